@@ -1,0 +1,1 @@
+//! What the `littlepool` command and the benchmarks are made of. Not a stable API.

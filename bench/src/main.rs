@@ -1,0 +1,3 @@
+//! The `littlepool` command.
+
+fn main() {}

@@ -1,0 +1,1 @@
+//! Prometheus metrics and a live page for littlepool.

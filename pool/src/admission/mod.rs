@@ -1,0 +1,1 @@
+//! Rate limits, shedding and the circuit breaker.

@@ -1,0 +1,1 @@
+//! The one thread that observes the pool, asks sizing, and acts.

@@ -1,0 +1,1 @@
+//! Arrival-rate forecasters.

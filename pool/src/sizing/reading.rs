@@ -1,0 +1,66 @@
+//! What passes between a pool, live or simulated, and its sizing.
+
+use std::time::Duration;
+
+use super::{Limit, Resize};
+
+/// What the user asked for. It may change between two looks.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Settings {
+    /// The fewest workers.
+    pub min: usize,
+    /// The most workers; at least 1.
+    pub max: usize,
+    /// 99% of runs should start within this time. Anything from zero to `Duration::MAX`.
+    pub wait_target: Duration,
+    /// How long a surplus worker is kept, if the user overrides the pool's own choice.
+    pub keep_alive: Option<Duration>,
+}
+
+/// The pool's counters at one moment. Counts and times are totals since it was built.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Reading {
+    /// The time since the pool was built.
+    pub now: Duration,
+    /// Workers that can serve, busy ones that are due to retire included.
+    pub workers: usize,
+    /// Workers whose thread or start hook is still starting.
+    pub starting: usize,
+    /// How long a worker has lately taken to start.
+    pub startup: Duration,
+    /// Runs in progress.
+    pub running: usize,
+    /// Ready runs that a free worker could start now. Those that a lane's limits hold are left out.
+    pub backlog: usize,
+    /// Runs taken from a queue.
+    pub runs_started: u64,
+    /// Runs that have ended.
+    pub runs_finished: u64,
+    /// Runs that waited longer than the target.
+    pub runs_over_target: u64,
+    /// Tasks refused or shed for lack of room or time: load that more workers could have served.
+    pub turned_away: u64,
+    /// The waits of the runs started.
+    pub wait_time: Duration,
+    /// The lengths of the runs finished.
+    pub finished_time: Duration,
+    /// How long the runs in progress have lasted so far, summed.
+    pub running_time: Duration,
+}
+
+/// What sizing wants done.
+#[derive(Clone, Debug)]
+pub struct Decision {
+    /// The number of workers to have, starting ones included.
+    pub workers: usize,
+    /// The number it would choose if there were no maximum.
+    pub wanted: usize,
+    /// Why more workers are not added, if the target is out of reach.
+    pub limit: Option<Limit>,
+    /// The age of the oldest ready run, as far as the readings show it.
+    pub oldest_ready: Duration,
+    /// An entry for the log, if the size or the limit changed.
+    pub resize: Option<Resize>,
+    /// How soon to look again. `None` is not until work finds no free worker.
+    pub look_again: Option<Duration>,
+}
