@@ -1,1 +1,5 @@
 //! What the `littlepool` command and the benchmarks are made of. Not a stable API.
+
+pub mod figures;
+pub mod flags;
+pub mod trace;

@@ -1,0 +1,103 @@
+//! Recorded load: CSV, TSV or JSON Lines, with one row for each request or for each interval.
+//!
+//! A file is read once, as a stream. Only the chosen columns are kept, as numbers.
+
+mod column;
+mod date;
+mod delimited;
+mod header;
+mod json_lines;
+mod number;
+mod options;
+mod table;
+#[cfg(test)]
+mod tests;
+mod text;
+mod timeline;
+mod unit;
+
+use std::fs::File;
+use std::io::Read;
+use std::path::Path;
+use std::time::Duration;
+
+use anyhow::{Context, Result, ensure};
+
+pub use options::Options;
+use table::Table;
+use text::Text;
+
+/// The size of the largest file that is read.
+pub const MAX_BYTES: u64 = 1 << 30;
+/// The most rows that a trace may have.
+pub const MAX_ROWS: usize = 10_000_000;
+/// The most tasks that a trace's counts may add up to.
+pub const MAX_TASKS: u64 = 10_000_000_000;
+/// The longest time that a trace may cover, and the longest duration in it.
+pub const MAX_SPAN: Duration = Duration::from_secs(50 * 365 * 86_400);
+
+/// A trace, in order of time.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Trace {
+    /// At least one row. The first is at time zero.
+    pub rows: Vec<Row>,
+    /// What the user should know about how the file was read.
+    pub notes: Vec<String>,
+}
+
+/// One request, or one interval's requests.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Row {
+    /// The time since the first row.
+    pub at: Duration,
+    /// The time over which the tasks arrive: zero for a single request.
+    pub length: Duration,
+    /// The number of tasks.
+    pub count: u64,
+    /// How long each task ran, if a column says.
+    pub duration: Option<Duration>,
+}
+
+impl Trace {
+    /// Reads the file at `path`. An error names the file, the line and the cause.
+    pub fn open(path: &Path, options: &Options) -> Result<Self> {
+        let open = || {
+            let file = File::open(path)?;
+            let size = file.metadata()?.len();
+            ensure!(size <= MAX_BYTES, text::too_large());
+            Self::read(file, options)
+        };
+        open().with_context(|| format!("cannot read {}", path.display()))
+    }
+
+    /// Reads a trace, whose format is told by its content.
+    pub fn read(bytes: impl Read, options: &Options) -> Result<Self> {
+        let (head, text) = Text::new(bytes).peek()?;
+        let table: Table = if json_lines::begins(&head)? {
+            json_lines::read(text, options)?
+        } else {
+            delimited::read(&head, text, options)?
+        };
+        timeline::arrange(table.finish()?, options)
+    }
+
+    /// The number of tasks.
+    pub fn tasks(&self) -> u64 {
+        self.rows.iter().map(|row| row.count).sum()
+    }
+
+    /// The time from the first row to the end of the last.
+    pub fn span(&self) -> Duration {
+        self.rows
+            .last()
+            .map_or(Duration::ZERO, |row| row.at + row.length)
+    }
+}
+
+/// A user's text as it goes into a message: quoted, escaped and short.
+fn quoted(text: &str) -> String {
+    match text.char_indices().nth(48) {
+        Some((end, _)) => format!("{:?}...", &text[..end]),
+        None => format!("{text:?}"),
+    }
+}

@@ -1,0 +1,45 @@
+//! Numbers as spreadsheets write them.
+
+/// The mark before a number's fraction. The other mark may separate thousands.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
+pub enum Decimal {
+    /// 1,234.5
+    Point,
+    /// 1.234,5
+    Comma,
+}
+
+impl Decimal {
+    /// The finite number that `text` is with this mark, if any.
+    pub(super) fn parse(self, text: &str) -> Option<f64> {
+        let (mark, other) = match self {
+            Self::Point => ('.', ','),
+            Self::Comma => (',', '.'),
+        };
+        let separators = [other, ' ', '\'', '\u{a0}', '\u{202f}'];
+        let number: f64 = if self == Self::Point && !text.contains(separators) {
+            text.parse().ok()?
+        } else {
+            let (whole, fraction) = text.split_once(mark).unwrap_or((text, ""));
+            let groups: Vec<&str> = whole.split(separators).collect();
+            if !is_grouped_by_thousands(&groups) {
+                return None;
+            }
+            let point = if text.contains(mark) { "." } else { "" };
+            format!("{}{point}{fraction}", groups.concat())
+                .parse()
+                .ok()?
+        };
+        number.is_finite().then_some(number)
+    }
+}
+
+fn is_grouped_by_thousands(groups: &[&str]) -> bool {
+    let [first, rest @ ..] = groups else {
+        return false;
+    };
+    let first = first.trim_start_matches(['-', '+']);
+    let is_thousand = |group: &&str| group.len() == 3 && group.bytes().all(|b| b.is_ascii_digit());
+    rest.is_empty()
+        || (1..=3).contains(&first.len()) && !first.starts_with('0') && rest.iter().all(is_thousand)
+}

@@ -1,0 +1,161 @@
+//! Putting rows in order of time, and giving each count its interval.
+
+use std::time::Duration;
+
+use anyhow::{Context, Result, bail, ensure};
+
+use super::table::Columns;
+use super::{MAX_SPAN, MAX_TASKS, Options, Row, Trace};
+use crate::figures;
+
+pub(super) fn arrange(columns: Columns, options: &Options) -> Result<Trace> {
+    let Columns {
+        lines,
+        times,
+        counts,
+        durations,
+        ..
+    } = &columns;
+    let mut order: Vec<usize> = (0..times.len()).collect();
+    order.sort_by(|&a, &b| times[a].total_cmp(&times[b]));
+    let (first, last) = (order[0], order[order.len() - 1]);
+    if columns.unit_is_assumed {
+        check_that_seconds_are_plausible(times[first], times[last], lines[last])?;
+    }
+    ensure!(
+        times[last] - times[first] <= MAX_SPAN.as_secs_f64(),
+        "lines {} and {} are further apart than the limit of {}",
+        lines[first],
+        lines[last],
+        figures::time(MAX_SPAN),
+    );
+    ensure!(
+        counts.iter().sum::<f64>() <= MAX_TASKS as f64,
+        "the counts add up to more than the limit of {MAX_TASKS} tasks"
+    );
+
+    let row = |&index: &usize| Row {
+        // Seconds since 1970 hold no more than microseconds in an f64.
+        at: Duration::from_micros(((times[index] - times[first]) * 1e6).round() as u64),
+        length: Duration::ZERO,
+        count: counts.get(index).map_or(1, |&count| count as u64),
+        duration: durations
+            .get(index)
+            .map(|&seconds| Duration::from_secs_f64(seconds)),
+    };
+    let mut trace = Trace {
+        rows: order.iter().map(row).collect(),
+        notes: Vec::new(),
+    };
+    let line_of = |row: usize| lines[order[row]];
+    note_a_lone_gap(&mut trace, line_of);
+    if options.count.is_some() {
+        ensure!(trace.tasks() > 0, "every count is zero");
+        give_intervals(&mut trace, options.interval, line_of)?;
+    } else {
+        note_even_spacing(&mut trace);
+    }
+    Ok(trace)
+}
+
+/// Refuses numbers that are more likely to be something else.
+fn check_that_seconds_are_plausible(first: f64, last: f64, line: u64) -> Result<()> {
+    let all_within = |low, high| first >= low && last <= high;
+    let (likely, advice) = if all_within(36_526.0, 51_136.0) {
+        ("a spreadsheet's count of days", "--time-unit d")
+    } else if all_within(19_700_101.0, 20_991_231.0)
+        && last.fract() == 0.0
+        && last % 10_000.0 <= 1_231.0
+    {
+        ("a date", "--time-format %Y%m%d")
+    } else if all_within(1970e10, 2100e10) {
+        ("a date", "--time-format %Y%m%d%H%M%S")
+    } else if first >= 1e17 {
+        ("nanoseconds since 1970", "--time-unit ns")
+    } else if first >= 1e14 {
+        ("microseconds since 1970", "--time-unit us")
+    } else if first >= 1e11 {
+        ("milliseconds since 1970", "--time-unit ms")
+    } else {
+        return Ok(());
+    };
+    bail!(
+        "line {line}: the time {last} looks like {likely}; pass {advice}, or --time-unit s for seconds"
+    )
+}
+
+fn gaps(rows: &[Row]) -> impl Iterator<Item = Duration> {
+    rows.windows(2).map(|pair| pair[1].at - pair[0].at)
+}
+
+/// One mistyped date leaves a trace that is nearly all silence.
+fn note_a_lone_gap(trace: &mut Trace, line_of: impl Fn(usize) -> u64) {
+    let Some((row, gap)) = gaps(&trace.rows).enumerate().max_by_key(|&(_, gap)| gap) else {
+        return;
+    };
+    if trace.rows.len() >= 10 && gap > trace.span().mul_f64(0.9) {
+        let (gap, before, after) = (figures::time(gap), line_of(row), line_of(row + 1));
+        trace.notes.push(format!(
+            "nothing arrives in the {gap} between lines {before} and {after}"
+        ));
+    }
+}
+
+fn note_even_spacing(trace: &mut Trace) {
+    let Some(first) = gaps(&trace.rows).next().filter(|gap| gap.as_secs() >= 1) else {
+        return;
+    };
+    let even = gaps(&trace.rows).filter(|&gap| gap == first).count();
+    if even >= 10 && even * 10 >= trace.rows.len() * 9 {
+        trace.notes.push(format!(
+            "each row is taken as one request, but they come every {}; \
+             if a row counts an interval's requests, name that column with --count",
+            figures::time(first)
+        ));
+    }
+}
+
+fn give_intervals(
+    trace: &mut Trace,
+    interval: Option<Duration>,
+    line_of: impl Fn(usize) -> u64,
+) -> Result<()> {
+    let interval = interval.or_else(|| usual_gap(&trace.rows));
+    let interval =
+        interval.context("one time does not show how long an interval is; pass --interval")?;
+    if let Some(row) = gaps(&trace.rows).position(|gap| gap.is_zero()) {
+        let (one, other) = (line_of(row), line_of(row + 1));
+        trace.notes.push(format!(
+            "rows with the same time are added up, such as lines {one} and {other}"
+        ));
+    }
+
+    let mut missing = 0.0;
+    let mut next: Option<Duration> = None;
+    for rows in trace.rows.chunk_by_mut(|a, b| a.at == b.at).rev() {
+        let gap = next
+            .replace(rows[0].at)
+            .map_or(interval, |next| next - rows[0].at);
+        // A collector's clock jitters, so only a clearly longer gap is a missing row.
+        let length = if gap < interval.mul_f64(1.5) {
+            gap
+        } else {
+            interval
+        };
+        missing += (gap - length).div_duration_f64(interval).round();
+        rows.iter_mut().for_each(|row| row.length = length);
+    }
+    if missing > 0.0 {
+        let interval = figures::time(interval);
+        trace.notes.push(format!(
+            "intervals of {interval} that have no row are played as idle: {missing}"
+        ));
+    }
+    Ok(())
+}
+
+fn usual_gap(rows: &[Row]) -> Option<Duration> {
+    let mut gaps: Vec<Duration> = gaps(rows).filter(|gap| !gap.is_zero()).collect();
+    let lower_median = gaps.len().checked_sub(1)? / 2;
+    Some(*gaps.select_nth_unstable(lower_median).1)
+}

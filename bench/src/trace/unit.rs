@@ -1,0 +1,53 @@
+//! Units of time.
+
+use clap::ValueEnum;
+
+/// What a bare number counts.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
+pub enum Unit {
+    #[value(name = "ns", aliases = ["nanos", "nanoseconds"])]
+    Nanoseconds,
+    #[value(name = "us", aliases = ["µs", "usec", "micros", "microseconds"])]
+    Microseconds,
+    #[value(name = "ms", aliases = ["msec", "millis", "milliseconds"])]
+    Milliseconds,
+    #[value(name = "s", aliases = ["sec", "secs", "seconds"])]
+    Seconds,
+    #[value(name = "min", aliases = ["m", "minute", "minutes"])]
+    Minutes,
+    #[value(name = "h", aliases = ["hour", "hours"])]
+    Hours,
+    #[value(name = "d", aliases = ["day", "days"])]
+    Days,
+}
+
+impl Unit {
+    pub(super) fn seconds(self) -> f64 {
+        match self {
+            Self::Nanoseconds => 1e-9,
+            Self::Microseconds => 1e-6,
+            Self::Milliseconds => 1e-3,
+            Self::Seconds => 1.0,
+            Self::Minutes => 60.0,
+            Self::Hours => 3_600.0,
+            Self::Days => 86_400.0,
+        }
+    }
+
+    pub(super) fn named(name: &str) -> Option<Self> {
+        Self::from_str(name, true).ok()
+    }
+
+    /// The unit that a column's name ends with, as in `latency_ms`, `Time (ms)` or `durationMs`.
+    pub(super) fn of_column(name: &str) -> Option<Self> {
+        let name = name.trim_end_matches([')', ']', ' ']);
+        let word = name.rsplit(|c: char| !c.is_alphabetic()).next()?;
+        let hump = word
+            .rfind(char::is_uppercase)
+            .map_or(word, |start| &word[start..]);
+        let is_camel_case = hump.chars().any(char::is_lowercase);
+        let unit = Self::named(word).or_else(|| Self::named(hump).filter(|_| is_camel_case))?;
+        // `latency_min` and `time_of_day` name no unit, so longer ones must be the whole name.
+        (unit.seconds() <= 1.0 || word.len() == name.len() && word.len() > 1).then_some(unit)
+    }
+}
