@@ -1,5 +1,7 @@
 //! What the `littlepool` command and the benchmarks are made of. Not a stable API.
 
+pub mod command;
 pub mod figures;
 pub mod flags;
+pub mod output;
 pub mod trace;
