@@ -1,3 +1,5 @@
 //! The sizing machinery, for the simulator. Outside the compatibility promise.
 
-pub use crate::sizing::reading::{Decision, Reading, Settings};
+pub use crate::controller::cpu::{SystemCpu, use_thread_signals};
+pub use crate::sizing::reading::{Cores, CpuProbe, Decision, Reading, Settings, WorkerSample};
+pub use crate::sizing::sizer::Sizer;

@@ -1,6 +1,22 @@
-//! How a pool chooses its number of workers.
+//! How a pool chooses its number of workers, and how it explains the choice.
+//!
+//! Four parts decide the size:
+//!
+//! - A [`Policy`] says how many workers the measured load needs. The default is [`Erlang`].
+//! - The *reflex* adds workers as soon as ready runs are about to miss the wait target.
+//! - The *CPU guard* stops growth once the CPU that the process may use is saturated.
+//! - The *downstream guard* keeps the fewest workers that hold throughput when tasks queue on
+//!   something else, such as a lock or a connection pool.
+//!
+//! Only the policy can be replaced. Each change is logged as a [`Resize`], and a pool that cannot
+//! meet its target names the [`Limit`] that it has reached.
 
+mod observation;
+mod policy;
 pub(crate) mod reading;
 mod resize;
+pub(crate) mod sizer;
 
-pub use resize::{Limit, Resize};
+pub use observation::Observation;
+pub use policy::{Erlang, Forecast, Little, Policy, WaitProbability};
+pub use resize::{Limit, Resize, ResizeReason};

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use super::{Limit, Resize};
+use super::{Forecast, Limit, Resize};
 
 /// What the user asked for. It may change between two looks.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -63,4 +63,36 @@ pub struct Decision {
     pub resize: Option<Resize>,
     /// How soon to look again. `None` is not until work finds no free worker.
     pub look_again: Option<Duration>,
+    /// What the policy expects, if it forecasts.
+    pub forecast: Option<Forecast>,
+}
+
+/// What the system can tell about the CPU. Each call may cost a system call, so sizing asks only
+/// when the answer matters.
+pub trait CpuProbe {
+    /// The CPU that the process may use.
+    fn cores(&mut self) -> Cores;
+    /// The CPU time that the process has used, if the system tells.
+    fn process_time(&mut self) -> Option<Duration>;
+    /// The state of at most `most` of the workers now in a run, if the system tells.
+    fn sample_workers(&mut self, most: usize) -> Option<WorkerSample>;
+}
+
+/// The CPU that the process may use.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Cores {
+    /// How many cores' worth; above zero, and possibly fractional.
+    pub count: f64,
+    /// Whether a quota sets `count`. Threads past a quota are stopped all together, so they are
+    /// never seen to queue for a core.
+    pub by_quota: bool,
+}
+
+/// What some busy workers were doing at one moment.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct WorkerSample {
+    /// The workers looked at.
+    pub seen: usize,
+    /// Those of them that were on a core or waiting for one. The rest were blocked.
+    pub runnable: usize,
 }

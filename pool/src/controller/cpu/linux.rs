@@ -1,0 +1,131 @@
+//! Affinity, control-group quotas and thread states on Linux.
+
+use std::fs::{self, File};
+use std::io::Read;
+use std::path::Path;
+
+use crate::sizing::reading::Cores;
+
+/// The cores in this thread's affinity mask, or the quota if that is less.
+pub(super) fn cores() -> Cores {
+    let allowed = match rustix::thread::sched_getaffinity(None) {
+        Ok(mask) => f64::from(mask.count().max(1)),
+        Err(_) => std::thread::available_parallelism().map_or(1, usize::from) as f64,
+    };
+    // `available_parallelism` knows quotas too, but rounds them down to whole cores.
+    let groups = fs::read_to_string("/proc/self/cgroup").unwrap_or_default();
+    let quota = quota(&groups, Path::new("/sys/fs/cgroup")).filter(|&quota| quota < allowed);
+    Cores {
+        count: quota.unwrap_or(allowed),
+        by_quota: quota.is_some(),
+    }
+}
+
+/// The tightest quota, in cores, on the process's control groups and their ancestors.
+///
+/// A container may see its own group mounted as the root, under a path that is the host's. The
+/// walk up through the ancestors finds that one too.
+fn quota(groups: &str, mount: &Path) -> Option<f64> {
+    let mut quotas = Vec::new();
+    for line in groups.lines() {
+        let mut fields = line.splitn(3, ':').skip(1);
+        let (Some(controllers), Some(group)) = (fields.next(), fields.next()) else {
+            continue;
+        };
+        let ancestors = Path::new(group.trim_start_matches('/')).ancestors();
+        if controllers.is_empty() {
+            quotas.extend(ancestors.filter_map(|group| v2_quota(&mount.join(group))));
+        } else if controllers.split(',').any(|name| name == "cpu") {
+            quotas.extend(ancestors.filter_map(|group| v1_quota(&mount.join("cpu").join(group))));
+        }
+    }
+    quotas.into_iter().reduce(f64::min)
+}
+
+fn v2_quota(group: &Path) -> Option<f64> {
+    let text = fs::read_to_string(group.join("cpu.max")).ok()?;
+    let (quota, period) = text.split_once(' ')?;
+    ratio(quota, period)
+}
+
+fn v1_quota(group: &Path) -> Option<f64> {
+    let read = |name| fs::read_to_string(group.join(name)).ok();
+    ratio(&read("cpu.cfs_quota_us")?, &read("cpu.cfs_period_us")?)
+}
+
+/// `None` for "max" and "-1", which mean no quota.
+fn ratio(quota: &str, period: &str) -> Option<f64> {
+    let micros = |text: &str| text.trim().parse::<std::num::NonZeroU64>().ok();
+    Some(micros(quota)?.get() as f64 / micros(period)?.get() as f64)
+}
+
+/// Whether a thread of this process is on a core or waiting for one. `None` if it has gone.
+pub(super) fn is_runnable(thread: u32) -> Option<bool> {
+    // Room for the id, a name of at most 15 bytes, and the state.
+    let mut start = [0; 64];
+    let mut file = File::open(format!("/proc/self/task/{thread}/stat")).ok()?;
+    let length = file.read(&mut start).ok()?;
+    state(&start[..length]).map(|state| state == b'R')
+}
+
+/// The letter after the thread's name, which is in brackets and may hold brackets itself.
+fn state(stat: &[u8]) -> Option<u8> {
+    let name_end = stat.iter().rposition(|&byte| byte == b')')?;
+    stat.get(name_end + 2).copied()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn quota_with(groups: &str, files: &[(&str, &str)]) -> Option<f64> {
+        let mount = tempfile::tempdir().unwrap();
+        for (name, text) in files {
+            let path = mount.path().join(name);
+            fs::create_dir_all(path.parent().unwrap()).unwrap();
+            fs::write(path, text).unwrap();
+        }
+        quota(groups, mount.path())
+    }
+
+    #[test]
+    fn the_tightest_v2_quota_among_the_ancestors_counts() {
+        let files = [
+            ("pod/app/cpu.max", "max 100000\n"),
+            ("pod/cpu.max", "150000 100000\n"),
+            ("cpu.max", "400000 100000\n"),
+        ];
+        assert_eq!(quota_with("0::/pod/app\n", &files), Some(1.5));
+    }
+
+    #[test]
+    fn a_v1_quota_is_found_when_the_group_is_mounted_as_the_root() {
+        let files = [
+            ("cpu/cpu.cfs_quota_us", "50000\n"),
+            ("cpu/cpu.cfs_period_us", "100000\n"),
+        ];
+        let groups = "3:cpuset:/\n2:cpu,cpuacct:/docker/1f\n0::/\n";
+        assert_eq!(quota_with(groups, &files), Some(0.5));
+    }
+
+    #[test]
+    fn an_unlimited_or_unreadable_group_has_no_quota() {
+        let files = [
+            ("cpu/cpu.cfs_quota_us", "-1\n"),
+            ("cpu/cpu.cfs_period_us", "100000\n"),
+            ("cpu.max", "100 0\n"),
+        ];
+        assert_eq!(quota_with("1:cpu:/\n0::/\nnonsense\n", &files), None);
+    }
+
+    #[test]
+    fn a_thread_name_cannot_pass_for_a_state() {
+        assert_eq!(state(b"71 (a) R (b) S 1 71"), Some(b'S'));
+    }
+
+    #[test]
+    fn the_calling_thread_is_runnable() {
+        let me = rustix::thread::gettid().as_raw_nonzero().get();
+        assert_eq!(is_runnable(me.cast_unsigned()), Some(true));
+    }
+}
