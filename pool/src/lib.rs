@@ -1,11 +1,56 @@
 //! A thread pool that sizes itself.
+//!
+//! Give it a latency target instead of a thread count. It runs closures and futures, times every
+//! one, and keeps the fewest workers that start 99% of them within the target.
+//!
+//! ```
+//! use std::time::Duration;
+//!
+//! let pool = littlepool::Pool::builder().wait_target(Duration::from_millis(5)).build()?;
+//!
+//! let closure = pool.spawn_blocking(|| 2 + 2);
+//! let future = pool.spawn(async { closure.await });
+//! assert_eq!(future.join()??, 4);
+//!
+//! println!("{}", pool.stats());
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+//!
+//! Start at [`Pool`], or call [`spawn_blocking`] and use the [`global`] one. The rest is there
+//! when you need it:
+//!
+//! | To | See |
+//! |---|---|
+//! | read waits, λ, W and L | [`stats`] |
+//! | learn why the pool is the size it is | [`sizing`] |
+//! | share it fairly, and shed load | [`Lane`], [`Overflow`], [`admission`] |
+//! | plan capacity | [`queueing`] |
 
 pub mod admission;
+mod api;
+mod clock;
 mod controller;
+mod error;
+mod events;
 #[cfg(feature = "forecast")]
 pub mod forecast;
+mod lane;
 pub mod queueing;
+mod scheduler;
 pub mod sizing;
-
+pub mod stats;
+mod sync;
+mod task;
 #[doc(hidden)]
 pub mod unstable;
+mod unwind;
+
+pub use api::{
+    Builder, JoinHandle, Lane, LaneBuilder, Pool, Spawner, TaskBuilder, WeakPool, block_on, global, report_failure,
+    retire_worker, spawn, spawn_blocking,
+};
+pub use error::SetupError;
+pub use lane::Overflow;
+pub use scheduler::ShutdownReport;
+pub use stats::Stats;
+pub use task::{JoinError, Reason, Rejected};

@@ -1,0 +1,180 @@
+//! Setting up a pool.
+
+use std::error::Error;
+use std::fmt;
+use std::ops::RangeInclusive;
+use std::sync::Arc;
+use std::time::Duration;
+
+use super::limits::limit_methods;
+use super::spawner::Owner;
+use super::{Pool, current};
+use crate::lane::Limits;
+use crate::scheduler::{Hooks, Launch, PoolSettings, Shared};
+use crate::sizing::Policy;
+use crate::stats::TaskReport;
+use crate::{SetupError, controller};
+
+/// A pool's settings, from [`Pool::builder`]. Most pools need only a name and a wait target.
+///
+/// ```
+/// use std::time::Duration;
+///
+/// let pool = littlepool::Pool::builder().name("db").wait_target(Duration::from_millis(5)).build()?;
+/// assert_eq!(pool.stats().worker_range(), 1..=512);
+/// # Ok::<(), littlepool::SetupError>(())
+/// ```
+#[derive(Default)]
+#[must_use = "no pool exists until it is built"]
+pub struct Builder {
+    name: Option<String>,
+    pub(crate) settings: PoolSettings,
+    stack_size: Option<usize>,
+    hooks: Hooks,
+    policy: Option<Box<dyn Policy>>,
+}
+
+impl Builder {
+    /// Names the pool's threads and labels its metrics. The default is `littlepool`.
+    pub fn name(mut self, name: impl Into<String>) -> Self {
+        self.name = Some(name.into());
+        self
+    }
+
+    /// The fewest and the most workers; `1..=512` by default. `n..=n` is a fixed pool.
+    ///
+    /// The minimum may be 0. A maximum above 10,000 counts as 10,000.
+    pub fn workers(mut self, workers: RangeInclusive<usize>) -> Self {
+        self.settings.workers = workers;
+        self
+    }
+
+    /// The time within which 99% of runs should start; 10 ms by default. Under 1 ms it is best effort.
+    pub fn wait_target(mut self, target: Duration) -> Self {
+        self.settings.wait_target = target;
+        self
+    }
+
+    /// How long a surplus worker is kept. By default, the longer it takes to start, the longer it stays.
+    pub fn keep_alive(mut self, time: Duration) -> Self {
+        self.settings.keep_alive = Some(time);
+        self
+    }
+
+    /// Replaces the default sizing policy. The reflex and the guards stay in force.
+    pub fn policy(mut self, policy: impl Policy) -> Self {
+        self.policy = Some(Box::new(policy));
+        self
+    }
+
+    /// Each worker's stack, in bytes. The default is that of [`std::thread`].
+    pub fn stack_size(mut self, bytes: usize) -> Self {
+        self.stack_size = Some(bytes);
+        self
+    }
+
+    /// How long a run may last before it counts as stuck; 10 s by default. It is not interrupted.
+    pub fn stuck_after(mut self, time: Duration) -> Self {
+        self.settings.stuck_after = time;
+        self
+    }
+
+    /// Adds a hook that each worker runs before it takes a task. A panic in it fails the start.
+    pub fn on_worker_start(self, hook: impl Fn() + Send + Sync + 'static) -> Self {
+        self.try_on_worker_start(move || {
+            hook();
+            Ok::<_, std::convert::Infallible>(())
+        })
+    }
+
+    /// Adds a start hook that can fail, such as one that opens a connection.
+    ///
+    /// A worker whose hook fails takes no tasks. The failure is counted, and the pool tries again
+    /// with a growing pause. Once it has been unable to start any worker for 5 s, it cancels its
+    /// queued tasks with [`NoWorker`](crate::Reason::NoWorker).
+    ///
+    /// ```
+    /// let built = littlepool::Pool::builder().try_on_worker_start(|| Err("no database")).build();
+    /// assert!(built.unwrap_err().to_string().contains("no database"));
+    /// ```
+    pub fn try_on_worker_start<E>(mut self, hook: impl Fn() -> Result<(), E> + Send + Sync + 'static) -> Self
+    where
+        E: Into<Box<dyn Error + Send + Sync>>,
+    {
+        self.hooks.on_worker_start.push(Box::new(move || hook().map_err(Into::into)));
+        self
+    }
+
+    /// Adds a hook that each worker runs as it retires, if it had started.
+    pub fn on_worker_stop(mut self, hook: impl Fn() + Send + Sync + 'static) -> Self {
+        self.hooks.on_worker_stop.push(Box::new(hook));
+        self
+    }
+
+    /// Adds a hook that gets each accepted task's timings, before its handle resolves. Keep it short.
+    ///
+    /// ```
+    /// let pool = littlepool::Pool::builder()
+    ///     .on_task_end(|task| println!("{:?} waited {:?}", task.name(), task.queue_wait()))
+    ///     .build()?;
+    /// # Ok::<(), littlepool::SetupError>(())
+    /// ```
+    pub fn on_task_end(mut self, hook: impl Fn(&TaskReport) + Send + Sync + 'static) -> Self {
+        self.hooks.on_task_end.push(Box::new(hook));
+        self
+    }
+
+    limit_methods!();
+
+    /// Lets only this many lanes run at a time. Another waits until one empties or has had a second's turn.
+    pub fn max_active_lanes(mut self, lanes: usize) -> Self {
+        self.settings.sharing.max_active_lanes = Some(lanes);
+        self
+    }
+
+    /// How long a lane with no handle and no task is remembered; 60 s by default.
+    pub fn lane_keep_alive(mut self, time: Duration) -> Self {
+        self.settings.sharing.lane_keep_alive = time;
+        self
+    }
+
+    /// Builds the pool, and waits for its minimum of workers to start.
+    ///
+    /// # Errors
+    ///
+    /// If a setting is invalid, or a thread or a start hook fails.
+    pub fn build(self) -> Result<Pool, SetupError> {
+        let Self { name, settings, stack_size, hooks, policy } = self;
+        let name = name.unwrap_or_else(|| "littlepool".to_owned());
+        if name.is_empty() || name.contains('\0') {
+            return Err(SetupError::invalid(format!("the pool's name {name:?} must not be empty or contain a NUL")));
+        }
+        let launch = Launch { name, stack_size, hooks, control: Box::new(controller::control(policy)) };
+        Ok(Pool { owner: Arc::new(Owner(Shared::launch(launch, settings)?)) })
+    }
+
+    /// Builds the pool that [`global`](crate::global) returns. Call it early in `main`.
+    ///
+    /// ```
+    /// littlepool::Pool::builder().name("app").build_global()?;
+    /// assert_eq!(littlepool::global().name(), "app");
+    /// # Ok::<(), littlepool::SetupError>(())
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// As for [`build`](Self::build), and if the global pool already exists.
+    pub fn build_global(self) -> Result<&'static Pool, SetupError> {
+        current::set_global(|| self.build())
+    }
+
+    fn limits(&mut self) -> &mut Limits {
+        &mut self.settings.sharing.limits
+    }
+}
+
+impl fmt::Debug for Builder {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Builder").field("name", &self.name).field("settings", &self.settings).finish_non_exhaustive()
+    }
+}

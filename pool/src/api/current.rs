@@ -1,0 +1,106 @@
+//! The global pool, and the functions that act on whichever task calls them.
+
+use std::sync::OnceLock;
+
+use super::{JoinHandle, Pool, TaskBuilder};
+use crate::SetupError;
+use crate::scheduler::{Context, Route};
+use crate::task::Origin;
+
+static GLOBAL: OnceLock<Pool> = OnceLock::new();
+
+/// The process's shared pool: the one from [`Builder::build_global`](crate::Builder::build_global),
+/// or else one with the defaults, named `global` and built at first use.
+///
+/// # Panics
+///
+/// If it has to be built and the system cannot start a thread.
+pub fn global() -> &'static Pool {
+    GLOBAL.get_or_init(|| Pool::builder().name("global").build().expect("only a thread can fail"))
+}
+
+pub(super) fn set_global(build: impl FnOnce() -> Result<Pool, SetupError>) -> Result<&'static Pool, SetupError> {
+    if GLOBAL.get().is_none() && GLOBAL.set(build()?).is_ok() {
+        Ok(global())
+    } else {
+        Err(SetupError::invalid("the global pool already exists: build it before anything uses it"))
+    }
+}
+
+/// Runs a closure on the calling task's lane or pool, or from any other thread on [`global`].
+///
+/// ```
+/// assert_eq!(littlepool::spawn_blocking(|| 2 + 2).join()?, 4);
+/// # Ok::<(), littlepool::JoinError>(())
+/// ```
+#[inline]
+#[track_caller]
+pub fn spawn_blocking<F, T>(closure: F) -> JoinHandle<T>
+where
+    F: FnOnce() -> T + Send + 'static,
+    T: Send + 'static,
+{
+    with_task(Origin::here(), |task| task.spawn_blocking(closure))
+}
+
+/// Runs a future on the calling task's lane or pool, or from any other thread on [`global`].
+///
+/// ```
+/// assert_eq!(littlepool::spawn(async { 2 + 2 }).join()?, 4);
+/// # Ok::<(), littlepool::JoinError>(())
+/// ```
+#[inline]
+#[track_caller]
+pub fn spawn<F>(future: F) -> JoinHandle<F::Output>
+where
+    F: Future + Send + 'static,
+    F::Output: Send + 'static,
+{
+    with_task(Origin::here(), |task| task.spawn(future))
+}
+
+/// If `result` is an `Err`, counts the calling task as failed for its lane's circuit breaker.
+///
+/// The result is handed back, and the task still counts as completed. Outside a task this does
+/// nothing.
+///
+/// ```
+/// use littlepool::admission::{BreakerState, CircuitBreaker};
+///
+/// let pool = littlepool::Pool::new();
+/// let lane = pool.lane("billing").circuit_breaker(CircuitBreaker::new().min_tasks(1)).build()?;
+/// let charge = || Err::<(), _>("timed out");
+/// assert!(lane.spawn_blocking(move || littlepool::report_failure(charge())).join()?.is_err());
+/// assert_eq!(lane.breaker_state(), Some(BreakerState::Open));
+/// # anyhow::Ok(())
+/// ```
+///
+/// # Errors
+///
+/// The one that it was given.
+pub fn report_failure<T, E>(result: Result<T, E>) -> Result<T, E> {
+    result.inspect_err(|_| _ = Context::current(|context| context.map(Context::report_failure)))
+}
+
+/// Retires the calling worker when this run ends, say because its connection has died.
+///
+/// The pool starts another if it needs one. False if the caller is not on a worker.
+///
+/// ```
+/// assert!(!littlepool::retire_worker());
+/// assert!(littlepool::spawn_blocking(littlepool::retire_worker).join()?);
+/// # Ok::<(), littlepool::JoinError>(())
+/// ```
+pub fn retire_worker() -> bool {
+    Context::current(|context| context.is_some_and(Context::retire))
+}
+
+#[inline]
+fn with_task<T>(origin: Origin, spawn: impl FnOnce(TaskBuilder<'_>) -> T) -> T {
+    Context::current(|context| {
+        spawn(match context {
+            Some(context) => TaskBuilder::at(&context.shared, context.lane().map_or(Route::Pool, Route::Lane), origin),
+            None => TaskBuilder::at(global().shared(), Route::Pool, origin),
+        })
+    })
+}

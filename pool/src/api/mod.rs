@@ -1,0 +1,20 @@
+//! The handles that users hold. They are thin: the work is done in the modules below.
+
+mod block_on;
+mod builder;
+mod current;
+mod handle;
+mod lane;
+mod limits;
+mod pool;
+mod spawner;
+mod task_builder;
+
+pub use block_on::block_on;
+pub use builder::Builder;
+pub use current::{global, report_failure, retire_worker, spawn, spawn_blocking};
+pub use handle::JoinHandle;
+pub use lane::{Lane, LaneBuilder};
+pub use pool::{Pool, WeakPool};
+pub use spawner::Spawner;
+pub use task_builder::TaskBuilder;

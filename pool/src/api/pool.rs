@@ -1,0 +1,208 @@
+//! The pool's own handle.
+
+use std::fmt;
+use std::ops::RangeInclusive;
+use std::sync::{Arc, Weak};
+use std::time::Duration;
+
+use super::spawner::{Owner, spawn_methods};
+use super::{Builder, Lane, LaneBuilder, Spawner, TaskBuilder, block_on};
+use crate::scheduler::{Route, Shared, ShutdownReport};
+use crate::sizing::Resize;
+use crate::stats::{RunningTask, Stats};
+use crate::{SetupError, clock};
+
+/// A thread pool that sizes itself to a wait target. Clones are handles to the same pool.
+///
+/// Dropping the last handle never blocks: accepted work still finishes, and then the threads exit.
+/// Nothing waits for that at process exit, so call [`shutdown`](Self::shutdown) if it matters.
+///
+/// ```
+/// let pool = littlepool::Pool::new();
+/// let squares: Vec<_> = (1..=3).map(|n| pool.spawn_blocking(move || n * n)).collect();
+/// let sum = squares.into_iter().map(|square| square.join()).sum::<Result<i32, _>>()?;
+/// assert_eq!(sum, 14);
+/// # Ok::<(), littlepool::JoinError>(())
+/// ```
+#[derive(Clone)]
+pub struct Pool {
+    pub(super) owner: Arc<Owner>,
+}
+
+impl Pool {
+    /// A pool with the defaults of [`Builder`].
+    ///
+    /// # Panics
+    ///
+    /// If the system cannot start a thread. [`Builder::build`] returns that as an error.
+    pub fn new() -> Self {
+        Self::builder().build().expect("the default settings are valid, so only a thread can fail")
+    }
+
+    /// Starts to set up a pool.
+    pub fn builder() -> Builder {
+        Builder::default()
+    }
+
+    spawn_methods!();
+
+    /// Starts a task with options, such as a name or a deadline.
+    #[inline]
+    #[track_caller]
+    pub fn task(&self) -> TaskBuilder<'_> {
+        TaskBuilder::new(self.shared(), Route::Pool)
+    }
+
+    /// A handle that can only spawn.
+    pub fn spawner(&self) -> Spawner {
+        Spawner { owner: Arc::clone(&self.owner), lane: None }
+    }
+
+    /// Gets or creates the lane of this name. It is cheap enough to do for every request.
+    pub fn lane<N: AsRef<str>>(&self, name: N) -> LaneBuilder<'_, N> {
+        LaneBuilder::new(self, name)
+    }
+
+    /// The lanes that exist now, by name.
+    pub fn lanes(&self) -> Vec<Lane> {
+        let mut keys = self.shared().lanes().named(clock::now());
+        keys.sort_unstable_by(|a, b| a.name.cmp(&b.name));
+        keys.into_iter().map(|key| Lane::new(self, key)).collect()
+    }
+
+    /// The name that labels the pool's threads and metrics.
+    pub fn name(&self) -> &str {
+        &self.shared().name
+    }
+
+    /// Everything measured so far.
+    pub fn stats(&self) -> Stats {
+        self.shared().stats()
+    }
+
+    /// The runs in progress on workers, oldest first.
+    ///
+    /// ```
+    /// for task in littlepool::global().running_tasks().iter().filter(|task| task.is_stuck()) {
+    ///     eprintln!("{task}");
+    /// }
+    /// ```
+    pub fn running_tasks(&self) -> Vec<RunningTask> {
+        self.shared().running_tasks()
+    }
+
+    /// The latest changes of size or limit, oldest first, each with its reason and its figures.
+    pub fn resizes(&self) -> Vec<Resize> {
+        self.shared().resizes()
+    }
+
+    /// Sets the fewest and the most workers, at once. `n..=n` makes a fixed pool.
+    ///
+    /// No task is dropped, repeated or interrupted: a surplus worker retires when its run ends.
+    ///
+    /// ```
+    /// let pool = littlepool::Pool::new();
+    /// pool.resize(4..=64)?;
+    /// assert_eq!(pool.stats().workers(), 4);
+    /// # Ok::<(), littlepool::SetupError>(())
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// If the range is not one that [`Builder::workers`] takes.
+    pub fn resize(&self, workers: RangeInclusive<usize>) -> Result<(), SetupError> {
+        self.shared().configure(|settings| settings.workers = workers)
+    }
+
+    /// Blocks until no task is left, suspended futures included. The pool stays usable.
+    ///
+    /// In one of the pool's own tasks or hooks it returns at once, as it would wait for itself.
+    pub fn wait_idle(&self) {
+        block_on(self.wait_idle_async());
+    }
+
+    /// Refuses tasks from outside, finishes the accepted ones, and joins the threads.
+    ///
+    /// The pool's own tasks may still spawn children. It waits for suspended futures too, however
+    /// long they take, so a server wants [`shutdown_timeout`](Self::shutdown_timeout). In one of
+    /// the pool's own tasks or hooks it begins the shutdown and returns.
+    pub fn shutdown(&self) {
+        block_on(self.shutdown_async());
+    }
+
+    /// Like [`shutdown`](Self::shutdown), but after `timeout` it cancels all that is not running.
+    ///
+    /// Cancelled tasks may be dropped on the calling thread.
+    pub fn shutdown_timeout(&self, timeout: Duration) -> ShutdownReport {
+        block_on(self.shutdown_timeout_async(timeout))
+    }
+
+    /// [`wait_idle`](Self::wait_idle) without blocking a thread.
+    pub async fn wait_idle_async(&self) {
+        self.shared().wait_idle().await;
+    }
+
+    /// [`shutdown`](Self::shutdown) without blocking a thread. It begins at the first poll.
+    pub async fn shutdown_async(&self) {
+        self.shared().shut_down(None).await;
+    }
+
+    /// [`shutdown_timeout`](Self::shutdown_timeout) without blocking a thread. It begins at the first poll.
+    pub async fn shutdown_timeout_async(&self, timeout: Duration) -> ShutdownReport {
+        self.shared().shut_down(Some(timeout)).await
+    }
+
+    /// A handle that does not keep the pool alive, for whatever only watches it.
+    pub fn downgrade(&self) -> WeakPool {
+        WeakPool(Arc::downgrade(&self.owner))
+    }
+
+    #[inline]
+    pub(crate) fn shared(&self) -> &Arc<Shared> {
+        &self.owner.0
+    }
+}
+
+impl Default for Pool {
+    fn default() -> Self {
+        Self::new()
+    }
+}
+
+impl fmt::Debug for Pool {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Pool").field("name", &self.name()).finish_non_exhaustive()
+    }
+}
+
+/// Handles are equal if they are to the same pool.
+impl PartialEq for Pool {
+    fn eq(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.owner, &other.owner)
+    }
+}
+
+impl Eq for Pool {}
+
+// Every panic in users' code is caught before it can leave the pool's state half changed.
+impl std::panic::UnwindSafe for Owner {}
+impl std::panic::RefUnwindSafe for Owner {}
+
+/// A handle that does not keep its pool alive.
+///
+/// ```
+/// let pool = littlepool::Pool::new();
+/// let weak = pool.downgrade();
+/// assert!(weak.upgrade().is_some());
+/// drop(pool);
+/// assert!(weak.upgrade().is_none());
+/// ```
+#[derive(Clone, Debug)]
+pub struct WeakPool(Weak<Owner>);
+
+impl WeakPool {
+    /// The pool, unless its last [`Pool`], [`Lane`] and [`Spawner`] have been dropped.
+    pub fn upgrade(&self) -> Option<Pool> {
+        self.0.upgrade().map(|owner| Pool { owner })
+    }
+}

@@ -1,0 +1,225 @@
+//! Spawning one task. Every way to spawn ends here.
+
+use std::fmt;
+use std::sync::Arc;
+use std::time::Instant;
+
+use super::JoinHandle;
+use crate::lane::Patience;
+use crate::scheduler::{Blocking, Denial, Pass, Route, Shared};
+use crate::task::{Ambient, Options, Origin, Refusal, Rejected};
+use crate::unwind;
+
+/// One task's options, from [`Pool::task`](crate::Pool::task).
+///
+/// ```
+/// use std::time::{Duration, Instant};
+///
+/// let pool = littlepool::Pool::new();
+/// let deadline = Instant::now() + Duration::from_secs(60);
+/// let thumbnail = pool.task().name("resize").deadline(deadline).spawn_blocking(|| [0_u8; 64]);
+/// assert_eq!(thumbnail.join()?.len(), 64);
+/// # Ok::<(), littlepool::JoinError>(())
+/// ```
+#[derive(Clone)]
+#[must_use = "nothing is spawned until a closure or a future is given"]
+pub struct TaskBuilder<'a> {
+    shared: &'a Arc<Shared>,
+    route: Route,
+    origin: Origin,
+}
+
+impl<'a> TaskBuilder<'a> {
+    #[inline]
+    #[track_caller]
+    pub(crate) fn new(shared: &'a Arc<Shared>, route: Route) -> Self {
+        Self::at(shared, route, Origin::here())
+    }
+
+    #[inline]
+    pub(crate) fn at(shared: &'a Arc<Shared>, route: Route, origin: Origin) -> Self {
+        Self { shared, route, origin }
+    }
+
+    /// Names the task in the list of running tasks, in its report and in events.
+    pub fn name(mut self, name: impl AsRef<str>) -> Self {
+        self.options().name = Some(name.as_ref().into());
+        self
+    }
+
+    /// The task is not started after this moment. Once it has started, it is left to finish.
+    ///
+    /// If the queue ahead of it is already too long, it is rejected at once. Otherwise it is
+    /// cancelled if a worker reaches it too late. The reason is [`Deadline`](crate::Reason::Deadline).
+    pub fn deadline(mut self, deadline: Instant) -> Self {
+        self.options().deadline = Some(deadline);
+        self
+    }
+
+    /// What the task takes from a [rate limit](crate::admission::RateLimit), such as its bytes. The default is 1.
+    pub fn cost(mut self, cost: u64) -> Self {
+        self.options().cost = Some(cost);
+        self
+    }
+
+    /// Runs a closure with no handle, which is the cheapest way.
+    ///
+    /// # Errors
+    ///
+    /// Hands the closure back if it is rejected.
+    #[inline]
+    pub fn execute<F>(self, closure: F) -> Result<(), Rejected<F>>
+    where
+        F: FnOnce() + Send + 'static,
+    {
+        let ambient = Ambient::capture();
+        match self.admit(Patience::Policy) {
+            Ok(pass) => pass.execute(closure, self.origin, ambient),
+            Err(refusal) => return Err(Rejected::new(closure, refusal)),
+        }
+        Ok(())
+    }
+
+    /// Runs a closure, which may block or compute. A rejection arrives through the handle.
+    #[inline]
+    pub fn spawn_blocking<F, T>(self, closure: F) -> JoinHandle<T>
+    where
+        F: FnOnce() -> T + Send + 'static,
+        T: Send + 'static,
+    {
+        self.submit(closure, Blocking::new, false, Patience::Policy).unwrap_or_else(rejected_handle)
+    }
+
+    /// Runs a future. A rejection arrives through the handle.
+    #[inline]
+    pub fn spawn<F>(self, future: F) -> JoinHandle<F::Output>
+    where
+        F: Future + Send + 'static,
+        F::Output: Send + 'static,
+    {
+        self.submit(future, |future| future, true, Patience::Policy).unwrap_or_else(rejected_handle)
+    }
+
+    /// Like [`spawn_blocking`](Self::spawn_blocking), but never blocks or runs the closure itself.
+    ///
+    /// # Errors
+    ///
+    /// Hands the closure back if it is rejected.
+    pub fn try_spawn_blocking<F, T>(self, closure: F) -> Result<JoinHandle<T>, Rejected<F>>
+    where
+        F: FnOnce() -> T + Send + 'static,
+        T: Send + 'static,
+    {
+        self.submit(closure, Blocking::new, false, Patience::None).map_err(|(closure, refusal)| Rejected::new(closure, refusal))
+    }
+
+    /// Like [`spawn`](Self::spawn), but never blocks or polls the future itself.
+    ///
+    /// # Errors
+    ///
+    /// Hands the future back if it is rejected.
+    pub fn try_spawn<F>(self, future: F) -> Result<JoinHandle<F::Output>, Rejected<F>>
+    where
+        F: Future + Send + 'static,
+        F::Output: Send + 'static,
+    {
+        self.submit(future, |future| future, true, Patience::None).map_err(|(future, refusal)| Rejected::new(future, refusal))
+    }
+
+    /// Awaits room under the bounds, whatever their overflow policy, and then spawns the closure.
+    ///
+    /// This is back-pressure for async callers. If the returned future is dropped, nothing was
+    /// spawned. A deadline is checked whenever room is offered.
+    ///
+    /// ```
+    /// use littlepool::{Overflow, Pool};
+    ///
+    /// let pool = Pool::builder().queue_capacity(1, Overflow::Reject).build()?;
+    /// littlepool::block_on(async {
+    ///     for number in 0..100 {
+    ///         pool.task().spawn_blocking_when_room(move || number * 2).await?;
+    ///     }
+    ///     anyhow::Ok(())
+    /// })?;
+    /// assert_eq!(pool.stats().accepted(), 100);
+    /// # anyhow::Ok(())
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// Hands the closure back if it is rejected for anything but lack of room.
+    pub async fn spawn_blocking_when_room<F, T>(self, closure: F) -> Result<JoinHandle<T>, Rejected<F>>
+    where
+        F: FnOnce() -> T + Send + 'static,
+        T: Send + 'static,
+    {
+        self.submit_when_room(closure, Blocking::new, false).await
+    }
+
+    /// Like [`spawn_blocking_when_room`](Self::spawn_blocking_when_room), for a future.
+    ///
+    /// # Errors
+    ///
+    /// Hands the future back if it is rejected for anything but lack of room.
+    pub async fn spawn_when_room<F>(self, future: F) -> Result<JoinHandle<F::Output>, Rejected<F>>
+    where
+        F: Future + Send + 'static,
+        F::Output: Send + 'static,
+    {
+        self.submit_when_room(future, |future| future, true).await
+    }
+
+    fn options(&mut self) -> &mut Options {
+        self.origin.options.get_or_insert_default()
+    }
+
+    #[inline]
+    fn admit(&self, patience: Patience) -> Result<Pass<'a>, Refusal> {
+        self.shared.admit(self.route, &self.origin, patience).map_err(|denial| match denial {
+            Denial::Refused(refusal) => refusal,
+            Denial::NoRoom(_) => unreachable!("only a submitter that awaits is told to"),
+        })
+    }
+
+    #[inline]
+    fn submit<W, F>(self, work: W, body: impl FnOnce(W) -> F, can_suspend: bool, patience: Patience) -> Result<JoinHandle<F::Output>, (W, Refusal)>
+    where
+        F: Future<Output: Send + 'static> + Send + 'static,
+    {
+        let ambient = Ambient::capture();
+        match self.admit(patience) {
+            Ok(pass) => Ok(JoinHandle::new(Ok(pass.spawn(body(work), can_suspend, self.origin, ambient)))),
+            Err(refusal) => Err((work, refusal)),
+        }
+    }
+
+    async fn submit_when_room<W, F>(self, work: W, body: impl FnOnce(W) -> F, can_suspend: bool) -> Result<JoinHandle<F::Output>, Rejected<W>>
+    where
+        F: Future<Output: Send + 'static> + Send + 'static,
+    {
+        let Self { shared, route, origin } = self;
+        let ambient = Ambient::capture();
+        let mut patience = Patience::Await { has_waited: false };
+        loop {
+            let room = match shared.admit(route, &origin, patience) {
+                Ok(pass) => return Ok(JoinHandle::new(Ok(pass.spawn(body(work), can_suspend, origin, ambient)))),
+                Err(Denial::Refused(refusal)) => return Err(Rejected::new(work, refusal)),
+                Err(Denial::NoRoom(room)) => room,
+            };
+            room.await;
+            patience = Patience::Await { has_waited: true };
+        }
+    }
+}
+
+#[cold]
+fn rejected_handle<W, T>((work, refusal): (W, Refusal)) -> JoinHandle<T> {
+    unwind::contain(|| drop(work));
+    JoinHandle::new(Err(refusal))
+}
+
+impl fmt::Debug for TaskBuilder<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("TaskBuilder").field("options", &self.origin.options).finish_non_exhaustive()
+    }
+}

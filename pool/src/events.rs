@@ -1,0 +1,40 @@
+//! What a pool tells `tracing`. Without that feature every function here is empty.
+
+#![cfg_attr(not(feature = "tracing"), allow(unused_variables))]
+
+use std::fmt::Display;
+
+use crate::sizing::Resize;
+use crate::task::{RunningTask, TaskReport};
+
+/// A subscriber is users' code, and the pool's threads must outlive its panics.
+macro_rules! emit {
+    ($level:ident, $($event:tt)*) => {
+        #[cfg(feature = "tracing")]
+        crate::unwind::contain(|| tracing::$level!(target: "littlepool", $($event)*));
+    };
+}
+
+pub(crate) fn resized(pool: &str, resize: &Resize) {
+    emit!(debug, pool, from = resize.from(), to = resize.to(), reason = resize.reason().as_str(), "resized: {resize}");
+}
+
+pub(crate) fn task_panicked(pool: &str, task: &TaskReport) {
+    emit!(error, pool, task = task.name(), lane = task.lane(), location = %task.location(), "task panicked");
+}
+
+pub(crate) fn start_failed(pool: &str, error: &dyn Display) {
+    emit!(warn, pool, %error, "a thread failed to start");
+}
+
+pub(crate) fn task_stuck(pool: &str, task: &RunningTask) {
+    emit!(warn, pool, task = task.name(), lane = task.lane(), location = %task.location(), age = ?task.age(), "task stuck");
+}
+
+#[inline]
+pub(crate) fn are_stuck_tasks_wanted() -> bool {
+    #[cfg(feature = "tracing")]
+    return tracing::event_enabled!(target: "littlepool", tracing::Level::WARN);
+    #[cfg(not(feature = "tracing"))]
+    false
+}

@@ -1,0 +1,194 @@
+//! A task that can be joined: the user's future, wrapped so that it is timed and cannot unwind.
+
+use std::pin::Pin;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::{Acquire, Release};
+use std::sync::{Arc, OnceLock};
+use std::task::{self, Poll, Waker};
+
+use async_task::{Runnable, ScheduleInfo, Task, WithInfo};
+
+use super::job::Job;
+use super::suspended::Entry;
+use super::{Context, Shared};
+use crate::clock::Nanos;
+use crate::lane::LaneId;
+use crate::task::{Ambient, JoinError, Origin, Outcome, Progress, Reason};
+use crate::unwind::{self, Contained};
+
+pub(super) struct Header {
+    pub origin: Origin,
+    is_aborted: AtomicBool,
+    /// Set at the first `Pending`, before any wake-up can be scheduled. Most tasks end sooner, and
+    /// never touch the pool's reference count.
+    home: OnceLock<Home>,
+}
+
+pub(super) struct Home {
+    pub shared: Arc<Shared>,
+    pub lane: Option<LaneId>,
+}
+
+impl Header {
+    #[inline]
+    pub(super) fn verdict(&self) -> Option<Reason> {
+        if self.is_aborted.load(Acquire) {
+            Some(Reason::Aborted)
+        } else {
+            (self.origin.options.is_some() && self.home.get().is_none() && self.origin.is_overdue()).then_some(Reason::Deadline)
+        }
+    }
+
+    #[inline]
+    pub(super) fn home(&self) -> &Home {
+        self.home.get().expect("only a future that has been pending is woken")
+    }
+}
+
+/// The joiner's side of a task. Dropping it detaches the task.
+pub(crate) struct Spawned<T> {
+    /// `None` only while dropping.
+    task: Option<Task<Contained<Result<T, JoinError>>, Header>>,
+    /// Lets an abort reach a suspended future. A closure is never suspended.
+    waker: Option<Waker>,
+}
+
+impl<T> Spawned<T> {
+    pub(crate) fn abort(&self) {
+        self.task.iter().for_each(|task| task.metadata().is_aborted.store(true, Release));
+        self.waker.iter().for_each(Waker::wake_by_ref);
+    }
+
+    pub(crate) fn is_finished(&self) -> bool {
+        self.task.as_ref().is_none_or(Task::is_finished)
+    }
+
+    pub(crate) fn poll(&mut self, cx: &mut task::Context<'_>) -> Poll<Result<T, JoinError>> {
+        let task = self.task.as_mut().expect("the task is taken only on drop");
+        Pin::new(task).poll(cx).map(Contained::into_inner)
+    }
+}
+
+impl<T> Drop for Spawned<T> {
+    #[inline]
+    fn drop(&mut self) {
+        if let Some(task) = self.task.take() {
+            task.detach();
+        }
+    }
+}
+
+/// A closure as a future that is ready at its first poll.
+pub(crate) struct Blocking<F>(Option<F>);
+
+impl<F> Blocking<F> {
+    pub(crate) fn new(closure: F) -> Self {
+        Self(Some(closure))
+    }
+}
+
+impl<F> Unpin for Blocking<F> {}
+
+impl<F: FnOnce() -> T, T> Future for Blocking<F> {
+    type Output = T;
+
+    fn poll(mut self: Pin<&mut Self>, _: &mut task::Context<'_>) -> Poll<T> {
+        Poll::Ready(self.0.take().expect("a task is not polled once it is ready")())
+    }
+}
+
+#[inline]
+#[allow(unsafe_code)]
+pub(super) fn spawn<F>(body: F, can_suspend: bool, origin: Origin, ambient: Ambient, now: Nanos) -> (Job, Spawned<F::Output>)
+where
+    F: Future<Output: Send + 'static> + Send + 'static,
+{
+    let builder = async_task::Builder::new().metadata(Header { origin, is_aborted: AtomicBool::new(false), home: OnceLock::new() });
+    let track = |header| Tracked { body: Some(body), header, ambient, progress: Progress::new(now), entry: None };
+    let schedule = WithInfo(|runnable: Runnable<Header>, info: ScheduleInfo| Shared::wake(runnable, info.woken_while_running));
+    // SAFETY: The body and its output are `Send + 'static` by the bounds above, and so are the
+    // header, the rest of `Tracked`, and `schedule`, which captures nothing. The only borrow is of
+    // the header, which shares the task's allocation and is dropped after the future. It does not
+    // escape: the output does not hold it.
+    let (runnable, task) = unsafe { builder.spawn_unchecked(track, schedule) };
+    let waker = can_suspend.then(|| runnable.waker());
+    (Job::Poll(runnable), Spawned { task: Some(task), waker })
+}
+
+pin_project_lite::pin_project! {
+    struct Tracked<'a, F> {
+        // `None` once the task has ended.
+        #[pin]
+        body: Option<F>,
+        header: &'a Header,
+        ambient: Ambient,
+        progress: Progress,
+        entry: Option<Entry>,
+    }
+
+    impl<F> PinnedDrop for Tracked<'_, F> {
+        // async-task drops a future unpolled, on a worker, when its last waker and handle are gone.
+        fn drop(this: Pin<&mut Self>) {
+            let mut this = this.project();
+            if this.body.is_some() {
+                unwind::contain(|| this.ambient.enter(|| this.body.set(None)));
+                if this.header.home.get().is_some() {
+                    let outcome = Outcome::Cancelled(Reason::Shutdown);
+                    Context::with(|context| context.end_run(&this.header.origin, this.progress, Some(outcome)));
+                }
+            }
+        }
+    }
+}
+
+impl<F: Future> Future for Tracked<'_, F> {
+    type Output = Contained<Result<F::Output, JoinError>>;
+
+    #[inline]
+    fn poll(self: Pin<&mut Self>, cx: &mut task::Context<'_>) -> Poll<Self::Output> {
+        let mut this = self.project();
+        Context::with(|context| {
+            let result = match context.verdict() {
+                Some(reason) => Err(JoinError::cancelled(reason)),
+                None => {
+                    let body = this.body.as_mut().as_pin_mut().expect("a task is not polled once it is ready");
+                    match unwind::catch(|| this.ambient.enter(|| body.poll(cx))) {
+                        Ok(Poll::Ready(value)) => Ok(value),
+                        Err(payload) => Err(JoinError::panicked(payload)),
+                        Ok(Poll::Pending) => {
+                            if this.header.home.get().is_none() {
+                                *this.entry = suspend(this.header, context, cx.waker());
+                            }
+                            context.end_run(&this.header.origin, this.progress, None);
+                            return Poll::Pending;
+                        }
+                    }
+                }
+            };
+            // What the task holds is released before anyone can see that it has ended.
+            unwind::contain(|| this.ambient.enter(|| this.body.set(None)));
+            if let Some(entry) = this.entry.take() {
+                context.shared.suspended.remove(entry);
+            }
+            let outcome = match &result {
+                Ok(_) => Outcome::Completed,
+                Err(error) if error.is_panic() => Outcome::Panicked,
+                Err(error) => Outcome::Cancelled(error.reason()),
+            };
+            context.end_run(&this.header.origin, this.progress, Some(outcome));
+            Poll::Ready(Contained::new(result))
+        })
+    }
+}
+
+#[inline(never)]
+fn suspend(header: &Header, context: &Context, waker: &Waker) -> Option<Entry> {
+    let shared = &context.shared;
+    header.home.get_or_init(|| Home { shared: Arc::clone(shared), lane: context.lane() });
+    let entry = shared.suspended.insert(waker);
+    if entry.is_none() && shared.is_cancelling() {
+        // The shutdown has already woken the others.
+        waker.wake_by_ref();
+    }
+    entry
+}

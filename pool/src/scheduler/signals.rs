@@ -1,0 +1,92 @@
+//! The sleep and wake protocol: every step that pairs a write with a fence and a read.
+//!
+//! Whoever queues work fences and then reads who is free. Whoever stops being free says so, fences,
+//! and then reads the queues. Of two fences one is first, so at least one side sees the other.
+
+use std::sync::Arc;
+
+use super::alarm::{Bell, Flag};
+use super::crew::{Cover, Crew, Sleeper};
+use crate::sync::Ordering::SeqCst;
+use crate::sync::fence;
+
+pub(crate) struct Signals {
+    pub crew: Crew,
+    pub bell: Bell,
+    /// Up from when work finds no free worker until the controller sees no backlog.
+    pub backlog: Flag,
+    /// Up while a worker may hold a run for which it woke nobody.
+    pub watch: Flag,
+}
+
+impl Signals {
+    pub(super) fn new(crew: Crew) -> Self {
+        Self { crew, bell: Bell::default(), backlog: Flag::default(), watch: Flag::default() }
+    }
+}
+
+/// How soon queued work should get another worker.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Urgency {
+    Now,
+    /// Its own worker will probably take it next; the controller's watch covers the other case.
+    IfStranded,
+}
+
+/// The protocol, over the real queues or a model's.
+pub(crate) trait Wakeups {
+    fn signals(&self) -> &Signals;
+    fn has_work(&self) -> bool;
+    /// Rings the bell, and starts the controller's thread if there is none.
+    fn ring(&self);
+
+    /// Call after queuing work.
+    #[inline]
+    fn announce(&self, urgency: Urgency) {
+        fence(SeqCst);
+        self.announce_fenced(urgency);
+    }
+
+    #[inline]
+    fn announce_fenced(&self, urgency: Urgency) {
+        let Signals { crew, backlog, watch, .. } = self.signals();
+        let must_ring = match crew.cover() {
+            Cover::Searcher => false,
+            Cover::Sleeper if urgency == Urgency::IfStranded => watch.raise(),
+            Cover::Sleeper => !crew.wake_one() && backlog.raise(),
+            Cover::Nobody => backlog.raise(),
+        };
+        if must_ring {
+            self.ring();
+        }
+    }
+
+    /// Call after ceasing to search or to be a worker: others may have counted on the caller.
+    fn hand_over(&self) {
+        fence(SeqCst);
+        if self.has_work() {
+            self.announce_fenced(Urgency::Now);
+        }
+    }
+
+    /// A searcher has found a run.
+    fn found_work(&self) {
+        self.signals().crew.stop_searching();
+        self.hand_over();
+    }
+
+    /// Sleeps until there is work to search for. False if the worker has retired instead.
+    fn sleep(&self, sleeper: &Arc<Sleeper>, was_searching: bool) -> bool {
+        let stays = self.signals().crew.rest(sleeper, was_searching);
+        // If there is work after all, this wakes the latest sleeper: most likely the caller.
+        self.hand_over();
+        stays && sleeper.wait()
+    }
+
+    /// One round of the controller's watch. True if there must be another.
+    fn keep_watch(&self) -> bool {
+        let stays_up = self.signals().watch.fade(|| self.has_work() && self.signals().crew.cover() == Cover::Sleeper);
+        self.hand_over();
+        stays_up
+    }
+}

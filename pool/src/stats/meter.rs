@@ -1,0 +1,191 @@
+//! What one worker publishes about itself. Only that worker writes, so nothing here contends.
+
+use std::ops::AddAssign;
+use std::panic::Location;
+use std::sync::Arc;
+
+use crossbeam_utils::atomic::AtomicCell;
+use parking_lot::Mutex;
+
+use super::Moments;
+use super::ring::Ring;
+use crate::clock::Nanos;
+use crate::sync::Ordering::{Acquire, Relaxed, Release};
+use crate::sync::{self, AtomicU64, AtomicUsize, fence};
+use crate::task::Origin;
+
+/// Workers' runs, summed. The figures are read one by one, so they may be a run apart.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct RunCounts {
+    pub finished: u64,
+    pub over_target: u64,
+    pub wait_time: u128,
+    pub finished_time: u128,
+    /// The runs in progress, by when they started.
+    pub running: Moments,
+}
+
+impl AddAssign for RunCounts {
+    fn add_assign(&mut self, other: Self) {
+        self.finished += other.finished;
+        self.over_target += other.over_target;
+        self.wait_time += other.wait_time;
+        self.finished_time += other.finished_time;
+        self.running += other.running;
+    }
+}
+
+/// The run that a worker is in.
+pub(crate) struct CurrentRun {
+    pub started_at: Nanos,
+    pub location: &'static Location<'static>,
+    pub lane: usize,
+    pub name: Option<Arc<str>>,
+    pub thread_id: u32,
+}
+
+#[derive(Default)]
+#[repr(align(128))]
+pub(crate) struct Meter {
+    /// Zero between runs.
+    started_at: AtomicU64,
+    /// When it last began a run.
+    active_at: AtomicU64,
+    finished: AtomicU64,
+    finished_time: AtomicU64,
+    wait_time: WideCounter,
+    over_target: AtomicU64,
+    location: AtomicCell<Option<&'static Location<'static>>>,
+    lane: AtomicUsize,
+    name: Mutex<Option<Arc<str>>>,
+    /// Twice the count, and odd while `accepted_at` is being changed.
+    accepted: AtomicU64,
+    accepted_at: WideCounter,
+    thread_id: u32,
+    pub(super) ring: Ring,
+}
+
+impl Meter {
+    pub(crate) fn new(thread_id: u32) -> Self {
+        Self { thread_id, ..Self::default() }
+    }
+
+    /// Counts a task that this worker's run spawned.
+    #[inline]
+    pub(crate) fn accept(&self, at: Nanos) {
+        let sequence = self.accepted.load(Relaxed);
+        self.accepted.store(sequence + 1, Relaxed);
+        fence(Release);
+        self.accepted_at.add(at);
+        self.accepted.store(sequence + 2, Release);
+    }
+
+    #[inline]
+    pub(crate) fn begin_run(&self, now: Nanos, wait: Nanos, is_late: bool, origin: &Origin, lane: usize) {
+        self.wait_time.add(wait);
+        add(&self.over_target, is_late.into());
+        self.location.store(Some(origin.location));
+        self.lane.store(lane, Relaxed);
+        if let Some(name) = origin.name() {
+            *self.name.lock() = Some(Arc::clone(name));
+        }
+        self.active_at.store(now, Relaxed);
+        self.started_at.store(now, Release);
+    }
+
+    #[inline]
+    pub(crate) fn end_run(&self, time: Nanos, origin: &Origin) {
+        self.started_at.store(0, Relaxed);
+        if origin.name().is_some() {
+            *self.name.lock() = None;
+        }
+        self.finished_time.store(self.finished_time.load(Relaxed) + time, Release);
+        self.finished.store(self.finished.load(Relaxed) + 1, Release);
+    }
+
+    pub(crate) fn has_begun_nothing_since(&self, since: Nanos) -> bool {
+        self.active_at.load(Relaxed) <= since
+    }
+
+    pub(super) fn is_in_run(&self, started_before: Nanos, lane: Option<usize>) -> bool {
+        (1..started_before).contains(&self.started_at.load(Acquire)) && lane.is_none_or(|lane| lane == self.lane.load(Relaxed))
+    }
+
+    pub(super) fn accepted(&self) -> Moments {
+        loop {
+            let sequence = self.accepted.load(Acquire);
+            let sum = self.accepted_at.get();
+            fence(Acquire);
+            if sequence.is_multiple_of(2) && self.accepted.load(Relaxed) == sequence {
+                return Moments { count: sequence / 2, sum };
+            }
+            sync::yield_now();
+        }
+    }
+
+    pub(super) fn run_counts(&self) -> RunCounts {
+        // In this order a run that is just ending may be missed, but is never counted twice.
+        let finished = self.finished.load(Acquire);
+        let finished_time = self.finished_time.load(Acquire).into();
+        let started_at = self.started_at.load(Acquire);
+        RunCounts {
+            finished,
+            over_target: self.over_target.load(Relaxed),
+            wait_time: self.wait_time.get(),
+            finished_time,
+            running: Moments { count: (started_at != 0).into(), sum: started_at.into() },
+        }
+    }
+
+    /// `None` between runs, and for a run so short that it ended while it was being read.
+    pub(super) fn current_run(&self) -> Option<CurrentRun> {
+        let started_at = self.started_at.load(Acquire);
+        let run = CurrentRun {
+            started_at,
+            location: self.location.load().filter(|_| started_at != 0)?,
+            lane: self.lane.load(Acquire),
+            name: self.name.lock().clone(),
+            thread_id: self.thread_id,
+        };
+        (self.started_at.load(Acquire) == started_at).then_some(run)
+    }
+}
+
+#[inline]
+fn add(counter: &AtomicU64, amount: u64) {
+    counter.store(counter.load(Relaxed) + amount, Relaxed);
+}
+
+/// A sum of times, which soon outgrows one word.
+#[derive(Default)]
+struct WideCounter {
+    low: AtomicU64,
+    high: AtomicU64,
+}
+
+impl WideCounter {
+    #[inline]
+    fn add(&self, amount: u64) {
+        let (low, carried) = self.low.load(Relaxed).overflowing_add(amount);
+        self.low.store(low, Relaxed);
+        if carried {
+            add(&self.high, 1);
+        }
+    }
+
+    fn get(&self) -> u128 {
+        u128::from(self.high.load(Relaxed)) << 64 | u128::from(self.low.load(Relaxed))
+    }
+}
+
+#[cfg(all(test, not(littlepool_loom)))]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_sum_of_acceptance_times_outgrows_one_word() {
+        let meter = Meter::new(0);
+        (0..3).for_each(|_| meter.accept(u64::MAX));
+        assert_eq!(meter.accepted(), Moments { count: 3, sum: 3 * u128::from(u64::MAX) });
+    }
+}

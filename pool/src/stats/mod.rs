@@ -1,0 +1,33 @@
+//! What a pool has measured: [`Stats`] since it was built, and a [`Window`] between two of them.
+//!
+//! Measurement is always on, and every task is timed.
+//!
+//! ```
+//! let pool = littlepool::Pool::new();
+//! let before = pool.stats();
+//! pool.spawn_blocking(|| ()).join()?;
+//! let window = pool.stats().since(&before);
+//! assert_eq!(window.completed(), 1);
+//! println!("λ = {:.0}/s, L = {:.2}", window.arrival_rate(), window.mean_in_system());
+//! # Ok::<(), littlepool::JoinError>(())
+//! ```
+
+mod distribution;
+mod lane_ledger;
+mod ledger;
+mod meter;
+mod records;
+mod ring;
+mod snapshot;
+mod totals;
+mod window;
+
+pub use crate::task::{Outcome, RunningTask, TaskReport};
+pub use distribution::Distribution;
+pub(crate) use lane_ledger::LaneLedger;
+pub(crate) use ledger::Ledger;
+pub(crate) use meter::{Meter, RunCounts};
+pub(crate) use snapshot::{Gauges, Size};
+pub use snapshot::Stats;
+pub(crate) use totals::{Moments, Totals};
+pub use window::Window;

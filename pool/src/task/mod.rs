@@ -1,0 +1,16 @@
+//! One task's life: where it came from, how it was timed, and how it ended.
+
+mod ambient;
+mod error;
+mod origin;
+mod reason;
+mod report;
+mod timing;
+
+pub(crate) use ambient::Ambient;
+pub(crate) use error::Refusal;
+pub use error::{JoinError, Rejected};
+pub(crate) use origin::{Label, Options, Origin};
+pub use reason::Reason;
+pub use report::{Outcome, RunningTask, TaskReport};
+pub(crate) use timing::{Progress, RunTimes, Sample, TaskTimes};

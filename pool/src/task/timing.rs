@@ -1,0 +1,65 @@
+//! The raw timings of runs and tasks.
+
+use super::Outcome;
+use crate::clock::Nanos;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) struct RunTimes {
+    pub wait: Nanos,
+    pub time: Nanos,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) struct TaskTimes {
+    pub outcome: Outcome,
+    pub queue_wait: Nanos,
+    /// `None` if the task never started.
+    pub service_time: Option<Nanos>,
+    pub sojourn: Nanos,
+    pub ended_at: Nanos,
+}
+
+/// What one trip through a queue adds to the statistics.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) struct Sample {
+    /// `None` if the task was cancelled instead of run.
+    pub run: Option<RunTimes>,
+    /// `None` if the task is a future that is not done.
+    pub task: Option<TaskTimes>,
+}
+
+/// An unfinished task's times so far.
+#[derive(Debug)]
+pub(crate) struct Progress {
+    accepted_at: Nanos,
+    queue_wait: Nanos,
+    service_time: Option<Nanos>,
+    /// One of its runs reported a failure.
+    pub has_failed: bool,
+}
+
+impl Progress {
+    #[inline]
+    pub(crate) fn new(accepted_at: Nanos) -> Self {
+        Self { accepted_at, queue_wait: 0, service_time: None, has_failed: false }
+    }
+
+    /// Adds a wait, and the run that followed it if there was one.
+    #[inline]
+    pub(crate) fn add(&mut self, wait: Nanos, time: Option<Nanos>, outcome: Option<Outcome>, now: Nanos) -> Sample {
+        self.queue_wait += wait;
+        if let Some(time) = time {
+            self.service_time = Some(self.service_time.unwrap_or(0) + time);
+        }
+        Sample {
+            run: time.map(|time| RunTimes { wait, time }),
+            task: outcome.map(|outcome| TaskTimes {
+                outcome,
+                queue_wait: self.queue_wait,
+                service_time: self.service_time,
+                sojourn: now.saturating_sub(self.accepted_at),
+                ended_at: now,
+            }),
+        }
+    }
+}
