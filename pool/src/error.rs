@@ -22,11 +22,17 @@ pub struct SetupError {
 
 impl SetupError {
     pub(crate) fn invalid(message: impl Into<String>) -> Self {
-        Self { message: message.into(), source: None }
+        Self {
+            message: message.into(),
+            source: None,
+        }
     }
 
     pub(crate) fn no_thread(source: BoxError) -> Self {
-        Self { message: format!("could not start a thread of the pool: {source}"), source: Some(source) }
+        Self {
+            message: format!("could not start a thread of the pool: {source}"),
+            source: Some(source),
+        }
     }
 }
 

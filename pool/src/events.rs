@@ -16,7 +16,14 @@ macro_rules! emit {
 }
 
 pub(crate) fn resized(pool: &str, resize: &Resize) {
-    emit!(debug, pool, from = resize.from(), to = resize.to(), reason = resize.reason().as_str(), "resized: {resize}");
+    emit!(
+        debug,
+        pool,
+        from = resize.from(),
+        to = resize.to(),
+        reason = resize.reason().as_str(),
+        "resized: {resize}"
+    );
 }
 
 pub(crate) fn task_panicked(pool: &str, task: &TaskReport) {

@@ -46,8 +46,8 @@ pub mod unstable;
 mod unwind;
 
 pub use api::{
-    Builder, JoinHandle, Lane, LaneBuilder, Pool, Spawner, TaskBuilder, WeakPool, block_on, global, report_failure,
-    retire_worker, spawn, spawn_blocking,
+    Builder, JoinHandle, Lane, LaneBuilder, Pool, Spawner, TaskBuilder, WeakPool, block_on, global,
+    report_failure, retire_worker, spawn, spawn_blocking,
 };
 pub use error::SetupError;
 pub use lane::Overflow;

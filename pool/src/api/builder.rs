@@ -97,11 +97,16 @@ impl Builder {
     /// let built = littlepool::Pool::builder().try_on_worker_start(|| Err("no database")).build();
     /// assert!(built.unwrap_err().to_string().contains("no database"));
     /// ```
-    pub fn try_on_worker_start<E>(mut self, hook: impl Fn() -> Result<(), E> + Send + Sync + 'static) -> Self
+    pub fn try_on_worker_start<E>(
+        mut self,
+        hook: impl Fn() -> Result<(), E> + Send + Sync + 'static,
+    ) -> Self
     where
         E: Into<Box<dyn Error + Send + Sync>>,
     {
-        self.hooks.on_worker_start.push(Box::new(move || hook().map_err(Into::into)));
+        self.hooks
+            .on_worker_start
+            .push(Box::new(move || hook().map_err(Into::into)));
         self
     }
 
@@ -144,13 +149,28 @@ impl Builder {
     ///
     /// If a setting is invalid, or a thread or a start hook fails.
     pub fn build(self) -> Result<Pool, SetupError> {
-        let Self { name, settings, stack_size, hooks, policy } = self;
+        let Self {
+            name,
+            settings,
+            stack_size,
+            hooks,
+            policy,
+        } = self;
         let name = name.unwrap_or_else(|| "littlepool".to_owned());
         if name.is_empty() || name.contains('\0') {
-            return Err(SetupError::invalid(format!("the pool's name {name:?} must not be empty or contain a NUL")));
+            return Err(SetupError::invalid(format!(
+                "the pool's name {name:?} must not be empty or contain a NUL"
+            )));
         }
-        let launch = Launch { name, stack_size, hooks, control: Box::new(controller::control(policy)) };
-        Ok(Pool { owner: Arc::new(Owner(Shared::launch(launch, settings)?)) })
+        let launch = Launch {
+            name,
+            stack_size,
+            hooks,
+            control: Box::new(controller::control(policy)),
+        };
+        Ok(Pool {
+            owner: Arc::new(Owner(Shared::launch(launch, settings)?)),
+        })
     }
 
     /// Builds the pool that [`global`](crate::global) returns. Call it early in `main`.
@@ -175,6 +195,9 @@ impl Builder {
 
 impl fmt::Debug for Builder {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Builder").field("name", &self.name).field("settings", &self.settings).finish_non_exhaustive()
+        f.debug_struct("Builder")
+            .field("name", &self.name)
+            .field("settings", &self.settings)
+            .finish_non_exhaustive()
     }
 }

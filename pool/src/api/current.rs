@@ -16,14 +16,23 @@ static GLOBAL: OnceLock<Pool> = OnceLock::new();
 ///
 /// If it has to be built and the system cannot start a thread.
 pub fn global() -> &'static Pool {
-    GLOBAL.get_or_init(|| Pool::builder().name("global").build().expect("only a thread can fail"))
+    GLOBAL.get_or_init(|| {
+        Pool::builder()
+            .name("global")
+            .build()
+            .expect("only a thread can fail")
+    })
 }
 
-pub(super) fn set_global(build: impl FnOnce() -> Result<Pool, SetupError>) -> Result<&'static Pool, SetupError> {
+pub(super) fn set_global(
+    build: impl FnOnce() -> Result<Pool, SetupError>,
+) -> Result<&'static Pool, SetupError> {
     if GLOBAL.get().is_none() && GLOBAL.set(build()?).is_ok() {
         Ok(global())
     } else {
-        Err(SetupError::invalid("the global pool already exists: build it before anything uses it"))
+        Err(SetupError::invalid(
+            "the global pool already exists: build it before anything uses it",
+        ))
     }
 }
 
@@ -99,7 +108,11 @@ pub fn retire_worker() -> bool {
 fn with_task<T>(origin: Origin, spawn: impl FnOnce(TaskBuilder<'_>) -> T) -> T {
     Context::current(|context| {
         spawn(match context {
-            Some(context) => TaskBuilder::at(&context.shared, context.lane().map_or(Route::Pool, Route::Lane), origin),
+            Some(context) => TaskBuilder::at(
+                &context.shared,
+                context.lane().map_or(Route::Pool, Route::Lane),
+                origin,
+            ),
             None => TaskBuilder::at(global().shared(), Route::Pool, origin),
         })
     })

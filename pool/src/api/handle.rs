@@ -28,7 +28,10 @@ pub struct JoinHandle<T> {
 impl<T> JoinHandle<T> {
     #[inline]
     pub(super) fn new(task: Result<Spawned<T>, Refusal>) -> Self {
-        Self { task, aborts_on_drop: false }
+        Self {
+            task,
+            aborts_on_drop: false,
+        }
     }
 
     /// Blocks until the task ends.
@@ -38,7 +41,8 @@ impl<T> JoinHandle<T> {
     /// If the task panicked, was cancelled or was rejected.
     pub fn join(mut self) -> Result<T, JoinError> {
         if self.is_finished()
-            && let Poll::Ready(result) = Pin::new(&mut self).poll(&mut Context::from_waker(std::task::Waker::noop()))
+            && let Poll::Ready(result) =
+                Pin::new(&mut self).poll(&mut Context::from_waker(std::task::Waker::noop()))
         {
             return result;
         }
@@ -96,6 +100,8 @@ impl<T> Drop for JoinHandle<T> {
 
 impl<T> fmt::Debug for JoinHandle<T> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("JoinHandle").field("is_finished", &self.is_finished()).finish_non_exhaustive()
+        f.debug_struct("JoinHandle")
+            .field("is_finished", &self.is_finished())
+            .finish_non_exhaustive()
     }
 }

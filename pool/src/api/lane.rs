@@ -35,7 +35,10 @@ pub struct Lane {
 
 impl Lane {
     pub(super) fn new(pool: &Pool, key: Arc<LaneKey>) -> Self {
-        Self { owner: Arc::clone(&pool.owner), key }
+        Self {
+            owner: Arc::clone(&pool.owner),
+            key,
+        }
     }
 
     spawn_methods!();
@@ -49,7 +52,10 @@ impl Lane {
 
     /// A handle that can only spawn.
     pub fn spawner(&self) -> Spawner {
-        Spawner { owner: Arc::clone(&self.owner), lane: Some(Arc::clone(&self.key)) }
+        Spawner {
+            owner: Arc::clone(&self.owner),
+            lane: Some(Arc::clone(&self.key)),
+        }
     }
 
     /// The lane's name.
@@ -64,7 +70,10 @@ impl Lane {
 
     /// The state of its circuit breaker, if it has one.
     pub fn breaker_state(&self) -> Option<BreakerState> {
-        self.owner.0.lanes().breaker_state(self.key.id, clock::now())
+        self.owner
+            .0
+            .lanes()
+            .breaker_state(self.key.id, clock::now())
     }
 
     /// Rejects every new task until [`switch_on`](Self::switch_on). Accepted ones still run.
@@ -91,7 +100,10 @@ impl Lane {
 
     fn set_switched_off(&self, switched_off: bool) {
         self.owner.0.change_lanes(|lanes| {
-            let settings = LaneSettings { switched_off, ..lanes.settings(self.key.id).clone() };
+            let settings = LaneSettings {
+                switched_off,
+                ..lanes.settings(self.key.id).clone()
+            };
             lanes.configure_lane(self.key.id, settings, clock::now());
         });
     }
@@ -99,7 +111,10 @@ impl Lane {
 
 impl fmt::Debug for Lane {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Lane").field("pool", &self.owner.0.name).field("name", &self.name()).finish()
+        f.debug_struct("Lane")
+            .field("pool", &self.owner.0.name)
+            .field("name", &self.name())
+            .finish()
     }
 }
 
@@ -120,7 +135,15 @@ pub struct LaneBuilder<'a, N> {
 
 impl<'a, N: AsRef<str>> LaneBuilder<'a, N> {
     pub(super) fn new(pool: &'a Pool, name: N) -> Self {
-        Self { pool, name, weight: None, priority: None, max_running: None, limits: Limits::default(), circuit_breaker: None }
+        Self {
+            pool,
+            name,
+            weight: None,
+            priority: None,
+            max_running: None,
+            limits: Limits::default(),
+            circuit_breaker: None,
+        }
     }
 
     /// Its share of worker time beside other busy lanes: 1 by default, from 0.001 to 1,000,000.
@@ -162,9 +185,14 @@ impl<'a, N: AsRef<str>> LaneBuilder<'a, N> {
             return Err(SetupError::invalid("a lane's name must not be empty"));
         }
         let invalid = |cause| SetupError::invalid(format!("lane {name:?}: {cause}"));
-        self.over(&LaneSettings::default()).validate().map_err(invalid)?;
+        self.over(&LaneSettings::default())
+            .validate()
+            .map_err(invalid)?;
         let key = shared.change_lanes(|lanes| {
-            let key = lanes.find(name, now).cloned().unwrap_or_else(|| lanes.create(name, (now, shared.worker_time(now))));
+            let key = lanes
+                .find(name, now)
+                .cloned()
+                .unwrap_or_else(|| lanes.create(name, (now, shared.worker_time(now))));
             lanes.configure_lane(key.id, self.over(lanes.settings(key.id)), now);
             key
         });
@@ -180,10 +208,18 @@ impl<'a, N: AsRef<str>> LaneBuilder<'a, N> {
             limits: Limits {
                 queue_capacity: given.queue_capacity.or(kept.queue_capacity),
                 max_in_flight: given.max_in_flight.or(kept.max_in_flight),
-                rate_limit: given.rate_limit.as_ref().or(kept.rate_limit.as_ref()).cloned(),
+                rate_limit: given
+                    .rate_limit
+                    .as_ref()
+                    .or(kept.rate_limit.as_ref())
+                    .cloned(),
                 shedding: given.shedding.as_ref().or(kept.shedding.as_ref()).cloned(),
             },
-            circuit_breaker: self.circuit_breaker.as_ref().or(old.circuit_breaker.as_ref()).cloned(),
+            circuit_breaker: self
+                .circuit_breaker
+                .as_ref()
+                .or(old.circuit_breaker.as_ref())
+                .cloned(),
             switched_off: old.switched_off,
         }
     }
@@ -196,6 +232,9 @@ impl<'a, N: AsRef<str>> LaneBuilder<'a, N> {
 impl<N: AsRef<str>> fmt::Debug for LaneBuilder<'_, N> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let settings = self.over(&LaneSettings::default());
-        f.debug_struct("LaneBuilder").field("name", &self.name.as_ref()).field("settings", &settings).finish()
+        f.debug_struct("LaneBuilder")
+            .field("name", &self.name.as_ref())
+            .field("settings", &settings)
+            .finish()
     }
 }

@@ -36,7 +36,9 @@ impl Pool {
     ///
     /// If the system cannot start a thread. [`Builder::build`] returns that as an error.
     pub fn new() -> Self {
-        Self::builder().build().expect("the default settings are valid, so only a thread can fail")
+        Self::builder()
+            .build()
+            .expect("the default settings are valid, so only a thread can fail")
     }
 
     /// Starts to set up a pool.
@@ -55,7 +57,10 @@ impl Pool {
 
     /// A handle that can only spawn.
     pub fn spawner(&self) -> Spawner {
-        Spawner { owner: Arc::clone(&self.owner), lane: None }
+        Spawner {
+            owner: Arc::clone(&self.owner),
+            lane: None,
+        }
     }
 
     /// Gets or creates the lane of this name. It is cheap enough to do for every request.
@@ -111,7 +116,8 @@ impl Pool {
     ///
     /// If the range is not one that [`Builder::workers`] takes.
     pub fn resize(&self, workers: RangeInclusive<usize>) -> Result<(), SetupError> {
-        self.shared().configure(|settings| settings.workers = workers)
+        self.shared()
+            .configure(|settings| settings.workers = workers)
     }
 
     /// Blocks until no task is left, suspended futures included. The pool stays usable.
@@ -171,7 +177,9 @@ impl Default for Pool {
 
 impl fmt::Debug for Pool {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Pool").field("name", &self.name()).finish_non_exhaustive()
+        f.debug_struct("Pool")
+            .field("name", &self.name())
+            .finish_non_exhaustive()
     }
 }
 

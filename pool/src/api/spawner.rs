@@ -78,7 +78,10 @@ macro_rules! spawn_methods {
         ///
         /// Hands the closure back if it is rejected.
         #[track_caller]
-        pub fn try_spawn_blocking<F, T>(&self, closure: F) -> Result<$crate::JoinHandle<T>, $crate::Rejected<F>>
+        pub fn try_spawn_blocking<F, T>(
+            &self,
+            closure: F,
+        ) -> Result<$crate::JoinHandle<T>, $crate::Rejected<F>>
         where
             F: FnOnce() -> T + Send + 'static,
             T: Send + 'static,
@@ -92,7 +95,10 @@ macro_rules! spawn_methods {
         ///
         /// Hands the future back if it is rejected.
         #[track_caller]
-        pub fn try_spawn<F>(&self, future: F) -> Result<$crate::JoinHandle<F::Output>, $crate::Rejected<F>>
+        pub fn try_spawn<F>(
+            &self,
+            future: F,
+        ) -> Result<$crate::JoinHandle<F::Output>, $crate::Rejected<F>>
         where
             F: Future + Send + 'static,
             F::Output: Send + 'static,
@@ -111,7 +117,12 @@ impl Spawner {
     #[inline]
     #[track_caller]
     pub fn task(&self) -> TaskBuilder<'_> {
-        TaskBuilder::new(self.shared(), self.lane.as_ref().map_or(Route::Pool, |lane| Route::Lane(lane.id)))
+        TaskBuilder::new(
+            self.shared(),
+            self.lane
+                .as_ref()
+                .map_or(Route::Pool, |lane| Route::Lane(lane.id)),
+        )
     }
 
     #[inline]
@@ -123,6 +134,9 @@ impl Spawner {
 impl fmt::Debug for Spawner {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let lane = self.lane.as_ref().map(|lane| &lane.name);
-        f.debug_struct("Spawner").field("pool", &self.shared().name).field("lane", &lane).finish()
+        f.debug_struct("Spawner")
+            .field("pool", &self.shared().name)
+            .field("lane", &lane)
+            .finish()
     }
 }

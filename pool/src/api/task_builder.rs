@@ -38,7 +38,11 @@ impl<'a> TaskBuilder<'a> {
 
     #[inline]
     pub(crate) fn at(shared: &'a Arc<Shared>, route: Route, origin: Origin) -> Self {
-        Self { shared, route, origin }
+        Self {
+            shared,
+            route,
+            origin,
+        }
     }
 
     /// Names the task in the list of running tasks, in its report and in events.
@@ -87,7 +91,8 @@ impl<'a> TaskBuilder<'a> {
         F: FnOnce() -> T + Send + 'static,
         T: Send + 'static,
     {
-        self.submit(closure, Blocking::new, false, Patience::Policy).unwrap_or_else(rejected_handle)
+        self.submit(closure, Blocking::new, false, Patience::Policy)
+            .unwrap_or_else(rejected_handle)
     }
 
     /// Runs a future. A rejection arrives through the handle.
@@ -97,7 +102,8 @@ impl<'a> TaskBuilder<'a> {
         F: Future + Send + 'static,
         F::Output: Send + 'static,
     {
-        self.submit(future, |future| future, true, Patience::Policy).unwrap_or_else(rejected_handle)
+        self.submit(future, |future| future, true, Patience::Policy)
+            .unwrap_or_else(rejected_handle)
     }
 
     /// Like [`spawn_blocking`](Self::spawn_blocking), but never blocks or runs the closure itself.
@@ -110,7 +116,8 @@ impl<'a> TaskBuilder<'a> {
         F: FnOnce() -> T + Send + 'static,
         T: Send + 'static,
     {
-        self.submit(closure, Blocking::new, false, Patience::None).map_err(|(closure, refusal)| Rejected::new(closure, refusal))
+        self.submit(closure, Blocking::new, false, Patience::None)
+            .map_err(|(closure, refusal)| Rejected::new(closure, refusal))
     }
 
     /// Like [`spawn`](Self::spawn), but never blocks or polls the future itself.
@@ -123,7 +130,8 @@ impl<'a> TaskBuilder<'a> {
         F: Future + Send + 'static,
         F::Output: Send + 'static,
     {
-        self.submit(future, |future| future, true, Patience::None).map_err(|(future, refusal)| Rejected::new(future, refusal))
+        self.submit(future, |future| future, true, Patience::None)
+            .map_err(|(future, refusal)| Rejected::new(future, refusal))
     }
 
     /// Awaits room under the bounds, whatever their overflow policy, and then spawns the closure.
@@ -148,7 +156,10 @@ impl<'a> TaskBuilder<'a> {
     /// # Errors
     ///
     /// Hands the closure back if it is rejected for anything but lack of room.
-    pub async fn spawn_blocking_when_room<F, T>(self, closure: F) -> Result<JoinHandle<T>, Rejected<F>>
+    pub async fn spawn_blocking_when_room<F, T>(
+        self,
+        closure: F,
+    ) -> Result<JoinHandle<T>, Rejected<F>>
     where
         F: FnOnce() -> T + Send + 'static,
         T: Send + 'static,
@@ -175,34 +186,63 @@ impl<'a> TaskBuilder<'a> {
 
     #[inline]
     fn admit(&self, patience: Patience) -> Result<Pass<'a>, Refusal> {
-        self.shared.admit(self.route, &self.origin, patience).map_err(|denial| match denial {
-            Denial::Refused(refusal) => refusal,
-            Denial::NoRoom(_) => unreachable!("only a submitter that awaits is told to"),
-        })
+        self.shared
+            .admit(self.route, &self.origin, patience)
+            .map_err(|denial| match denial {
+                Denial::Refused(refusal) => refusal,
+                Denial::NoRoom(_) => unreachable!("only a submitter that awaits is told to"),
+            })
     }
 
     #[inline]
-    fn submit<W, F>(self, work: W, body: impl FnOnce(W) -> F, can_suspend: bool, patience: Patience) -> Result<JoinHandle<F::Output>, (W, Refusal)>
+    fn submit<W, F>(
+        self,
+        work: W,
+        body: impl FnOnce(W) -> F,
+        can_suspend: bool,
+        patience: Patience,
+    ) -> Result<JoinHandle<F::Output>, (W, Refusal)>
     where
         F: Future<Output: Send + 'static> + Send + 'static,
     {
         let ambient = Ambient::capture();
         match self.admit(patience) {
-            Ok(pass) => Ok(JoinHandle::new(Ok(pass.spawn(body(work), can_suspend, self.origin, ambient)))),
+            Ok(pass) => Ok(JoinHandle::new(Ok(pass.spawn(
+                body(work),
+                can_suspend,
+                self.origin,
+                ambient,
+            )))),
             Err(refusal) => Err((work, refusal)),
         }
     }
 
-    async fn submit_when_room<W, F>(self, work: W, body: impl FnOnce(W) -> F, can_suspend: bool) -> Result<JoinHandle<F::Output>, Rejected<W>>
+    async fn submit_when_room<W, F>(
+        self,
+        work: W,
+        body: impl FnOnce(W) -> F,
+        can_suspend: bool,
+    ) -> Result<JoinHandle<F::Output>, Rejected<W>>
     where
         F: Future<Output: Send + 'static> + Send + 'static,
     {
-        let Self { shared, route, origin } = self;
+        let Self {
+            shared,
+            route,
+            origin,
+        } = self;
         let ambient = Ambient::capture();
         let mut patience = Patience::Await { has_waited: false };
         loop {
             let room = match shared.admit(route, &origin, patience) {
-                Ok(pass) => return Ok(JoinHandle::new(Ok(pass.spawn(body(work), can_suspend, origin, ambient)))),
+                Ok(pass) => {
+                    return Ok(JoinHandle::new(Ok(pass.spawn(
+                        body(work),
+                        can_suspend,
+                        origin,
+                        ambient,
+                    ))));
+                }
                 Err(Denial::Refused(refusal)) => return Err(Rejected::new(work, refusal)),
                 Err(Denial::NoRoom(room)) => room,
             };
@@ -220,6 +260,8 @@ fn rejected_handle<W, T>((work, refusal): (W, Refusal)) -> JoinHandle<T> {
 
 impl fmt::Debug for TaskBuilder<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("TaskBuilder").field("options", &self.origin.options).finish_non_exhaustive()
+        f.debug_struct("TaskBuilder")
+            .field("options", &self.origin.options)
+            .finish_non_exhaustive()
     }
 }

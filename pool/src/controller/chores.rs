@@ -21,19 +21,35 @@ pub(super) struct Chores {
 
 impl Chores {
     /// Does what is due, and says when something next is.
-    pub(super) fn tend(&mut self, shared: &Arc<Shared>, settings: &PoolSettings, now: Nanos) -> Option<Nanos> {
+    pub(super) fn tend(
+        &mut self,
+        shared: &Arc<Shared>,
+        settings: &PoolSettings,
+        now: Nanos,
+    ) -> Option<Nanos> {
         self.keep_watch(shared, settings.wait_target, now);
         self.report_stuck_tasks(shared, settings.stuck_after, now);
         self.give_up_without_workers(shared);
         let paced_at = shared.tend_lanes(now);
-        [self.watch_at, self.stuck_check_at, paced_at, shared.pass_timeouts(now)].into_iter().flatten().min()
+        [
+            self.watch_at,
+            self.stuck_check_at,
+            paced_at,
+            shared.pass_timeouts(now),
+        ]
+        .into_iter()
+        .flatten()
+        .min()
     }
 
     /// When to try again to start a worker, after a failure. The end of an attempt rings.
     pub(super) fn next_retry(&self, shared: &Shared) -> Option<Nanos> {
         let count = shared.signals.crew.headcount();
         let is_short = count.starting == 0 && count.ready < count.target && !count.is_winding_down;
-        shared.outage().filter(|_| is_short).map(|outage| outage.retry_at)
+        shared
+            .outage()
+            .filter(|_| is_short)
+            .map(|outage| outage.retry_at)
     }
 
     /// The thread is leaving, so whoever raises a flag next must ring.
@@ -60,18 +76,27 @@ impl Chores {
         if !shared.activity.is_up() || self.stuck_check_at.is_some_and(|at| at > now) {
             return;
         }
-        let since_last = Duration::from_nanos(now.saturating_sub(std::mem::replace(&mut self.stuck_checked_at, now)));
+        let since_last = Duration::from_nanos(
+            now.saturating_sub(std::mem::replace(&mut self.stuck_checked_at, now)),
+        );
         let tasks = shared.running_tasks();
-        let newly_stuck = tasks.iter().filter(|task| task.is_stuck() && task.age().saturating_sub(since_last) <= stuck_after);
+        let newly_stuck = tasks
+            .iter()
+            .filter(|task| task.is_stuck() && task.age().saturating_sub(since_last) <= stuck_after);
         newly_stuck.for_each(|task| events::task_stuck(&shared.name, task));
-        let stays_up = shared.activity.fade(|| shared.signals.crew.is_anyone_awake());
+        let stays_up = shared
+            .activity
+            .fade(|| shared.signals.crew.is_anyone_awake());
         let period = (clock::nanos(stuck_after) / 2).clamp(10_000_000, 5_000_000_000);
         self.stuck_check_at = stays_up.then_some(now + period);
     }
 
     fn give_up_without_workers(&mut self, shared: &Arc<Shared>) {
-        let Some(outage) = shared.outage() else { return };
-        let is_news = std::mem::replace(&mut self.failure_seen, outage.last_failure) != outage.last_failure;
+        let Some(outage) = shared.outage() else {
+            return;
+        };
+        let is_news =
+            std::mem::replace(&mut self.failure_seen, outage.last_failure) != outage.last_failure;
         let has_lasted = outage.last_failure.saturating_sub(outage.since) >= LONGEST_OUTAGE;
         if is_news && has_lasted && shared.signals.crew.headcount().ready == 0 {
             shared.cancel_queued(Reason::NoWorker);

@@ -48,15 +48,23 @@ impl Controller {
         let signals = &shared.signals;
         let mut wake_at = None;
         loop {
-            signals.bell.wait(wake_at.map(|at: Nanos| Duration::from_nanos(at.saturating_sub(clock::now()))));
+            signals.bell.wait(
+                wake_at.map(|at: Nanos| Duration::from_nanos(at.saturating_sub(clock::now()))),
+            );
             let settings = shared.settings();
             let chores_at = self.chores.tend(shared, &settings, clock::now());
             let is_winding_down = signals.crew.headcount().is_winding_down;
             self.size(shared, settings.for_sizing(), is_winding_down);
             let retry_at = self.chores.next_retry(shared);
-            wake_at = [chores_at, self.look_at, retry_at].into_iter().flatten().min();
+            wake_at = [chores_at, self.look_at, retry_at]
+                .into_iter()
+                .flatten()
+                .min();
 
-            if is_winding_down && shared.has_wound_down() && !signals.backlog.lower(|| shared.has_work()) {
+            if is_winding_down
+                && shared.has_wound_down()
+                && !signals.backlog.lower(|| shared.has_work())
+            {
                 self.backlog_since = None;
                 self.chores.stop(shared);
                 if signals.bell.try_leave() {
@@ -78,11 +86,19 @@ impl Controller {
 
         let reading = shared.reading();
         let busy_threads = || shared.busy_thread_ids();
-        let decision = self.sizer.look(&settings, &reading, &mut self.cpu.probe(&busy_threads));
-        self.look_at = decision.look_again.map(|delay| now.saturating_add(clock::nanos(delay)));
+        let decision = self
+            .sizer
+            .look(&settings, &reading, &mut self.cpu.probe(&busy_threads));
+        self.look_at = decision
+            .look_again
+            .map(|delay| now.saturating_add(clock::nanos(delay)));
         shared.adopt(decision, &reading);
         // A pool that winds down keeps no minimum: it has workers only for the work at hand.
-        let at_hand = if reading.backlog == 0 { 0 } else { reading.running + reading.backlog };
+        let at_hand = if reading.backlog == 0 {
+            0
+        } else {
+            reading.running + reading.backlog
+        };
         shared.start_workers(if is_winding_down { at_hand } else { usize::MAX });
 
         if backlog.is_up() {

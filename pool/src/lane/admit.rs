@@ -24,7 +24,9 @@ pub(crate) enum Patience {
 
 pub(crate) enum Admission<T> {
     /// The task is accepted and must be pushed. The displaced one must be cancelled.
-    Queue { displaced: Option<(T, Ticket)> },
+    Queue {
+        displaced: Option<(T, Ticket)>,
+    },
     /// The task is accepted and the caller must run it.
     CallerRuns(Ticket),
     Wait(EventListener),
@@ -33,7 +35,11 @@ pub(crate) enum Admission<T> {
 
 enum Room {
     Free,
-    Displace { victim: LaneId, oldest: bool, reason: Reason },
+    Displace {
+        victim: LaneId,
+        oldest: bool,
+        reason: Reason,
+    },
     CallerRuns,
     Wait,
     Refuse(Reason),
@@ -41,7 +47,13 @@ enum Room {
 
 impl<T: Queued> Lanes<T> {
     /// Decides on one task, and counts it unless it has to wait.
-    pub(crate) fn admit(&mut self, id: LaneId, cost: u64, patience: Patience, now: Nanos) -> Admission<T> {
+    pub(crate) fn admit(
+        &mut self,
+        id: LaneId,
+        cost: u64,
+        patience: Patience,
+        now: Nanos,
+    ) -> Admission<T> {
         let at = Duration::from_nanos(now);
         self.lanes[id].used_at = now;
         if let Err(refusal) = self.check_permission(id, cost, at) {
@@ -51,9 +63,15 @@ impl<T: Queued> Lanes<T> {
         let (room, is_pools_bound) = self.find_room(id, patience);
         let admission = match room {
             Room::Free => Admission::Queue { displaced: None },
-            Room::Displace { victim, oldest, reason } => {
+            Room::Displace {
+                victim,
+                oldest,
+                reason,
+            } => {
                 self.note_shortage(victim);
-                Admission::Queue { displaced: self.evict(victim, oldest, reason, now) }
+                Admission::Queue {
+                    displaced: self.evict(victim, oldest, reason, now),
+                }
             }
             Room::CallerRuns => {
                 self.note_shortage(id);
@@ -105,7 +123,10 @@ impl<T: Queued> Lanes<T> {
     /// Wakes one waiter for each bound that has room. A woken waiter calls this in its turn.
     pub(crate) fn offer_room(&mut self, id: LaneId) {
         let lane = &self.lanes[id];
-        for (usage, limits) in [(&lane.usage, &lane.settings.limits), (&self.usage, &self.sharing.limits)] {
+        for (usage, limits) in [
+            (&lane.usage, &lane.settings.limits),
+            (&self.usage, &self.sharing.limits),
+        ] {
             if let Some(room) = usage.room.as_ref().filter(|_| usage.full(limits).is_none()) {
                 self.notices.room.push((room.clone(), 1));
             }
@@ -121,13 +142,19 @@ impl<T: Queued> Lanes<T> {
             return Err(Reason::SwitchedOff.into());
         }
         if let Some(Err(delay)) = lane.breaker.as_mut().map(|breaker| breaker.check(at)) {
-            return Err(Refusal { reason: Reason::CircuitOpen, retry_after: Some(delay) });
+            return Err(Refusal {
+                reason: Reason::CircuitOpen,
+                retry_after: Some(delay),
+            });
         }
         // A retry has to pass both limits, so it takes the longer delay; `None` is never.
         let limiters = lane.usage.limiter.iter_mut().chain(&mut self.usage.limiter);
         let delays = limiters.filter_map(|limiter| limiter.check(at, cost).err());
         match delays.max_by_key(|delay| delay.unwrap_or(Duration::MAX)) {
-            Some(retry_after) => Err(Refusal { reason: Reason::RateLimited, retry_after }),
+            Some(retry_after) => Err(Refusal {
+                reason: Reason::RateLimited,
+                retry_after,
+            }),
             None => Ok(()),
         }
     }
@@ -135,7 +162,10 @@ impl<T: Queued> Lanes<T> {
     /// Also says whether the bound in the way is the pool's.
     fn find_room(&self, id: LaneId, patience: Patience) -> (Room, bool) {
         let lane = &self.lanes[id];
-        let own = lane.usage.full(&lane.settings.limits).map(|full| self.overflow(id, full, patience));
+        let own = lane
+            .usage
+            .full(&lane.settings.limits)
+            .map(|full| self.overflow(id, full, patience));
         if let Some(room) = own.filter(|room| !matches!(room, Room::Free)) {
             return (room, false);
         }
@@ -145,8 +175,15 @@ impl<T: Queued> Lanes<T> {
         let (victim, is_within_share) = self.furthest_over_share(id, full);
         let loses_tasks = matches!(full.overflow, Overflow::Reject | Overflow::DropOldest);
         let room = if victim != id && loses_tasks {
-            Room::Displace { victim, oldest: full.overflow == Overflow::DropOldest, reason: full.reason }
-        } else if victim != id && is_within_share && self.usage.against(full.reason) / 2 < full.bound {
+            Room::Displace {
+                victim,
+                oldest: full.overflow == Overflow::DropOldest,
+                reason: full.reason,
+            }
+        } else if victim != id
+            && is_within_share
+            && self.usage.against(full.reason) / 2 < full.bound
+        {
             // Nothing may be dropped, so the other lane pays by waiting that much longer.
             Room::Free
         } else {
@@ -160,9 +197,11 @@ impl<T: Queued> Lanes<T> {
             (_, Patience::Await { .. }) | (Overflow::Block, Patience::Policy) => Room::Wait,
             (Overflow::Block, Patience::OwnThread) => Room::Free,
             (Overflow::CallerRuns, Patience::Policy | Patience::OwnThread) => Room::CallerRuns,
-            (Overflow::DropOldest, _) if !self.lanes[id].fresh.is_empty() => {
-                Room::Displace { victim: id, oldest: true, reason: full.reason }
-            }
+            (Overflow::DropOldest, _) if !self.lanes[id].fresh.is_empty() => Room::Displace {
+                victim: id,
+                oldest: true,
+                reason: full.reason,
+            },
             _ => Room::Refuse(full.reason),
         }
     }
@@ -170,18 +209,33 @@ impl<T: Queued> Lanes<T> {
     /// Of the lanes over their share of the pool's bound, the one of lowest priority that is
     /// furthest over; and whether the submitter, with its new task, is within its own share.
     fn furthest_over_share(&self, submitter: LaneId, full: Full) -> (LaneId, bool) {
-        let others = self.backlogged.iter().copied().filter(|&id| id != submitter);
+        let others = self
+            .backlogged
+            .iter()
+            .copied()
+            .filter(|&id| id != submitter);
         // The submitter comes last, so that it pays in a tie.
         let lanes = others.chain([submitter]).map(|id| (id, &self.lanes[id]));
-        let fair = full.bound as f64 / lanes.clone().map(|(_, lane)| lane.settings.weight).sum::<f64>();
+        let fair = full.bound as f64
+            / lanes
+                .clone()
+                .map(|(_, lane)| lane.settings.weight)
+                .sum::<f64>();
         let per_weight = |id: LaneId| {
             let lane = &self.lanes[id];
-            (lane.usage.against(full.reason) + usize::from(id == submitter)) as f64 / lane.settings.weight
+            (lane.usage.against(full.reason) + usize::from(id == submitter)) as f64
+                / lane.settings.weight
         };
-        let victim = lanes.filter(|&(id, _)| per_weight(id) > fair).max_by(|(a_id, a), (b_id, b)| {
-            let by_priority = b.settings.priority.cmp(&a.settings.priority);
-            by_priority.then_with(|| per_weight(*a_id).total_cmp(&per_weight(*b_id)))
-        });
-        (victim.map_or(submitter, |(id, _)| id), per_weight(submitter) <= fair)
+        let victim =
+            lanes
+                .filter(|&(id, _)| per_weight(id) > fair)
+                .max_by(|(a_id, a), (b_id, b)| {
+                    let by_priority = b.settings.priority.cmp(&a.settings.priority);
+                    by_priority.then_with(|| per_weight(*a_id).total_cmp(&per_weight(*b_id)))
+                });
+        (
+            victim.map_or(submitter, |(id, _)| id),
+            per_weight(submitter) <= fair,
+        )
     }
 }

@@ -23,7 +23,12 @@ pub(crate) struct Ticket {
 
 impl Ticket {
     pub(super) fn off_worker(lane: LaneId, verdict: Option<Reason>) -> Self {
-        Self { lane, began_at: None, released_at: 0, verdict }
+        Self {
+            lane,
+            began_at: None,
+            released_at: 0,
+            verdict,
+        }
     }
 }
 
@@ -80,19 +85,32 @@ impl<T: Queued> Lanes<T> {
         let lane = &mut self.lanes[id];
         lane.running += 1;
         lane.note(|ledger| ledger.begin_run(now));
-        let ticket = Ticket { lane: id, began_at: Some(now), released_at: lane.released_at, verdict };
+        let ticket = Ticket {
+            lane: id,
+            began_at: Some(now),
+            released_at: lane.released_at,
+            verdict,
+        };
         self.contest.begin_run(id, now);
         self.review(id, now);
         Some((run, ticket))
     }
 
     pub(crate) fn finish(&mut self, ticket: Ticket, ending: Ending<'_>, now: Nanos) {
-        let Ending { sample, was_late, reported_failure } = ending;
+        let Ending {
+            sample,
+            was_late,
+            reported_failure,
+        } = ending;
         let (id, lane) = (ticket.lane, &mut self.lanes[ticket.lane]);
         let time = sample.run.map(|run| run.time);
         lane.note(|ledger| ledger.record(sample));
         if let Some(time) = time {
-            lane.mean_run = if lane.mean_run == 0 { time } else { lane.mean_run - lane.mean_run / 16 + time / 16 };
+            lane.mean_run = if lane.mean_run == 0 {
+                time
+            } else {
+                lane.mean_run - lane.mean_run / 16 + time / 16
+            };
         }
         if let Some(began_at) = ticket.began_at {
             lane.running -= 1;
@@ -110,10 +128,14 @@ impl<T: Queued> Lanes<T> {
                     Outcome::Completed if !reported_failure => admission::Ending::Succeeded,
                     _ => admission::Ending::Failed,
                 };
-                let [now, accepted_at, service] = [now, accepted_at, task.service_time.unwrap_or(0)].map(Duration::from_nanos);
+                let [now, accepted_at, service] =
+                    [now, accepted_at, task.service_time.unwrap_or(0)].map(Duration::from_nanos);
                 breaker.record(now, accepted_at, service, ending);
             }
-            let was_too_late = matches!(task.outcome, Outcome::Cancelled(Reason::Deadline | Reason::StandingQueue));
+            let was_too_late = matches!(
+                task.outcome,
+                Outcome::Cancelled(Reason::Deadline | Reason::StandingQueue)
+            );
             if was_too_late && ticket.released_at <= accepted_at {
                 self.note_shortage(id);
             }
@@ -134,7 +156,13 @@ impl<T: Queued> Lanes<T> {
         runs
     }
 
-    pub(super) fn evict(&mut self, id: LaneId, oldest: bool, reason: Reason, now: Nanos) -> Option<(T, Ticket)> {
+    pub(super) fn evict(
+        &mut self,
+        id: LaneId,
+        oldest: bool,
+        reason: Reason,
+        now: Nanos,
+    ) -> Option<(T, Ticket)> {
         let run = self.take_fresh(id, oldest)?;
         self.review(id, now);
         Some((run, Ticket::off_worker(id, Some(reason))))
@@ -178,7 +206,10 @@ impl<T: Queued> Lanes<T> {
         let lane = &mut self.lanes[id];
         let queued = lane.queued();
         let timer = Some(next_start).filter(|&at| at > now && !lane.fresh.is_empty());
-        let is_seated = id == UNNAMED || self.seats.update(id, &mut lane.seat, queued, lane.running, now);
+        let is_seated = id == UNNAMED
+            || self
+                .seats
+                .update(id, &mut lane.seat, queued, lane.running, now);
         let has_startable = !lane.woken.is_empty() || (queued > 0 && timer.is_none());
         let contends = has_startable && is_seated && lane.free_slots() > 0;
         if std::mem::replace(&mut lane.is_held, queued > 0 && !contends) {
@@ -189,7 +220,8 @@ impl<T: Queued> Lanes<T> {
                 self.timers.remove(&(old, id));
             }
             if let Some(at) = timer {
-                self.notices.timer_moved |= self.timers.first().is_none_or(|&(first, _)| at < first);
+                self.notices.timer_moved |=
+                    self.timers.first().is_none_or(|&(first, _)| at < first);
                 self.timers.insert((at, id));
             }
         }
@@ -197,7 +229,10 @@ impl<T: Queued> Lanes<T> {
     }
 
     fn next_start(&self, id: LaneId) -> Nanos {
-        self.lanes[id].usage.next_start().max(self.usage.next_start())
+        self.lanes[id]
+            .usage
+            .next_start()
+            .max(self.usage.next_start())
     }
 
     fn start_or_shed(&mut self, id: LaneId, run: &T, now: Nanos) -> Option<Reason> {
@@ -220,7 +255,11 @@ impl<T: Queued> Lanes<T> {
 
     fn take_fresh(&mut self, id: LaneId, oldest: bool) -> Option<T> {
         let lane = &mut self.lanes[id];
-        let run = if oldest { lane.fresh.pop_front() } else { lane.fresh.pop_back() }?;
+        let run = if oldest {
+            lane.fresh.pop_front()
+        } else {
+            lane.fresh.pop_back()
+        }?;
         give_back_memory(&mut lane.fresh);
         lane.usage.unstarted -= 1;
         self.usage.unstarted -= 1;

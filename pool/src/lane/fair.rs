@@ -37,7 +37,8 @@ enum Place {
 
 impl Account {
     fn used_by(&self, now: Nanos) -> f64 {
-        self.used + self.running as f64 * now.saturating_sub(self.settled_at) as f64 * self.per_weight
+        self.used
+            + self.running as f64 * now.saturating_sub(self.settled_at) as f64 * self.per_weight
     }
 
     fn settle(&mut self, now: Nanos) {
@@ -67,7 +68,10 @@ impl Level {
 
     /// The lane with the least claim. Brings the clock up to date on the way.
     fn best(&mut self, accounts: &[Account], horizon: f64, now: Nanos) -> Option<LaneId> {
-        let mut best = self.unserved.first().map(|&(used, _, id)| (f64::from_bits(used), id));
+        let mut best = self
+            .unserved
+            .first()
+            .map(|&(used, _, id)| (f64::from_bits(used), id));
         let mut least_used = best.map_or(f64::INFINITY, |(used, _)| used);
         for &id in &self.served {
             let account = &accounts[id];
@@ -100,7 +104,10 @@ impl Contest {
         if self.accounts.len() <= id {
             self.accounts.resize(id + 1, Account::default());
         }
-        self.accounts[id] = Account { per_weight: 1.0, ..Account::default() };
+        self.accounts[id] = Account {
+            per_weight: 1.0,
+            ..Account::default()
+        };
     }
 
     /// Leaves the lane out of the contest, for the caller to enter it again.
@@ -120,13 +127,22 @@ impl Contest {
     }
 
     pub(super) fn contenders(&self) -> impl Iterator<Item = LaneId> {
-        self.levels.iter().flat_map(|level| level.unserved.iter().map(|entry| entry.2).chain(level.served.iter().copied()))
+        self.levels.iter().flat_map(|level| {
+            level
+                .unserved
+                .iter()
+                .map(|entry| entry.2)
+                .chain(level.served.iter().copied())
+        })
     }
 
     /// The lane's share of the workers among the contenders of its priority.
     pub(super) fn share(&self, id: LaneId) -> f64 {
         let account = &self.accounts[id];
-        let level = self.levels.iter().find(|level| level.priority == account.priority);
+        let level = self
+            .levels
+            .iter()
+            .find(|level| level.priority == account.priority);
         match level.filter(|_| self.is_contending(id)) {
             Some(level) => (account.per_weight * level.weight).recip().clamp(0.0, 1.0),
             None => 1.0,
@@ -149,7 +165,9 @@ impl Contest {
             let account = &mut self.accounts[id];
             account.settle(now);
             // Nor does a lane owe much for what it used while nobody else wanted it.
-            account.used = account.used.clamp(level.clock, level.clock + horizon * account.per_weight);
+            account.used = account
+                .used
+                .clamp(level.clock, level.clock + horizon * account.per_weight);
             self.contenders += 1;
             self.place(index, id);
         } else {
@@ -198,10 +216,18 @@ impl Contest {
 
     fn level_of(&mut self, id: LaneId) -> usize {
         let priority = self.accounts[id].priority;
-        self.levels.binary_search_by(|level| priority.cmp(&level.priority)).unwrap_or_else(|index| {
-            self.levels.insert(index, Level { priority, ..Level::default() });
-            index
-        })
+        self.levels
+            .binary_search_by(|level| priority.cmp(&level.priority))
+            .unwrap_or_else(|index| {
+                self.levels.insert(
+                    index,
+                    Level {
+                        priority,
+                        ..Level::default()
+                    },
+                );
+                index
+            })
     }
 
     fn place(&mut self, level: usize, id: LaneId) {
@@ -209,7 +235,9 @@ impl Contest {
         account.place = if account.running == 0 {
             self.turns += 1;
             // The bits of a non-negative float sort as the float does.
-            level.unserved.insert((account.used.to_bits(), self.turns, id));
+            level
+                .unserved
+                .insert((account.used.to_bits(), self.turns, id));
             Place::Unserved(self.turns)
         } else {
             level.served.push(id);
@@ -222,7 +250,9 @@ impl Contest {
         match std::mem::take(&mut self.accounts[id].place) {
             Place::Out => {}
             Place::Unserved(turn) => {
-                level.unserved.remove(&(self.accounts[id].used.to_bits(), turn, id));
+                level
+                    .unserved
+                    .remove(&(self.accounts[id].used.to_bits(), turn, id));
             }
             Place::Served(index) => {
                 level.served.swap_remove(index);

@@ -24,11 +24,21 @@ pub(super) struct Seats {
 
 impl Seats {
     pub(super) fn new(cap: Option<usize>) -> Self {
-        Self { cap, ..Self::default() }
+        Self {
+            cap,
+            ..Self::default()
+        }
     }
 
     /// Moves a lane in or out of its seat as its work requires, and says whether it may start runs.
-    pub(super) fn update(&mut self, id: LaneId, seat: &mut Seat, queued: usize, running: usize, now: Nanos) -> bool {
+    pub(super) fn update(
+        &mut self,
+        id: LaneId,
+        seat: &mut Seat,
+        queued: usize,
+        running: usize,
+        now: Nanos,
+    ) -> bool {
         if self.cap.is_none() {
             return true;
         }

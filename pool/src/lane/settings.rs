@@ -38,7 +38,10 @@ pub(crate) struct Limits {
 
 impl Limits {
     fn validate(&self) -> Result<(), String> {
-        at_least_one("queue_capacity", self.queue_capacity.map(|(bound, _)| bound))?;
+        at_least_one(
+            "queue_capacity",
+            self.queue_capacity.map(|(bound, _)| bound),
+        )?;
         at_least_one("max_in_flight", self.max_in_flight.map(|(bound, _)| bound))?;
         self.rate_limit.iter().try_for_each(RateLimit::validate)?;
         self.shedding.iter().try_for_each(Shedding::validate)
@@ -55,7 +58,11 @@ pub(crate) struct Sharing {
 
 impl Default for Sharing {
     fn default() -> Self {
-        Self { limits: Limits::default(), max_active_lanes: None, lane_keep_alive: Duration::from_secs(60) }
+        Self {
+            limits: Limits::default(),
+            max_active_lanes: None,
+            lane_keep_alive: Duration::from_secs(60),
+        }
     }
 }
 
@@ -78,7 +85,14 @@ pub(crate) struct LaneSettings {
 
 impl Default for LaneSettings {
     fn default() -> Self {
-        Self { weight: 1.0, priority: 0, max_running: None, limits: Limits::default(), circuit_breaker: None, switched_off: false }
+        Self {
+            weight: 1.0,
+            priority: 0,
+            max_running: None,
+            limits: Limits::default(),
+            circuit_breaker: None,
+            switched_off: false,
+        }
     }
 }
 
@@ -87,10 +101,15 @@ impl LaneSettings {
         // Wider ratios would use up the precision of the fair clock.
         let weights = 0.001..=1_000_000.0;
         if !weights.contains(&self.weight) {
-            return Err(format!("weight must be within {weights:?}, but is {}", self.weight));
+            return Err(format!(
+                "weight must be within {weights:?}, but is {}",
+                self.weight
+            ));
         }
         at_least_one("max_running", self.max_running)?;
-        self.circuit_breaker.iter().try_for_each(CircuitBreaker::validate)?;
+        self.circuit_breaker
+            .iter()
+            .try_for_each(CircuitBreaker::validate)?;
         self.limits.validate()
     }
 }

@@ -50,14 +50,23 @@ impl Usage {
     pub(super) fn full(&self, limits: &Limits) -> Option<Full> {
         let reached = |reason, limit: Option<(usize, Overflow)>| {
             let (bound, overflow) = limit?;
-            (self.against(reason) >= bound).then_some(Full { reason, bound, overflow })
+            (self.against(reason) >= bound).then_some(Full {
+                reason,
+                bound,
+                overflow,
+            })
         };
-        reached(Reason::QueueFull, limits.queue_capacity).or_else(|| reached(Reason::InFlightLimit, limits.max_in_flight))
+        reached(Reason::QueueFull, limits.queue_capacity)
+            .or_else(|| reached(Reason::InFlightLimit, limits.max_in_flight))
     }
 
     /// The tasks that count against the bound with this reason.
     pub(super) fn against(&self, reason: Reason) -> usize {
-        if reason == Reason::QueueFull { self.unstarted } else { self.in_flight }
+        if reason == Reason::QueueFull {
+            self.unstarted
+        } else {
+            self.in_flight
+        }
     }
 
     pub(super) fn listen_for_room(&mut self) -> EventListener {
@@ -66,7 +75,9 @@ impl Usage {
 
     /// When pacing next lets a task start.
     pub(super) fn next_start(&self) -> Nanos {
-        self.limiter.as_ref().map_or(0, |limiter| clock::nanos(limiter.next_start()))
+        self.limiter
+            .as_ref()
+            .map_or(0, |limiter| clock::nanos(limiter.next_start()))
     }
 }
 
@@ -130,11 +141,18 @@ impl<T: Queued> LaneState<T> {
     }
 
     pub(super) fn free_slots(&self) -> usize {
-        self.settings.max_running.map_or(usize::MAX, |most| most.saturating_sub(self.running))
+        self.settings
+            .max_running
+            .map_or(usize::MAX, |most| most.saturating_sub(self.running))
     }
 
     pub(super) fn oldest_ready_at(&self) -> Option<Nanos> {
-        self.fresh.front().into_iter().chain(self.woken.front()).map(T::ready_at).min()
+        self.fresh
+            .front()
+            .into_iter()
+            .chain(self.woken.front())
+            .map(T::ready_at)
+            .min()
     }
 
     /// Runs `record` on a named lane's statistics. The unnamed lane's are the pool's.
@@ -154,7 +172,14 @@ impl<T: Queued> LaneState<T> {
             || (!self.is_pinned
                 && !self.settings.switched_off
                 && now.saturating_sub(self.used_at) >= clock::nanos(keep_alive)
-                && self.usage.limiter.as_ref().is_none_or(|limiter| limiter.is_rested(at))
-                && self.breaker.as_ref().is_none_or(|breaker| breaker.state(at) != BreakerState::Open))
+                && self
+                    .usage
+                    .limiter
+                    .as_ref()
+                    .is_none_or(|limiter| limiter.is_rested(at))
+                && self
+                    .breaker
+                    .as_ref()
+                    .is_none_or(|breaker| breaker.state(at) != BreakerState::Open))
     }
 }

@@ -95,7 +95,8 @@ impl<T: Queued> Lanes<T> {
     }
 
     pub(crate) fn take_notices(&mut self) -> Option<Notices> {
-        (self.notices.timer_moved || !self.notices.room.is_empty()).then(|| std::mem::take(&mut self.notices))
+        (self.notices.timer_moved || !self.notices.room.is_empty())
+            .then(|| std::mem::take(&mut self.notices))
     }
 
     pub(crate) fn find(&mut self, name: &str, now: Nanos) -> Option<&Arc<LaneKey>> {
@@ -116,11 +117,17 @@ impl<T: Queued> Lanes<T> {
 
     pub(crate) fn named(&mut self, now: Nanos) -> Vec<Arc<LaneKey>> {
         self.sweep(now);
-        self.by_name.values().map(|&id| Arc::clone(&self.lanes[id].key)).collect()
+        self.by_name
+            .values()
+            .map(|&id| Arc::clone(&self.lanes[id].key))
+            .collect()
     }
 
     pub(crate) fn name(&self, id: LaneId) -> Option<Arc<str>> {
-        self.lanes.get(id).filter(|_| id != UNNAMED).map(|lane| Arc::clone(&lane.key.name))
+        self.lanes
+            .get(id)
+            .filter(|_| id != UNNAMED)
+            .map(|lane| Arc::clone(&lane.key.name))
     }
 
     pub(crate) fn settings(&self, id: LaneId) -> &LaneSettings {
@@ -128,7 +135,10 @@ impl<T: Queued> Lanes<T> {
     }
 
     pub(crate) fn breaker_state(&self, id: LaneId, now: Nanos) -> Option<BreakerState> {
-        self.lanes[id].breaker.as_ref().map(|breaker| breaker.state(Duration::from_nanos(now)))
+        self.lanes[id]
+            .breaker
+            .as_ref()
+            .map(|breaker| breaker.state(Duration::from_nanos(now)))
     }
 
     pub(crate) fn figures(&self, id: LaneId) -> LaneFigures {
@@ -152,7 +162,10 @@ impl<T: Queued> Lanes<T> {
         let new = &lane.settings;
         lane.usage.adopt(&old.limits, &new.limits, now);
         if old.circuit_breaker != new.circuit_breaker {
-            lane.breaker = new.circuit_breaker.as_ref().map(|breaker| Box::new(Breaker::new(breaker)));
+            lane.breaker = new
+                .circuit_breaker
+                .as_ref()
+                .map(|breaker| Box::new(Breaker::new(breaker)));
         }
         self.contest.set_terms(id, new.weight, new.priority, now);
         if old.limits.shedding != new.limits.shedding {
@@ -170,7 +183,9 @@ impl<T: Queued> Lanes<T> {
         self.usage.adopt(&old.limits, &self.sharing.limits, now);
         if old.max_active_lanes != self.sharing.max_active_lanes {
             self.seats = Seats::new(self.sharing.max_active_lanes);
-            self.lanes.iter_mut().for_each(|(_, lane)| lane.seat = Seat::None);
+            self.lanes
+                .iter_mut()
+                .for_each(|(_, lane)| lane.seat = Seat::None);
         }
         for id in self.ids() {
             if old.limits.shedding != self.sharing.limits.shedding {
@@ -197,8 +212,13 @@ impl<T: Queued> Lanes<T> {
 
     /// Has all who wait for room in these lanes, or in the pool, ask again.
     pub(crate) fn rouse_waiters(&mut self, ids: impl IntoIterator<Item = LaneId>) {
-        let usages = ids.into_iter().map(|id| &self.lanes[id].usage).chain([&self.usage]);
-        self.notices.room.extend(usages.filter_map(|usage| Some((usage.room.clone()?, usize::MAX))));
+        let usages = ids
+            .into_iter()
+            .map(|id| &self.lanes[id].usage)
+            .chain([&self.usage]);
+        self.notices
+            .room
+            .extend(usages.filter_map(|usage| Some((usage.room.clone()?, usize::MAX))));
     }
 
     pub(crate) fn ids(&self) -> Vec<LaneId> {
@@ -209,7 +229,9 @@ impl<T: Queued> Lanes<T> {
     pub(crate) fn sweep(&mut self, now: Nanos) {
         let keep_alive = self.sharing.lane_keep_alive;
         // Rarely enough, for the size of the table, to be a small share of anyone's time.
-        let interval = (clock::nanos(keep_alive) / 4).min(1_000_000_000).max(self.lanes.capacity() as Nanos * 5_000);
+        let interval = (clock::nanos(keep_alive) / 4)
+            .min(1_000_000_000)
+            .max(self.lanes.capacity() as Nanos * 5_000);
         if now.saturating_sub(self.swept_at) < interval {
             return;
         }
@@ -226,13 +248,19 @@ impl<T: Queued> Lanes<T> {
     fn insert(&mut self, name: Arc<str>, born: (Nanos, Duration)) -> LaneId {
         let id = self.lanes.vacant_key();
         self.contest.open_account(id);
-        self.lanes.insert(LaneState::new(LaneKey { id, name }, born))
+        self.lanes
+            .insert(LaneState::new(LaneKey { id, name }, born))
     }
 
     /// The pool's rule watches each lane's queue apart, so that a quiet lane is never shed.
     fn reset_codel(&mut self, id: LaneId) {
         let lane = &mut self.lanes[id];
-        let rule = lane.settings.limits.shedding.as_ref().or(self.sharing.limits.shedding.as_ref());
+        let rule = lane
+            .settings
+            .limits
+            .shedding
+            .as_ref()
+            .or(self.sharing.limits.shedding.as_ref());
         lane.codel = rule.map(|rule| Box::new(Codel::new(rule)));
     }
 }

@@ -95,6 +95,9 @@ impl Flag {
 
     /// Like [`Self::lower`], but only if nobody has raised it since the last call.
     pub(crate) fn fade(&self, is_needed: impl FnOnce() -> bool) -> bool {
-        self.0.compare_exchange(RAISED, FADING, SeqCst, Relaxed).is_ok() || self.lower(is_needed)
+        self.0
+            .compare_exchange(RAISED, FADING, SeqCst, Relaxed)
+            .is_ok()
+            || self.lower(is_needed)
     }
 }

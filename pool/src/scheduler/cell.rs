@@ -35,13 +35,16 @@ impl Header {
         if self.is_aborted.load(Acquire) {
             Some(Reason::Aborted)
         } else {
-            (self.origin.options.is_some() && self.home.get().is_none() && self.origin.is_overdue()).then_some(Reason::Deadline)
+            (self.origin.options.is_some() && self.home.get().is_none() && self.origin.is_overdue())
+                .then_some(Reason::Deadline)
         }
     }
 
     #[inline]
     pub(super) fn home(&self) -> &Home {
-        self.home.get().expect("only a future that has been pending is woken")
+        self.home
+            .get()
+            .expect("only a future that has been pending is woken")
     }
 }
 
@@ -55,7 +58,9 @@ pub(crate) struct Spawned<T> {
 
 impl<T> Spawned<T> {
     pub(crate) fn abort(&self) {
-        self.task.iter().for_each(|task| task.metadata().is_aborted.store(true, Release));
+        self.task
+            .iter()
+            .for_each(|task| task.metadata().is_aborted.store(true, Release));
         self.waker.iter().for_each(Waker::wake_by_ref);
     }
 
@@ -93,26 +98,54 @@ impl<F: FnOnce() -> T, T> Future for Blocking<F> {
     type Output = T;
 
     fn poll(mut self: Pin<&mut Self>, _: &mut task::Context<'_>) -> Poll<T> {
-        Poll::Ready(self.0.take().expect("a task is not polled once it is ready")())
+        Poll::Ready(self
+            .0
+            .take()
+            .expect("a task is not polled once it is ready")(
+        ))
     }
 }
 
 #[inline]
 #[allow(unsafe_code)]
-pub(super) fn spawn<F>(body: F, can_suspend: bool, origin: Origin, ambient: Ambient, now: Nanos) -> (Job, Spawned<F::Output>)
+pub(super) fn spawn<F>(
+    body: F,
+    can_suspend: bool,
+    origin: Origin,
+    ambient: Ambient,
+    now: Nanos,
+) -> (Job, Spawned<F::Output>)
 where
     F: Future<Output: Send + 'static> + Send + 'static,
 {
-    let builder = async_task::Builder::new().metadata(Header { origin, is_aborted: AtomicBool::new(false), home: OnceLock::new() });
-    let track = |header| Tracked { body: Some(body), header, ambient, progress: Progress::new(now), entry: None };
-    let schedule = WithInfo(|runnable: Runnable<Header>, info: ScheduleInfo| Shared::wake(runnable, info.woken_while_running));
+    let builder = async_task::Builder::new().metadata(Header {
+        origin,
+        is_aborted: AtomicBool::new(false),
+        home: OnceLock::new(),
+    });
+    let track = |header| Tracked {
+        body: Some(body),
+        header,
+        ambient,
+        progress: Progress::new(now),
+        entry: None,
+    };
+    let schedule = WithInfo(|runnable: Runnable<Header>, info: ScheduleInfo| {
+        Shared::wake(runnable, info.woken_while_running)
+    });
     // SAFETY: The body and its output are `Send + 'static` by the bounds above, and so are the
     // header, the rest of `Tracked`, and `schedule`, which captures nothing. The only borrow is of
     // the header, which shares the task's allocation and is dropped after the future. It does not
     // escape: the output does not hold it.
     let (runnable, task) = unsafe { builder.spawn_unchecked(track, schedule) };
     let waker = can_suspend.then(|| runnable.waker());
-    (Job::Poll(runnable), Spawned { task: Some(task), waker })
+    (
+        Job::Poll(runnable),
+        Spawned {
+            task: Some(task),
+            waker,
+        },
+    )
 }
 
 pin_project_lite::pin_project! {
@@ -151,7 +184,11 @@ impl<F: Future> Future for Tracked<'_, F> {
             let result = match context.verdict() {
                 Some(reason) => Err(JoinError::cancelled(reason)),
                 None => {
-                    let body = this.body.as_mut().as_pin_mut().expect("a task is not polled once it is ready");
+                    let body = this
+                        .body
+                        .as_mut()
+                        .as_pin_mut()
+                        .expect("a task is not polled once it is ready");
                     match unwind::catch(|| this.ambient.enter(|| body.poll(cx))) {
                         Ok(Poll::Ready(value)) => Ok(value),
                         Err(payload) => Err(JoinError::panicked(payload)),
@@ -184,7 +221,10 @@ impl<F: Future> Future for Tracked<'_, F> {
 #[inline(never)]
 fn suspend(header: &Header, context: &Context, waker: &Waker) -> Option<Entry> {
     let shared = &context.shared;
-    header.home.get_or_init(|| Home { shared: Arc::clone(shared), lane: context.lane() });
+    header.home.get_or_init(|| Home {
+        shared: Arc::clone(shared),
+        lane: context.lane(),
+    });
     let entry = shared.suspended.insert(waker);
     if entry.is_none() && shared.is_cancelling() {
         // The shutdown has already woken the others.

@@ -58,17 +58,28 @@ impl Context {
 
     #[inline]
     pub(crate) fn current<T>(code: impl FnOnce(Option<&Self>) -> T) -> T {
-        if CONTEXT.is_set() { CONTEXT.with(|context| code(Some(context))) } else { code(None) }
+        if CONTEXT.is_set() {
+            CONTEXT.with(|context| code(Some(context)))
+        } else {
+            code(None)
+        }
     }
 
     /// Like [`Self::current`], but another pool's threads count as outsiders.
     #[inline]
     pub(crate) fn of<T>(shared: &Shared, code: impl FnOnce(Option<&Self>) -> T) -> T {
-        Self::current(|context| code(context.filter(|context| std::ptr::eq(&*context.shared, shared))))
+        Self::current(|context| {
+            code(context.filter(|context| std::ptr::eq(&*context.shared, shared)))
+        })
     }
 
     /// Runs or cancels a run on the calling thread, as an outsider would.
-    pub(super) fn serve_here(shared: &Arc<Shared>, run: Run, ticket: Option<Ticket>, verdict: Option<Reason>) {
+    pub(super) fn serve_here(
+        shared: &Arc<Shared>,
+        run: Run,
+        ticket: Option<Ticket>,
+        verdict: Option<Reason>,
+    ) {
         let context = Self::new(shared, None);
         context.enter(|| context.serve(run, ticket, verdict));
         shared.progress.notify(usize::MAX);
@@ -76,7 +87,10 @@ impl Context {
 
     /// The lane of the task that the thread is in.
     pub(crate) fn lane(&self) -> Option<LaneId> {
-        self.ticket.get().filter(|_| self.in_task.get()).map(|ticket| ticket.lane)
+        self.ticket
+            .get()
+            .filter(|_| self.in_task.get())
+            .map(|ticket| ticket.lane)
     }
 
     #[inline]
@@ -96,7 +110,11 @@ impl Context {
 
     /// The thread is about to block, so a run that it kept for itself needs another worker.
     pub(crate) fn will_block(&self) {
-        if self.local.as_ref().is_some_and(|local| !local.deque.is_empty()) {
+        if self
+            .local
+            .as_ref()
+            .is_some_and(|local| !local.deque.is_empty())
+        {
             self.shared.announce(Urgency::Now);
         }
     }
@@ -123,7 +141,9 @@ impl Context {
         self.in_task.set(true);
         if let (Some(local), None) = (&self.local, verdict) {
             let lane = ticket.map_or(UNNAMED, |ticket| ticket.lane);
-            local.meter.begin_run(now, wait, is_late, job.origin(), lane);
+            local
+                .meter
+                .begin_run(now, wait, is_late, job.origin(), lane);
         }
         match job {
             Job::Poll(runnable) => _ = runnable.run(),
@@ -139,11 +159,20 @@ impl Context {
     }
 
     /// Records the current run. A task's handle resolves only after this.
-    pub(super) fn end_run(&self, origin: &Origin, progress: &mut Progress, outcome: Option<Outcome>) {
+    pub(super) fn end_run(
+        &self,
+        origin: &Origin,
+        progress: &mut Progress,
+        outcome: Option<Outcome>,
+    ) {
         let shared = &*self.shared;
         let now = clock::now();
         let started_at = self.now.replace(now);
-        let time = self.verdict.get().is_none().then(|| now.saturating_sub(started_at));
+        let time = self
+            .verdict
+            .get()
+            .is_none()
+            .then(|| now.saturating_sub(started_at));
         progress.has_failed |= self.reported_failure.get();
         let sample = progress.add(self.wait.get(), time, outcome, now);
         if let (Some(local), Some(time)) = (&self.local, time) {
@@ -158,7 +187,15 @@ impl Context {
         self.in_task.set(false);
         if let Some(ticket) = self.ticket.get() {
             let (was_late, reported_failure) = (self.is_late.get(), progress.has_failed);
-            self.shared.lanes().finish(ticket, Ending { sample: &sample, was_late, reported_failure }, now);
+            self.shared.lanes().finish(
+                ticket,
+                Ending {
+                    sample: &sample,
+                    was_late,
+                    reported_failure,
+                },
+                now,
+            );
         }
         // Last, because this is what lets `wait_idle` return.
         match &self.local {
@@ -174,7 +211,14 @@ impl Context {
             shared.ledger.turn_away();
         }
         let lane = self.lane().and_then(|lane| shared.lanes().name(lane));
-        let report = TaskReport { label: Label { name: origin.name().cloned(), lane, location: origin.location }, times };
+        let report = TaskReport {
+            label: Label {
+                name: origin.name().cloned(),
+                lane,
+                location: origin.location,
+            },
+            times,
+        };
         if times.outcome == Outcome::Panicked {
             events::task_panicked(&shared.name, &report);
         }
@@ -183,5 +227,40 @@ impl Context {
         }
         // The hook's time is not the next run's.
         self.now.set(clock::now());
+    }
+}
+
+#[cfg(all(test, not(littlepool_loom)))]
+mod tests {
+    use std::time::Duration;
+
+    use super::super::job::Closure;
+    use super::*;
+    use crate::Pool;
+    use crate::task::Ambient;
+
+    #[test]
+    fn a_clock_that_steps_back_gives_no_wait_and_no_growth() {
+        let pool = Pool::builder()
+            .wait_target(Duration::from_secs(60))
+            .build()
+            .unwrap();
+        let shared = pool.shared();
+        let ready_at = clock::now() + 3_600_000_000_000;
+        assert!(shared.door.enter(ready_at, false));
+        let job = Job::Call(Origin::here(), Closure::new(|| (), Ambient::capture()));
+        shared.queues.injector.push(Run { ready_at, job });
+        shared.announce(Urgency::Now);
+        pool.wait_idle();
+        let stats = pool.stats();
+        assert_eq!(
+            (stats.completed(), stats.queue_wait().max()),
+            (1, Duration::ZERO)
+        );
+        assert_eq!(
+            (stats.sojourn().max(), stats.task_time()),
+            (Duration::ZERO, Duration::ZERO)
+        );
+        assert_eq!((stats.runs_over_target(), stats.workers()), (0, 1));
     }
 }

@@ -22,7 +22,10 @@ pub(crate) struct Sleeper {
 
 impl Sleeper {
     pub(super) fn for_this_thread() -> Arc<Self> {
-        Arc::new(Self { signal: AtomicU8::new(ASLEEP), thread: sync::current() })
+        Arc::new(Self {
+            signal: AtomicU8::new(ASLEEP),
+            thread: sync::current(),
+        })
     }
 
     /// Waits for a signal. True means to search, and false that the worker has been retired.
@@ -93,12 +96,23 @@ pub(crate) struct Crew {
 impl Crew {
     pub(super) fn new(range: RangeInclusive<usize>) -> Self {
         let target = *range.start();
-        let count = Headcount { ready: 0, starting: 0, target, range, is_winding_down: false, worker_time: 0, counted_at: 0 };
+        let count = Headcount {
+            ready: 0,
+            starting: 0,
+            target,
+            range,
+            is_winding_down: false,
+            worker_time: 0,
+            counted_at: 0,
+        };
         Self {
             searching: AtomicUsize::new(0),
             sleeping: AtomicUsize::new(0),
             has_surplus: CachePadded::new(AtomicBool::new(false)),
-            roster: Mutex::new(Roster { sleepers: VecDeque::new(), count }),
+            roster: Mutex::new(Roster {
+                sleepers: VecDeque::new(),
+                count,
+            }),
         }
     }
 
@@ -146,7 +160,12 @@ impl Crew {
     /// Lists the worker as asleep, or retires it and returns false. It must then look once more.
     pub(super) fn rest(&self, sleeper: &Arc<Sleeper>, was_searching: bool) -> bool {
         let mut roster = self.roster.lock();
-        let Headcount { ready, target, is_winding_down, .. } = roster.count;
+        let Headcount {
+            ready,
+            target,
+            is_winding_down,
+            ..
+        } = roster.count;
         let stays = ready <= target && !is_winding_down;
         if stays {
             sleeper.signal.store(ASLEEP, Relaxed);
@@ -213,7 +232,11 @@ impl Crew {
         let Roster { sleepers, count } = &mut *roster;
         change(count);
         count.target = count.target.clamp(*count.range.start(), *count.range.end());
-        let surplus = count.ready.saturating_sub(if count.is_winding_down { 0 } else { count.target });
+        let surplus = count.ready.saturating_sub(if count.is_winding_down {
+            0
+        } else {
+            count.target
+        });
         let retired: Vec<_> = sleepers.drain(..surplus.min(sleepers.len())).collect();
         count.set_ready(count.ready - retired.len());
         self.publish(&roster);

@@ -23,7 +23,11 @@ pub(super) struct Gate {
 
 impl Gate {
     pub(super) fn new() -> Self {
-        Self { is_engaged: AtomicBool::new(false), has_startable: CachePadded::default(), lanes: Mutex::new(Lanes::new()) }
+        Self {
+            is_engaged: AtomicBool::new(false),
+            has_startable: CachePadded::default(),
+            lanes: Mutex::new(Lanes::new()),
+        }
     }
 
     #[inline]
@@ -47,11 +51,17 @@ impl Shared {
     /// Locks the lanes. Whoever makes a run startable through this must announce it afterwards.
     #[inline]
     pub(crate) fn lanes(self: &Arc<Self>) -> LanesGuard<'_> {
-        LanesGuard { shared: self, lanes: Some(self.gate.lanes.lock()) }
+        LanesGuard {
+            shared: self,
+            lanes: Some(self.gate.lanes.lock()),
+        }
     }
 
     /// Changes the lanes in a way that may release runs.
-    pub(crate) fn change_lanes<T>(self: &Arc<Self>, change: impl FnOnce(&mut Lanes<Run>) -> T) -> T {
+    pub(crate) fn change_lanes<T>(
+        self: &Arc<Self>,
+        change: impl FnOnce(&mut Lanes<Run>) -> T,
+    ) -> T {
         let changed = change(&mut self.lanes());
         self.announce_lanes();
         changed
@@ -73,7 +83,11 @@ impl Shared {
 
     #[inline]
     pub(super) fn take_from_lanes(self: &Arc<Self>) -> Option<(Run, Ticket)> {
-        if self.gate.has_startable() { self.lanes().pop(clock::now()) } else { None }
+        if self.gate.has_startable() {
+            self.lanes().pop(clock::now())
+        } else {
+            None
+        }
     }
 }
 
@@ -96,7 +110,10 @@ impl DerefMut for LanesGuard<'_> {
 impl Drop for LanesGuard<'_> {
     fn drop(&mut self) {
         let gate = &self.shared.gate;
-        for (mirror, value) in [(&gate.is_engaged, self.is_engaged()), (&*gate.has_startable, self.has_startable())] {
+        for (mirror, value) in [
+            (&gate.is_engaged, self.is_engaged()),
+            (&*gate.has_startable, self.has_startable()),
+        ] {
             if mirror.load(Relaxed) != value {
                 mirror.store(value, Relaxed);
             }

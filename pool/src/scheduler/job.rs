@@ -48,7 +48,10 @@ impl Queued for Run {
     }
 
     fn start_cost(&self) -> Option<u64> {
-        self.job.verdict().is_none().then(|| self.job.origin().cost())
+        self.job
+            .verdict()
+            .is_none()
+            .then(|| self.job.origin().cost())
     }
 }
 
@@ -64,7 +67,9 @@ impl Closure {
     /// Calls the closure, or only drops it. False if that panicked.
     #[inline]
     pub(super) fn consume(&mut self, call: bool) -> bool {
-        unwind::catch(|| self.0.consume(call)).map_err(unwind::discard).is_ok()
+        unwind::catch(|| self.0.consume(call))
+            .map_err(unwind::discard)
+            .is_ok()
     }
 }
 

@@ -28,6 +28,6 @@ pub(crate) use cell::{Blocking, Spawned};
 pub(crate) use context::Context;
 pub(crate) use settings::{Hooks, PoolSettings};
 pub(crate) use shared::{Launch, Shared};
-pub(crate) use signals::Wakeups;
 pub use shutdown::ShutdownReport;
+pub(crate) use signals::Wakeups;
 pub(crate) use submit::{Denial, Pass, Route};

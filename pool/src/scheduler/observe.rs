@@ -29,7 +29,10 @@ pub(super) struct Status {
 
 impl Status {
     pub(super) fn new(workers: usize) -> Self {
-        Self { wanted: workers, ..Self::default() }
+        Self {
+            wanted: workers,
+            ..Self::default()
+        }
     }
 }
 
@@ -68,11 +71,14 @@ impl Shared {
         let crew = &self.signals.crew;
         crew.set_target(decision.workers);
         let most = *crew.headcount().range.end();
-        self.attainable_workers.store(decision.limit.map_or(most, |_| decision.workers), Relaxed);
+        self.attainable_workers
+            .store(decision.limit.map_or(most, |_| decision.workers), Relaxed);
         {
             let mut status = self.status.lock();
-            (status.wanted, status.limit, status.forecast) = (decision.wanted, decision.limit, decision.forecast);
-            let ready_at = self.born_at + clock::nanos(reading.now.saturating_sub(decision.oldest_ready));
+            (status.wanted, status.limit, status.forecast) =
+                (decision.wanted, decision.limit, decision.forecast);
+            let ready_at =
+                self.born_at + clock::nanos(reading.now.saturating_sub(decision.oldest_ready));
             status.oldest_ready_at = (reading.backlog > 0).then_some(ready_at);
         }
         if let Some(resize) = decision.resize {
@@ -95,7 +101,11 @@ impl Shared {
     }
 
     pub(crate) fn busy_thread_ids(&self) -> Vec<u32> {
-        self.ledger.current_runs().iter().map(|run| run.thread_id).collect()
+        self.ledger
+            .current_runs()
+            .iter()
+            .map(|run| run.thread_id)
+            .collect()
     }
 
     /// Oldest first.
@@ -106,8 +116,16 @@ impl Shared {
         let (now, lanes) = (clock::now(), self.lanes());
         let tasks = runs.into_iter().map(|run| {
             let age = Duration::from_nanos(now.saturating_sub(run.started_at));
-            let label = Label { name: run.name, lane: lanes.name(run.lane), location: run.location };
-            RunningTask { label, age, is_stuck: age > stuck_after }
+            let label = Label {
+                name: run.name,
+                lane: lanes.name(run.lane),
+                location: run.location,
+            };
+            RunningTask {
+                label,
+                age,
+                is_stuck: age > stuck_after,
+            }
         });
         tasks.collect()
     }
@@ -124,7 +142,11 @@ impl Shared {
             stuck: self.stuck(None, now),
             oldest_ready_age: age_of(oldest_ready_at, now),
         };
-        Stats { totals, gauges, size: self.size(now) }
+        Stats {
+            totals,
+            gauges,
+            size: self.size(now),
+        }
     }
 
     pub(crate) fn lane_stats(self: &Arc<Self>, lane: LaneId) -> Stats {
@@ -137,10 +159,18 @@ impl Shared {
             age: age_of(Some(born_at), now),
             queued: figures.queued,
             running: figures.running,
-            stuck: if figures.running == 0 { 0 } else { self.stuck(Some(lane), now) },
+            stuck: if figures.running == 0 {
+                0
+            } else {
+                self.stuck(Some(lane), now)
+            },
             oldest_ready_age: age_of(figures.oldest_ready_at, now),
         };
-        Stats { totals: figures.ledger.into_totals(now), gauges, size }
+        Stats {
+            totals: figures.ledger.into_totals(now),
+            gauges,
+            size,
+        }
     }
 
     pub(crate) fn worker_time(&self, now: Nanos) -> Duration {
@@ -169,7 +199,11 @@ impl Shared {
     fn size(&self, now: Nanos) -> Size {
         let count = self.signals.crew.headcount();
         // Without a hook a worker is as good as ready, so a resize shows at once.
-        let starting = if self.hooks.on_worker_start.is_empty() { 0 } else { count.starting };
+        let starting = if self.hooks.on_worker_start.is_empty() {
+            0
+        } else {
+            count.starting
+        };
         let (status, threads) = (self.status.lock(), self.threads.lock());
         Size {
             workers: count.ready + count.starting - starting,

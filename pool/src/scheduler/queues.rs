@@ -50,13 +50,25 @@ pub(super) struct Local {
 impl Local {
     pub(super) fn new(meter: Arc<Meter>) -> Self {
         let deque = Worker::new_fifo();
-        let shelf = Arc::new(Deque { stealer: deque.stealer(), is_listed: AtomicBool::new(false), meter: Arc::clone(&meter) });
-        Self { deque, shelf, meter, pace: Cell::new(BATCH_TIME) }
+        let shelf = Arc::new(Deque {
+            stealer: deque.stealer(),
+            is_listed: AtomicBool::new(false),
+            meter: Arc::clone(&meter),
+        });
+        Self {
+            deque,
+            shelf,
+            meter,
+            pace: Cell::new(BATCH_TIME),
+        }
     }
 
     #[inline]
     pub(super) fn note_run(&self, time: Nanos) {
-        self.pace.set(time.min(4 * BATCH_TIME).max(self.pace.get() - self.pace.get() / 8));
+        self.pace.set(
+            time.min(4 * BATCH_TIME)
+                .max(self.pace.get() - self.pace.get() / 8),
+        );
     }
 
     /// Whether its runs are so short that a clock read is a real share of one.
@@ -72,7 +84,10 @@ impl Local {
 
 impl Queues {
     pub(super) fn new() -> Self {
-        Self { injector: Injector::new(), stock: Stock::new() }
+        Self {
+            injector: Injector::new(),
+            stock: Stock::new(),
+        }
     }
 
     pub(super) fn has_work(&self) -> bool {
@@ -85,17 +100,25 @@ impl Queues {
 
     /// Takes a run from outside, and perhaps more into the worker's deque.
     pub(super) fn take_injected(&self, local: &Local) -> Option<Run> {
-        settle(|| self.injector.steal_batch_with_limit_and_pop(&local.deque, local.batch()))
+        settle(|| {
+            self.injector
+                .steal_batch_with_limit_and_pop(&local.deque, local.batch())
+        })
     }
 
     /// Steals from another worker; with a time, only from one that has begun nothing since then.
     pub(super) fn steal(&self, local: &Local, busy_since: Option<Nanos>) -> Option<Run> {
         let is_victim = |deque: &Deque| {
-            !std::ptr::eq(deque, &*local.shelf) && busy_since.is_none_or(|since| deque.meter.has_begun_nothing_since(since))
+            !std::ptr::eq(deque, &*local.shelf)
+                && busy_since.is_none_or(|since| deque.meter.has_begun_nothing_since(since))
         };
         loop {
             let victim = self.stock.find(is_victim)?;
-            if let Some(run) = settle(|| victim.stealer.steal_batch_with_limit_and_pop(&local.deque, local.batch())) {
+            if let Some(run) = settle(|| {
+                victim
+                    .stealer
+                    .steal_batch_with_limit_and_pop(&local.deque, local.batch())
+            }) {
                 return Some(run);
             }
         }

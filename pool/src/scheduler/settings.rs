@@ -37,11 +37,17 @@ impl PoolSettings {
     pub(crate) fn validate(&self) -> Result<(), String> {
         let workers = &self.workers;
         if workers.is_empty() {
-            Err(format!("the worker range {workers:?} is empty: its minimum must not be above its maximum"))
+            Err(format!(
+                "the worker range {workers:?} is empty: its minimum must not be above its maximum"
+            ))
         } else if *workers.end() == 0 {
-            Err(format!("the worker range {workers:?} allows no worker: its maximum must be at least 1"))
+            Err(format!(
+                "the worker range {workers:?} allows no worker: its maximum must be at least 1"
+            ))
         } else if *workers.start() > MOST_WORKERS {
-            Err(format!("the worker range {workers:?} is too high: a pool has at most {MOST_WORKERS} workers"))
+            Err(format!(
+                "the worker range {workers:?} is too high: a pool has at most {MOST_WORKERS} workers"
+            ))
         } else {
             self.sharing.validate()
         }
@@ -53,7 +59,12 @@ impl PoolSettings {
 
     pub(crate) fn for_sizing(&self) -> Settings {
         let (min, max) = self.worker_range().into_inner();
-        Settings { min, max, wait_target: self.wait_target, keep_alive: self.keep_alive }
+        Settings {
+            min,
+            max,
+            wait_target: self.wait_target,
+            keep_alive: self.keep_alive,
+        }
     }
 }
 

@@ -68,7 +68,12 @@ impl Shared {
     /// Starts the controller and the minimum of workers, and waits for their start hooks.
     pub(crate) fn launch(launch: Launch, settings: PoolSettings) -> Result<Arc<Self>, SetupError> {
         settings.validate().map_err(SetupError::invalid)?;
-        let Launch { name, stack_size, hooks, control } = launch;
+        let Launch {
+            name,
+            stack_size,
+            hooks,
+            control,
+        } = launch;
         let range = settings.worker_range();
         let shared = Arc::new(Self {
             name,
@@ -107,7 +112,10 @@ impl Shared {
     }
 
     /// Changes the settings at once, or not at all if they would be invalid.
-    pub(crate) fn configure(self: &Arc<Self>, change: impl FnOnce(&mut PoolSettings)) -> Result<(), SetupError> {
+    pub(crate) fn configure(
+        self: &Arc<Self>,
+        change: impl FnOnce(&mut PoolSettings),
+    ) -> Result<(), SetupError> {
         let mut current = self.settings.lock();
         let mut settings = current.clone();
         change(&mut settings);
@@ -116,8 +124,10 @@ impl Shared {
         let from = crew.headcount().target;
         crew.set_range(settings.worker_range());
         let to = crew.headcount().target;
-        self.wait_target.store(clock::nanos(settings.wait_target), Relaxed);
-        self.attainable_workers.store(*settings.worker_range().end(), Relaxed);
+        self.wait_target
+            .store(clock::nanos(settings.wait_target), Relaxed);
+        self.attainable_workers
+            .store(*settings.worker_range().end(), Relaxed);
         // The lanes are locked first, so that two changes reach them in the same order.
         let mut lanes = self.lanes();
         lanes.configure(settings.sharing.clone(), clock::now());

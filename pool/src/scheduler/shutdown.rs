@@ -81,14 +81,23 @@ impl Shared {
             // 4. Out of time: cancel all that is not running.
             self.cancel_everything();
             deadline = Some(clock::now() + GRACE);
-            self.wait_for(deadline, || self.unfinished() <= self.ledger.run_counts().running.count).await;
+            self.wait_for(deadline, || {
+                self.unfinished() <= self.ledger.run_counts().running.count
+            })
+            .await;
         }
 
         // 5. Let the threads go, and join them unless one is held by a task.
         self.wind_down();
         let report = self.report();
         let mut last_thread = None;
-        let have_ended = || self.threads.lock().all_ended().map(|last| last_thread = last).is_some();
+        let have_ended = || {
+            self.threads
+                .lock()
+                .all_ended()
+                .map(|last| last_thread = last)
+                .is_some()
+        };
         if report.unfinished == 0 {
             self.wait_for(deadline, have_ended).await;
         }
@@ -124,12 +133,18 @@ impl Shared {
         let plain = std::iter::from_fn(|| self.queues.take_any()).take(self.queues.len());
         plain.for_each(|run| Context::serve_here(self, run, None, Some(reason)));
         let in_lanes = self.lanes().take_all(reason, clock::now());
-        in_lanes.into_iter().for_each(|(run, ticket)| Context::serve_here(self, run, Some(ticket), None));
+        in_lanes
+            .into_iter()
+            .for_each(|(run, ticket)| Context::serve_here(self, run, Some(ticket), None));
     }
 
     /// Acts on the timeouts that have passed, and says when the next one does.
     pub(crate) fn pass_timeouts(self: &Arc<Self>, now: Nanos) -> Option<Nanos> {
-        let passed: Vec<_> = self.timeouts.lock().extract_if(.., |timeout| timeout.at <= now).collect();
+        let passed: Vec<_> = self
+            .timeouts
+            .lock()
+            .extract_if(.., |timeout| timeout.at <= now)
+            .collect();
         if passed.iter().any(|timeout| timeout.cancels) {
             self.cancel_everything();
         }
@@ -147,7 +162,11 @@ impl Shared {
     }
 
     /// False if the deadline passed first.
-    async fn wait_for(self: &Arc<Self>, deadline: Option<Nanos>, mut is_done: impl FnMut() -> bool) -> bool {
+    async fn wait_for(
+        self: &Arc<Self>,
+        deadline: Option<Nanos>,
+        mut is_done: impl FnMut() -> bool,
+    ) -> bool {
         let mut timeout = deadline.map(|at| Timeout { at, cancels: false });
         loop {
             let progress = self.progress.listen();

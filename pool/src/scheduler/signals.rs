@@ -21,7 +21,12 @@ pub(crate) struct Signals {
 
 impl Signals {
     pub(super) fn new(crew: Crew) -> Self {
-        Self { crew, bell: Bell::default(), backlog: Flag::default(), watch: Flag::default() }
+        Self {
+            crew,
+            bell: Bell::default(),
+            backlog: Flag::default(),
+            watch: Flag::default(),
+        }
     }
 }
 
@@ -49,7 +54,12 @@ pub(crate) trait Wakeups {
 
     #[inline]
     fn announce_fenced(&self, urgency: Urgency) {
-        let Signals { crew, backlog, watch, .. } = self.signals();
+        let Signals {
+            crew,
+            backlog,
+            watch,
+            ..
+        } = self.signals();
         let must_ring = match crew.cover() {
             Cover::Searcher => false,
             Cover::Sleeper if urgency == Urgency::IfStranded => watch.raise(),
@@ -69,23 +79,46 @@ pub(crate) trait Wakeups {
         }
     }
 
-    /// A searcher has found a run.
-    fn found_work(&self) {
-        self.signals().crew.stop_searching();
-        self.hand_over();
-    }
-
-    /// Sleeps until there is work to search for. False if the worker has retired instead.
-    fn sleep(&self, sleeper: &Arc<Sleeper>, was_searching: bool) -> bool {
-        let stays = self.signals().crew.rest(sleeper, was_searching);
-        // If there is work after all, this wakes the latest sleeper: most likely the caller.
-        self.hand_over();
-        stays && sleeper.wait()
+    /// A worker's next run, after as much sleep as that takes; `None` once it has retired.
+    ///
+    /// `take` looks at every queue, and is told whether the worker has just slept.
+    #[inline]
+    fn next_run<T>(
+        &self,
+        sleeper: &Arc<Sleeper>,
+        must_retire: bool,
+        mut take: impl FnMut(bool) -> Option<T>,
+    ) -> Option<T> {
+        let crew = &self.signals().crew;
+        if (must_retire || crew.has_surplus()) && crew.retire(must_retire) {
+            self.hand_over();
+            return None;
+        }
+        let mut is_searching = false;
+        loop {
+            if let Some(run) = take(is_searching) {
+                if is_searching {
+                    crew.stop_searching();
+                    self.hand_over();
+                }
+                return Some(run);
+            }
+            let stays = crew.rest(sleeper, is_searching);
+            // If there is work after all, this wakes the latest sleeper: most likely the caller.
+            self.hand_over();
+            if !(stays && sleeper.wait()) {
+                return None;
+            }
+            is_searching = true;
+        }
     }
 
     /// One round of the controller's watch. True if there must be another.
     fn keep_watch(&self) -> bool {
-        let stays_up = self.signals().watch.fade(|| self.has_work() && self.signals().crew.cover() == Cover::Sleeper);
+        let stays_up = self
+            .signals()
+            .watch
+            .fade(|| self.has_work() && self.signals().crew.cover() == Cover::Sleeper);
         self.hand_over();
         stays_up
     }

@@ -22,7 +22,10 @@ pub(super) struct Stock<S> {
 
 impl<S: Shelf> Stock<S> {
     pub(super) fn new() -> Self {
-        Self { len: CachePadded::new(AtomicUsize::new(0)), list: Mutex::new(VecDeque::new()) }
+        Self {
+            len: CachePadded::new(AtomicUsize::new(0)),
+            list: Mutex::new(VecDeque::new()),
+        }
     }
 
     /// The owner calls this after it pushes. It returns fenced, ready to announce the work.

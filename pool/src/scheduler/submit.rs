@@ -48,12 +48,21 @@ enum Way<'a> {
 
 impl Shared {
     #[inline]
-    pub(crate) fn admit(self: &Arc<Self>, route: Route, origin: &Origin, patience: Patience) -> Result<Pass<'_>, Denial> {
+    pub(crate) fn admit(
+        self: &Arc<Self>,
+        route: Route,
+        origin: &Origin,
+        patience: Patience,
+    ) -> Result<Pass<'_>, Denial> {
         match route {
             Route::Lane(lane) => self.admit_to_lane(lane, origin, patience),
             Route::Pool if self.gate.is_engaged() => self.admit_to_lane(UNNAMED, origin, patience),
             Route::Pool | Route::Unlimited => match self.admit_plainly(origin) {
-                Ok(now) => Ok(Pass { shared: self, now, way: Way::Plain }),
+                Ok(now) => Ok(Pass {
+                    shared: self,
+                    now,
+                    way: Way::Plain,
+                }),
                 Err(reason) => Err(self.refuse(reason.into())),
             },
         }
@@ -68,19 +77,41 @@ impl Shared {
             return Err(Reason::Deadline);
         }
         let now = clock::now();
-        let enters = Context::of(self, |context| match context.filter(|context| self.is_parent(context)) {
-            Some(Context { local: Some(local), .. }) => {
-                local.meter.accept(now);
-                true
+        let enters = Context::of(self, |context| {
+            match context.filter(|context| self.is_parent(context)) {
+                Some(Context {
+                    local: Some(local), ..
+                }) => {
+                    local.meter.accept(now);
+                    true
+                }
+                parent => self.door.enter(now, parent.is_some()),
             }
-            parent => self.door.enter(now, parent.is_some()),
         });
-        if enters { Ok(now) } else { Err(Reason::Shutdown) }
+        if enters {
+            Ok(now)
+        } else {
+            Err(Reason::Shutdown)
+        }
     }
 
-    fn admit_to_lane(self: &Arc<Self>, lane: LaneId, origin: &Origin, patience: Patience) -> Result<Pass<'_>, Denial> {
-        let (is_own_thread, has_parent) = Context::of(self, |context| (context.is_some(), context.is_some_and(|context| self.is_parent(context))));
-        let patience = if is_own_thread && patience == Patience::Policy { Patience::OwnThread } else { patience };
+    fn admit_to_lane(
+        self: &Arc<Self>,
+        lane: LaneId,
+        origin: &Origin,
+        patience: Patience,
+    ) -> Result<Pass<'_>, Denial> {
+        let (is_own_thread, has_parent) = Context::of(self, |context| {
+            (
+                context.is_some(),
+                context.is_some_and(|context| self.is_parent(context)),
+            )
+        });
+        let patience = if is_own_thread && patience == Patience::Policy {
+            Patience::OwnThread
+        } else {
+            patience
+        };
         let mut has_waited = patience == Patience::Await { has_waited: true };
         loop {
             let now = clock::now();
@@ -88,7 +119,9 @@ impl Shared {
             let admission = if self.door.is_closed() && !has_parent {
                 lanes.note_rejection(lane, Reason::Shutdown);
                 Admission::Refuse(Reason::Shutdown.into())
-            } else if origin.deadline().is_some_and(|at| !self.can_start_by(at, |workers| lanes.expected_wait(lane, workers))) {
+            } else if origin.deadline().is_some_and(|at| {
+                !self.can_start_by(at, |workers| lanes.expected_wait(lane, workers))
+            }) {
                 lanes.note_shortage(lane);
                 lanes.note_rejection(lane, Reason::Deadline);
                 Admission::Refuse(Reason::Deadline.into())
@@ -103,7 +136,9 @@ impl Shared {
                 Admission::Queue { displaced } => Way::Lane(lanes, lane, displaced.map(Box::new)),
                 Admission::CallerRuns(ticket) => Way::CallerRuns(Box::new(ticket)),
                 Admission::Refuse(refusal) => return Err(self.refuse(refusal)),
-                Admission::Wait(room) if matches!(patience, Patience::Await { .. }) => return Err(Denial::NoRoom(room)),
+                Admission::Wait(room) if matches!(patience, Patience::Await { .. }) => {
+                    return Err(Denial::NoRoom(room));
+                }
                 Admission::Wait(room) => {
                     drop(lanes);
                     match origin.deadline() {
@@ -114,7 +149,11 @@ impl Shared {
                     continue;
                 }
             };
-            return Ok(Pass { shared: self, now, way });
+            return Ok(Pass {
+                shared: self,
+                now,
+                way,
+            });
         }
     }
 
@@ -136,7 +175,8 @@ impl Shared {
     }
 
     fn expected_plain_wait(&self, workers: usize) -> Nanos {
-        (self.queues.injector.len() as Nanos).saturating_mul(self.ledger.mean_run()) / workers as Nanos
+        (self.queues.injector.len() as Nanos).saturating_mul(self.ledger.mean_run())
+            / workers as Nanos
     }
 
     /// Queues a future that was woken. It is never refused, and never run or dropped on this stack.
@@ -144,22 +184,50 @@ impl Shared {
     pub(super) fn wake(runnable: Runnable<Header>, has_just_run: bool) {
         let home = runnable.metadata().home();
         let (pool, lane) = (Arc::as_ptr(&home.shared), home.lane);
-        Context::current(|context| match context.filter(|context| Arc::as_ptr(&context.shared) == pool) {
-            Some(context) => {
-                let ready_at = if has_just_run { context.now.get() } else { clock::now() };
-                let will_return = has_just_run && context.local.is_some();
-                context.shared.requeue(Run { ready_at, job: Job::Poll(runnable) }, lane, Some(context), will_return);
-            }
-            None => {
-                // Once the run is queued, the task and its reference to the pool may be gone.
-                let shared = Arc::clone(&runnable.metadata().home().shared);
-                shared.requeue(Run { ready_at: clock::now(), job: Job::Poll(runnable) }, lane, None, false);
+        Context::current(|context| {
+            match context.filter(|context| Arc::as_ptr(&context.shared) == pool) {
+                Some(context) => {
+                    let ready_at = if has_just_run {
+                        context.now.get()
+                    } else {
+                        clock::now()
+                    };
+                    let will_return = has_just_run && context.local.is_some();
+                    context.shared.requeue(
+                        Run {
+                            ready_at,
+                            job: Job::Poll(runnable),
+                        },
+                        lane,
+                        Some(context),
+                        will_return,
+                    );
+                }
+                None => {
+                    // Once the run is queued, the task and its reference to the pool may be gone.
+                    let shared = Arc::clone(&runnable.metadata().home().shared);
+                    shared.requeue(
+                        Run {
+                            ready_at: clock::now(),
+                            job: Job::Poll(runnable),
+                        },
+                        lane,
+                        None,
+                        false,
+                    );
+                }
             }
         });
     }
 
     #[inline]
-    fn requeue(self: &Arc<Self>, run: Run, lane: Option<LaneId>, context: Option<&Context>, will_return: bool) {
+    fn requeue(
+        self: &Arc<Self>,
+        run: Run,
+        lane: Option<LaneId>,
+        context: Option<&Context>,
+        will_return: bool,
+    ) {
         match lane {
             None => self.push(run, context, Urgency::IfStranded),
             Some(lane) => {
@@ -178,7 +246,11 @@ impl Shared {
     fn push(self: &Arc<Self>, run: Run, context: Option<&Context>, if_alone: Urgency) {
         match context.and_then(|context| context.local.as_ref()) {
             Some(local) => {
-                let urgency = if local.deque.is_empty() { if_alone } else { Urgency::Now };
+                let urgency = if local.deque.is_empty() {
+                    if_alone
+                } else {
+                    Urgency::Now
+                };
                 local.deque.push(run);
                 self.queues.stock.restock(&local.shelf);
                 self.announce_fenced(urgency);
@@ -193,18 +265,39 @@ impl Shared {
 
 impl Pass<'_> {
     #[inline]
-    pub(crate) fn execute(self, closure: impl FnOnce() + Send + 'static, origin: Origin, ambient: Ambient) {
-        self.give(Job::Call(origin, Closure::new(closure, ambient)), Urgency::Now);
+    pub(crate) fn execute(
+        self,
+        closure: impl FnOnce() + Send + 'static,
+        origin: Origin,
+        ambient: Ambient,
+    ) {
+        self.give(
+            Job::Call(origin, Closure::new(closure, ambient)),
+            Urgency::Now,
+        );
     }
 
     /// A future's parent mostly goes on to await it, and a closure's to work beside it.
     #[inline]
-    pub(crate) fn spawn<F>(self, body: F, can_suspend: bool, origin: Origin, ambient: Ambient) -> Spawned<F::Output>
+    pub(crate) fn spawn<F>(
+        self,
+        body: F,
+        can_suspend: bool,
+        origin: Origin,
+        ambient: Ambient,
+    ) -> Spawned<F::Output>
     where
         F: Future<Output: Send + 'static> + Send + 'static,
     {
         let (job, spawned) = cell::spawn(body, can_suspend, origin, ambient, self.now);
-        self.give(job, if can_suspend { Urgency::IfStranded } else { Urgency::Now });
+        self.give(
+            job,
+            if can_suspend {
+                Urgency::IfStranded
+            } else {
+                Urgency::Now
+            },
+        );
         spawned
     }
 
@@ -221,7 +314,13 @@ impl Pass<'_> {
 }
 
 impl Shared {
-    fn push_to_lane(self: &Arc<Self>, mut lanes: LanesGuard<'_>, lane: LaneId, run: Run, displaced: Option<Box<(Run, Ticket)>>) {
+    fn push_to_lane(
+        self: &Arc<Self>,
+        mut lanes: LanesGuard<'_>,
+        lane: LaneId,
+        run: Run,
+        displaced: Option<Box<(Run, Ticket)>>,
+    ) {
         let now = run.ready_at;
         lanes.push_fresh(lane, run, now);
         drop(lanes);

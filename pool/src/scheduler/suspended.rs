@@ -29,14 +29,25 @@ impl Suspended {
     }
 
     pub(super) fn remove(&self, Entry(place): Entry) {
-        let waker = self.0[place % SHARDS].lock().wakers.try_remove(place / SHARDS);
+        let waker = self.0[place % SHARDS]
+            .lock()
+            .wakers
+            .try_remove(place / SHARDS);
         drop(waker);
     }
 
     /// Closes the list and gives up the wakers, to be woken or dropped.
     pub(super) fn close(&self) -> impl Iterator<Item = Waker> {
-        let closed = || Shard { wakers: Slab::new(), is_closed: true };
-        let shards = self.0.iter().map(move |shard| std::mem::replace(&mut *shard.lock(), closed()));
-        shards.flat_map(|shard| shard.wakers).map(|(_, waker)| waker)
+        let closed = || Shard {
+            wakers: Slab::new(),
+            is_closed: true,
+        };
+        let shards = self
+            .0
+            .iter()
+            .map(move |shard| std::mem::replace(&mut *shard.lock(), closed()));
+        shards
+            .flat_map(|shard| shard.wakers)
+            .map(|(_, waker)| waker)
     }
 }

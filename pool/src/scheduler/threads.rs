@@ -46,7 +46,11 @@ impl Threads {
     }
 
     fn note_start(&mut self, took: Nanos) {
-        self.start_time = if self.starts == 0 { took } else { self.start_time - self.start_time / 4 + took / 4 };
+        self.start_time = if self.starts == 0 {
+            took
+        } else {
+            self.start_time - self.start_time / 4 + took / 4
+        };
         self.starts += 1;
         self.outage = None;
     }
@@ -54,10 +58,18 @@ impl Threads {
     fn note_failure(&mut self, now: Nanos) {
         self.failures += 1;
         // If nobody has tried for a while, an old failure says nothing about how long this one is.
-        let ongoing = self.outage.filter(|outage| now < outage.retry_at + 2 * LONGEST_BACKOFF + self.start_time);
+        let ongoing = self
+            .outage
+            .filter(|outage| now < outage.retry_at + 2 * LONGEST_BACKOFF + self.start_time);
         let since = ongoing.map_or(now, |outage| outage.since);
-        let backoff = now.saturating_sub(since).clamp(FIRST_BACKOFF, LONGEST_BACKOFF);
-        self.outage = Some(Outage { since, last_failure: now, retry_at: now + backoff });
+        let backoff = now
+            .saturating_sub(since)
+            .clamp(FIRST_BACKOFF, LONGEST_BACKOFF);
+        self.outage = Some(Outage {
+            since,
+            last_failure: now,
+            retry_at: now + backoff,
+        });
     }
 }
 
@@ -85,7 +97,9 @@ impl Shared {
         let crew = &self.signals.crew;
         loop {
             let outage = self.threads.lock().outage;
-            let must_wait = outage.is_some_and(|outage| clock::now() < outage.retry_at || crew.headcount().starting > 0);
+            let must_wait = outage.is_some_and(|outage| {
+                clock::now() < outage.retry_at || crew.headcount().starting > 0
+            });
             if must_wait || !crew.book_start(at_most) || self.start_worker(None).is_err() {
                 return;
             }
@@ -97,17 +111,21 @@ impl Shared {
     }
 
     pub(super) fn start_controller(self: &Arc<Self>) -> io::Result<()> {
-        self.start_thread("ctl", None, |shared| (shared.control)(shared)).inspect_err(|error| {
-            self.signals.bell.stand_down();
-            _ = self.signals.backlog.lower(|| false);
-            _ = self.signals.watch.lower(|| false);
-            self.note_failure(error);
-        })
+        self.start_thread("ctl", None, |shared| (shared.control)(shared))
+            .inspect_err(|error| {
+                self.signals.bell.stand_down();
+                _ = self.signals.backlog.lower(|| false);
+                _ = self.signals.watch.lower(|| false);
+                self.note_failure(error);
+            })
     }
 
     fn start_worker(self: &Arc<Self>, witness: Witness) -> io::Result<()> {
         let booked_at = clock::now();
-        self.start_thread("", self.stack_size, move |shared| shared.live_as_worker(booked_at, witness)).inspect_err(|error| {
+        self.start_thread("", self.stack_size, move |shared| {
+            shared.live_as_worker(booked_at, witness)
+        })
+        .inspect_err(|error| {
             self.note_failure(error);
             self.signals.crew.end_start(false);
         })
@@ -120,7 +138,10 @@ impl Shared {
         let is_ready = started.is_ok();
         let ends_outage = self.outage().is_some();
         match &started {
-            Ok(()) => self.threads.lock().note_start(clock::now().saturating_sub(booked_at)),
+            Ok(()) => self
+                .threads
+                .lock()
+                .note_start(clock::now().saturating_sub(booked_at)),
             Err(error) => self.note_failure(error),
         }
         self.signals.crew.end_start(is_ready);
@@ -141,8 +162,17 @@ impl Shared {
     }
 
     fn run_start_hooks(&self) -> Result<(), BoxError> {
-        unwind::catch(|| self.hooks.on_worker_start.iter().try_for_each(|hook| hook())).unwrap_or_else(|payload| {
-            let message = format!("the start hook panicked: {}", unwind::message(&payload).unwrap_or("no message"));
+        unwind::catch(|| {
+            self.hooks
+                .on_worker_start
+                .iter()
+                .try_for_each(|hook| hook())
+        })
+        .unwrap_or_else(|payload| {
+            let message = format!(
+                "the start hook panicked: {}",
+                unwind::message(&payload).unwrap_or("no message")
+            );
             unwind::discard(payload);
             Err(message.into())
         })
@@ -154,9 +184,18 @@ impl Shared {
     }
 
     /// Names the thread after the pool and its role, or its number if it has no role.
-    fn start_thread(self: &Arc<Self>, role: &str, stack_size: Option<usize>, body: impl FnOnce(&Arc<Self>) + Send + 'static) -> io::Result<()> {
+    fn start_thread(
+        self: &Arc<Self>,
+        role: &str,
+        stack_size: Option<usize>,
+        body: impl FnOnce(&Arc<Self>) + Send + 'static,
+    ) -> io::Result<()> {
         let slot = self.threads.lock().live.insert(());
-        let name = if role.is_empty() { format!("{}-{slot}", self.name) } else { format!("{}-{role}", self.name) };
+        let name = if role.is_empty() {
+            format!("{}-{slot}", self.name)
+        } else {
+            format!("{}-{role}", self.name)
+        };
         let mut builder = thread::Builder::new().name(name);
         if let Some(size) = stack_size {
             builder = builder.stack_size(size);

@@ -31,7 +31,12 @@ enum Source {
 
 const USUAL_ORDER: [Source; 4] = [Source::Own, Source::Outside, Source::Lanes, Source::Peers];
 /// Every source comes first in its turn, so that none is starved by the others.
-const ROTATION: [Source; 4] = [Source::Outside, Source::Lanes, Source::Stranded, Source::Own];
+const ROTATION: [Source; 4] = [
+    Source::Outside,
+    Source::Lanes,
+    Source::Stranded,
+    Source::Own,
+];
 
 type Taken = (Run, Option<Ticket>);
 
@@ -51,39 +56,32 @@ pub(super) fn work(shared: &Arc<Shared>) {
     let key = shared.ledger.enrol(Arc::clone(&meter));
     let context = &Context::new(shared, Some(Local::new(meter)));
     let local = context.local.as_ref().expect("it was just given");
-    let mut worker = Worker { context, shared, local, next_in_rotation: 0, next_turn_at: 0, runs_until_turn: 0, next_drain_at: 0 };
+    let mut worker = Worker {
+        context,
+        shared,
+        local,
+        next_in_rotation: 0,
+        next_turn_at: 0,
+        runs_until_turn: 0,
+        next_drain_at: 0,
+    };
     context.enter(|| worker.serve());
     // Whatever is left in its deque stays listed, for the others to steal.
-    shared.hand_over();
     shared.ledger.retire(key);
 }
 
 impl Worker<'_> {
     fn serve(&mut self) {
         let (context, shared) = (self.context, self.shared);
-        let (crew, sleeper) = (&shared.signals.crew, Sleeper::for_this_thread());
-        let mut is_searching = false;
+        let sleeper = Sleeper::for_this_thread();
         let mut was_in_lane = false;
         shared.note_activity();
-        loop {
-            let must_retire = context.must_retire.get();
-            if !is_searching && (must_retire || crew.has_surplus()) && crew.retire(must_retire) {
-                return;
-            }
-            let Some((run, ticket)) = self.take() else {
-                shared.progress.notify(usize::MAX);
-                self.drain_now_and_then();
-                if !shared.sleep(&sleeper, is_searching) {
-                    return;
-                }
-                is_searching = true;
-                shared.note_activity();
-                context.now.set(clock::now());
-                continue;
-            };
-            if std::mem::take(&mut is_searching) {
-                shared.found_work();
-            } else if (was_in_lane || ticket.is_some()) && shared.gate.has_startable() {
+        while let Some((run, ticket)) =
+            shared.next_run(&sleeper, context.must_retire.get(), |has_slept| {
+                self.search(has_slept)
+            })
+        {
+            if (was_in_lane || ticket.is_some()) && shared.gate.has_startable() {
                 // Ending or starting a lane's run can release others that were never announced.
                 shared.announce(Urgency::Now);
             }
@@ -93,6 +91,20 @@ impl Worker<'_> {
             }
             context.serve(run, ticket, None);
         }
+    }
+
+    #[inline]
+    fn search(&mut self, has_slept: bool) -> Option<Taken> {
+        if has_slept {
+            self.shared.note_activity();
+            self.context.now.set(clock::now());
+        }
+        let taken = self.take();
+        if taken.is_none() {
+            self.shared.progress.notify(usize::MAX);
+            self.drain_now_and_then();
+        }
+        taken
     }
 
     #[inline]
@@ -107,7 +119,9 @@ impl Worker<'_> {
                 return Some((run, None));
             }
         }
-        USUAL_ORDER.into_iter().find_map(|source| self.take_from(source))
+        USUAL_ORDER
+            .into_iter()
+            .find_map(|source| self.take_from(source))
     }
 
     #[inline(never)]
@@ -126,7 +140,12 @@ impl Worker<'_> {
         let (queues, local, now) = (&self.shared.queues, self.local, self.context.now.get());
         let run = match source {
             Source::Own => return Some((local.deque.pop()?, None)),
-            Source::Lanes => return self.shared.take_from_lanes().map(|(run, ticket)| (run, Some(ticket))),
+            Source::Lanes => {
+                return self
+                    .shared
+                    .take_from_lanes()
+                    .map(|(run, ticket)| (run, Some(ticket)));
+            }
             Source::Outside => queues.take_injected(local)?,
             Source::Peers => queues.steal(local, None)?,
             Source::Stranded => queues.steal(local, Some(now.saturating_sub(2 * TURN_TIME)))?,

@@ -43,7 +43,11 @@ impl Distribution {
             Precision::Fine => Histogram::new_with_bounds(16, LONGEST, 2),
             Precision::Coarse => Histogram::new_with_bounds(1024, LONGEST, 1),
         };
-        Self { histogram: histogram.expect("the bounds are valid"), sum: 0, max: 0 }
+        Self {
+            histogram: histogram.expect("the bounds are valid"),
+            sum: 0,
+            max: 0,
+        }
     }
 
     #[inline]
@@ -62,10 +66,22 @@ impl Distribution {
         let mut histogram = self.histogram.clone();
         if histogram.subtract(&earlier.histogram).is_err() || histogram.is_empty() {
             histogram.reset();
-            return Self { histogram, sum: 0, max: 0 };
+            return Self {
+                histogram,
+                sum: 0,
+                max: 0,
+            };
         }
-        let max = if self.max > earlier.max { self.max } else { histogram.max().min(self.max) };
-        Self { histogram, sum: self.sum.saturating_sub(earlier.sum), max }
+        let max = if self.max > earlier.max {
+            self.max
+        } else {
+            histogram.max().min(self.max)
+        };
+        Self {
+            histogram,
+            sum: self.sum.saturating_sub(earlier.sum),
+            max,
+        }
     }
 
     /// How many times were recorded.
@@ -75,7 +91,8 @@ impl Distribution {
 
     /// How many of them were no longer than `limit`, to the precision of the quantiles.
     pub fn count_at_most(&self, limit: Duration) -> u64 {
-        self.histogram.count_between(0, clock::nanos(limit).min(LONGEST))
+        self.histogram
+            .count_between(0, clock::nanos(limit).min(LONGEST))
     }
 
     /// Their sum.
@@ -97,7 +114,11 @@ impl Distribution {
     ///
     /// A share outside 0 to 1 counts as the nearer end, and NaN as 0.
     pub fn quantile(&self, share: f64) -> Duration {
-        let share = if share.is_nan() { 0.0 } else { share.clamp(0.0, 1.0) };
+        let share = if share.is_nan() {
+            0.0
+        } else {
+            share.clamp(0.0, 1.0)
+        };
         Duration::from_nanos(self.histogram.value_at_quantile(share).min(self.max))
     }
 }
@@ -105,7 +126,12 @@ impl Distribution {
 impl fmt::Display for Distribution {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let (median, p99) = (self.quantile(0.5), self.quantile(0.99));
-        write!(f, "mean {:.1?}, p50 {median:.1?}, p99 {p99:.1?}, max {:.1?}", self.mean(), self.max())
+        write!(
+            f,
+            "mean {:.1?}, p50 {median:.1?}, p99 {p99:.1?}, max {:.1?}",
+            self.mean(),
+            self.max()
+        )
     }
 }
 
@@ -132,7 +158,10 @@ mod tests {
             for percent in 1..=100 {
                 let share = f64::from(percent) / 100.0;
                 let error = distribution.quantile(share).as_secs_f64() / share - 1.0;
-                assert!(error.abs() <= tolerance, "{precision:?} at {share}: {error}");
+                assert!(
+                    error.abs() <= tolerance,
+                    "{precision:?} at {share}: {error}"
+                );
             }
             assert_eq!(distribution.mean(), Duration::from_micros(500_500));
         }
@@ -143,7 +172,10 @@ mod tests {
         let before = of_millis(Precision::Fine, [900].into_iter());
         let after = of_millis(Precision::Fine, [900, 10, 30].into_iter());
         let window = after.since(&before);
-        assert_eq!((window.count(), window.mean()), (2, Duration::from_millis(20)));
+        assert_eq!(
+            (window.count(), window.mean()),
+            (2, Duration::from_millis(20))
+        );
         assert_eq!(window.max().as_millis(), 30);
         assert_eq!(window.count_at_most(Duration::from_millis(20)), 1);
         assert_eq!(before.since(&after).count(), 0);

@@ -41,21 +41,30 @@ impl LaneLedger {
 
     /// Ends what [`Self::begin_run`] began at `began_at`.
     pub(crate) fn end_run(&mut self, began_at: Nanos, time: Nanos, was_late: bool) {
-        self.running = self.running.since(Moments { count: 1, sum: began_at.into() });
+        self.running = self.running.since(Moments {
+            count: 1,
+            sum: began_at.into(),
+        });
         self.finished_time += u128::from(time);
         self.runs_over_target += u64::from(was_late);
     }
 
     pub(crate) fn record(&mut self, sample: &Sample) {
         if self.recent.len() == BATCH {
-            let records = self.records.get_or_insert_with(|| Box::new(Records::new(Precision::Coarse)));
-            self.recent.drain(..).for_each(|sample| records.add(&sample));
+            let records = self
+                .records
+                .get_or_insert_with(|| Box::new(Records::new(Precision::Coarse)));
+            self.recent
+                .drain(..)
+                .for_each(|sample| records.add(&sample));
         }
         self.recent.push(*sample);
     }
 
     pub(crate) fn into_totals(self, now: Nanos) -> Totals {
-        let mut records = self.records.map_or_else(|| Records::new(Precision::Coarse), |boxed| *boxed);
+        let mut records = self
+            .records
+            .map_or_else(|| Records::new(Precision::Coarse), |boxed| *boxed);
         self.recent.iter().for_each(|sample| records.add(sample));
         Totals {
             accepted: self.accepted.count,

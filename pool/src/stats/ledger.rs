@@ -41,7 +41,10 @@ struct Books {
 
 impl Ledger {
     pub(crate) fn new() -> Self {
-        let books = Books { records: Records::new(Precision::Fine), forgotten: (0, 0) };
+        let books = Books {
+            records: Records::new(Precision::Fine),
+            forgotten: (0, 0),
+        };
         Self {
             meters: Mutex::new(Meters::default()),
             books: CachePadded::new(parking_lot::Mutex::new(books)),
@@ -95,7 +98,8 @@ impl Ledger {
         let (all, forgotten) = (&books.records.run_time, &mut books.forgotten);
         let count = all.count() - forgotten.0;
         let time = all.wrapping_sum().wrapping_sub(forgotten.1);
-        self.mean_run.store(time.checked_div(count).unwrap_or(0), Relaxed);
+        self.mean_run
+            .store(time.checked_div(count).unwrap_or(0), Relaxed);
         if count > 2 * MEMORY.0 && time > 2 * MEMORY.1 {
             *forgotten = (forgotten.0 + count / 2, forgotten.1.wrapping_add(time / 2));
         }
@@ -124,12 +128,22 @@ impl Ledger {
     }
 
     pub(crate) fn current_runs(&self) -> Vec<CurrentRun> {
-        self.meters.lock().live.iter().filter_map(|(_, meter)| meter.current_run()).collect()
+        self.meters
+            .lock()
+            .live
+            .iter()
+            .filter_map(|(_, meter)| meter.current_run())
+            .collect()
     }
 
     /// The runs in progress that started before a moment, in one lane or in any.
     pub(crate) fn count_runs(&self, started_before: Nanos, lane: Option<usize>) -> usize {
-        self.meters.lock().live.iter().filter(|(_, meter)| meter.is_in_run(started_before, lane)).count()
+        self.meters
+            .lock()
+            .live
+            .iter()
+            .filter(|(_, meter)| meter.is_in_run(started_before, lane))
+            .count()
     }
 
     /// Tasks accepted and not ended. Zero means that at some moment in the call there were none,
@@ -141,7 +155,10 @@ impl Ledger {
     }
 
     /// Everything so far, the runs in progress, and the time that both are true of.
-    pub(crate) fn totals(&self, accepted_from_outside: impl FnOnce() -> Moments) -> (Totals, usize, Nanos) {
+    pub(crate) fn totals(
+        &self,
+        accepted_from_outside: impl FnOnce() -> Moments,
+    ) -> (Totals, usize, Nanos) {
         let meters = self.meters.lock();
         let records = self.read_records(&meters, Records::clone);
         let mut accepted = meters.accepted();
@@ -162,7 +179,11 @@ impl Ledger {
 
     fn read_records<T>(&self, meters: &Meters, read: impl FnOnce(&Records) -> T) -> T {
         // The lock is let go between steps, so that no worker waits for more than one of them.
-        for (_, meter) in meters.live.iter().filter(|(_, meter)| !meter.ring.is_empty()) {
+        for (_, meter) in meters
+            .live
+            .iter()
+            .filter(|(_, meter)| !meter.ring.is_empty())
+        {
             self.drain(meter, &mut self.books.lock());
         }
         read(&self.books.lock().records)
@@ -172,13 +193,17 @@ impl Ledger {
 impl Meters {
     fn accepted(&self) -> Moments {
         let mut sum = self.retired_accepted;
-        self.live.iter().for_each(|(_, meter)| sum += meter.accepted());
+        self.live
+            .iter()
+            .for_each(|(_, meter)| sum += meter.accepted());
         sum
     }
 
     fn run_counts(&self) -> RunCounts {
         let mut sum = self.retired_runs;
-        self.live.iter().for_each(|(_, meter)| sum += meter.run_counts());
+        self.live
+            .iter()
+            .for_each(|(_, meter)| sum += meter.run_counts());
         sum
     }
 }

@@ -67,7 +67,10 @@ pub(crate) struct Meter {
 
 impl Meter {
     pub(crate) fn new(thread_id: u32) -> Self {
-        Self { thread_id, ..Self::default() }
+        Self {
+            thread_id,
+            ..Self::default()
+        }
     }
 
     /// Counts a task that this worker's run spawned.
@@ -81,7 +84,14 @@ impl Meter {
     }
 
     #[inline]
-    pub(crate) fn begin_run(&self, now: Nanos, wait: Nanos, is_late: bool, origin: &Origin, lane: usize) {
+    pub(crate) fn begin_run(
+        &self,
+        now: Nanos,
+        wait: Nanos,
+        is_late: bool,
+        origin: &Origin,
+        lane: usize,
+    ) {
         self.wait_time.add(wait);
         add(&self.over_target, is_late.into());
         self.location.store(Some(origin.location));
@@ -99,8 +109,10 @@ impl Meter {
         if origin.name().is_some() {
             *self.name.lock() = None;
         }
-        self.finished_time.store(self.finished_time.load(Relaxed) + time, Release);
-        self.finished.store(self.finished.load(Relaxed) + 1, Release);
+        self.finished_time
+            .store(self.finished_time.load(Relaxed) + time, Release);
+        self.finished
+            .store(self.finished.load(Relaxed) + 1, Release);
     }
 
     pub(crate) fn has_begun_nothing_since(&self, since: Nanos) -> bool {
@@ -108,7 +120,8 @@ impl Meter {
     }
 
     pub(super) fn is_in_run(&self, started_before: Nanos, lane: Option<usize>) -> bool {
-        (1..started_before).contains(&self.started_at.load(Acquire)) && lane.is_none_or(|lane| lane == self.lane.load(Relaxed))
+        (1..started_before).contains(&self.started_at.load(Acquire))
+            && lane.is_none_or(|lane| lane == self.lane.load(Relaxed))
     }
 
     pub(super) fn accepted(&self) -> Moments {
@@ -117,7 +130,10 @@ impl Meter {
             let sum = self.accepted_at.get();
             fence(Acquire);
             if sequence.is_multiple_of(2) && self.accepted.load(Relaxed) == sequence {
-                return Moments { count: sequence / 2, sum };
+                return Moments {
+                    count: sequence / 2,
+                    sum,
+                };
             }
             sync::yield_now();
         }
@@ -133,7 +149,10 @@ impl Meter {
             over_target: self.over_target.load(Relaxed),
             wait_time: self.wait_time.get(),
             finished_time,
-            running: Moments { count: (started_at != 0).into(), sum: started_at.into() },
+            running: Moments {
+                count: (started_at != 0).into(),
+                sum: started_at.into(),
+            },
         }
     }
 
@@ -186,6 +205,12 @@ mod tests {
     fn the_sum_of_acceptance_times_outgrows_one_word() {
         let meter = Meter::new(0);
         (0..3).for_each(|_| meter.accept(u64::MAX));
-        assert_eq!(meter.accepted(), Moments { count: 3, sum: 3 * u128::from(u64::MAX) });
+        assert_eq!(
+            meter.accepted(),
+            Moments {
+                count: 3,
+                sum: 3 * u128::from(u64::MAX)
+            }
+        );
     }
 }

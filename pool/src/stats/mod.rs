@@ -27,7 +27,7 @@ pub use distribution::Distribution;
 pub(crate) use lane_ledger::LaneLedger;
 pub(crate) use ledger::Ledger;
 pub(crate) use meter::{Meter, RunCounts};
-pub(crate) use snapshot::{Gauges, Size};
 pub use snapshot::Stats;
+pub(crate) use snapshot::{Gauges, Size};
 pub(crate) use totals::{Moments, Totals};
 pub use window::Window;

@@ -40,7 +40,11 @@ pub(super) enum Fill {
 
 impl Default for Ring {
     fn default() -> Self {
-        Self { written: AtomicUsize::new(0), read: AtomicUsize::new(0), words: [const { AtomicU64::new(0) }; WORDS] }
+        Self {
+            written: AtomicUsize::new(0),
+            read: AtomicUsize::new(0),
+            words: [const { AtomicU64::new(0) }; WORDS],
+        }
     }
 }
 
@@ -158,7 +162,10 @@ mod tests {
             let (time, outcome) = match rng.u8(..5) {
                 0 => (Some(time), None),
                 1 => (Some(time), Some(Outcome::Panicked)),
-                2 => (None, rng.choice(Reason::ALL).copied().map(Outcome::Cancelled)),
+                2 => (
+                    None,
+                    rng.choice(Reason::ALL).copied().map(Outcome::Cancelled),
+                ),
                 _ => (Some(time), Some(Outcome::Completed)),
             };
             now += wait + time.unwrap_or(0);

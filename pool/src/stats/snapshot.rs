@@ -63,7 +63,10 @@ impl Stats {
         Window {
             totals: self.totals.since(&earlier.totals),
             elapsed: self.gauges.age.saturating_sub(earlier.gauges.age),
-            worker_time: self.size.worker_time.saturating_sub(earlier.size.worker_time),
+            worker_time: self
+                .size
+                .worker_time
+                .saturating_sub(earlier.size.worker_time),
             queue_growth: self.gauges.queued as f64 - earlier.gauges.queued as f64,
         }
     }
@@ -100,7 +103,9 @@ impl Stats {
 
     /// Tasks that are accepted and have not ended, suspended futures included.
     pub fn in_flight(&self) -> usize {
-        self.totals.accepted.saturating_sub(self.totals.records.ended.count) as usize
+        self.totals
+            .accepted
+            .saturating_sub(self.totals.records.ended.count) as usize
     }
 
     /// Runs in progress for longer than [`Builder::stuck_after`](crate::Builder::stuck_after).
@@ -176,8 +181,17 @@ impl Stats {
 
 impl fmt::Display for Stats {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Size { workers, range, wait_target, limit, .. } = &self.size;
-        write!(f, "workers       {workers} of {range:?}, target {wait_target:?}")?;
+        let Size {
+            workers,
+            range,
+            wait_target,
+            limit,
+            ..
+        } = &self.size;
+        write!(
+            f,
+            "workers       {workers} of {range:?}, target {wait_target:?}"
+        )?;
         if let Some(limit) = limit {
             write!(f, ", limit: {}", limit.as_str())?;
         }

@@ -23,7 +23,10 @@ impl Moments {
     }
 
     pub(crate) fn since(self, earlier: Self) -> Self {
-        Self { count: self.count.saturating_sub(earlier.count), sum: self.sum.saturating_sub(earlier.sum) }
+        Self {
+            count: self.count.saturating_sub(earlier.count),
+            sum: self.sum.saturating_sub(earlier.sum),
+        }
     }
 
     /// The events' ages at `now`, summed.
@@ -56,7 +59,9 @@ impl ByReason {
     }
 
     pub(crate) fn since(&self, earlier: &Self) -> Self {
-        Self(std::array::from_fn(|index| self.0[index].saturating_sub(earlier.0[index])))
+        Self(std::array::from_fn(|index| {
+            self.0[index].saturating_sub(earlier.0[index])
+        }))
     }
 }
 
@@ -88,7 +93,9 @@ impl Totals {
             records: self.records.since(&earlier.records),
             accepted: self.accepted.saturating_sub(earlier.accepted),
             rejected: self.rejected.since(&earlier.rejected),
-            runs_over_target: self.runs_over_target.saturating_sub(earlier.runs_over_target),
+            runs_over_target: self
+                .runs_over_target
+                .saturating_sub(earlier.runs_over_target),
             turned_away: self.turned_away.saturating_sub(earlier.turned_away),
             task_time: self.task_time.saturating_sub(earlier.task_time),
             busy_time: self.busy_time.saturating_sub(earlier.busy_time),

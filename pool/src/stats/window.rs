@@ -32,7 +32,12 @@ impl Window {
 
     /// 1/λ: the mean time between two accepted tasks; zero if there were none.
     pub fn mean_interarrival(&self) -> Duration {
-        crate::clock::total(self.elapsed.as_nanos().checked_div(self.accepted().into()).unwrap_or(0))
+        crate::clock::total(
+            self.elapsed
+                .as_nanos()
+                .checked_div(self.accepted().into())
+                .unwrap_or(0),
+        )
     }
 
     /// W: the mean sojourn of the tasks that ended.
@@ -53,7 +58,10 @@ impl Window {
     /// Queue wait as a share of queue wait plus service time, over the tasks that ended.
     pub fn wait_ratio(&self) -> f64 {
         let wait = self.queue_wait().sum();
-        ratio(wait.as_secs_f64(), wait.saturating_add(self.service_time().sum()))
+        ratio(
+            wait.as_secs_f64(),
+            wait.saturating_add(self.service_time().sum()),
+        )
     }
 
     /// The share of the workers' time spent in runs, those in progress included.
@@ -74,7 +82,11 @@ impl Window {
 }
 
 fn ratio(amount: f64, span: Duration) -> f64 {
-    if span.is_zero() { 0.0 } else { amount / span.as_secs_f64() }
+    if span.is_zero() {
+        0.0
+    } else {
+        amount / span.as_secs_f64()
+    }
 }
 
 impl fmt::Display for Window {

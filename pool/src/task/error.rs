@@ -19,7 +19,10 @@ pub(crate) struct Refusal {
 
 impl From<Reason> for Refusal {
     fn from(reason: Reason) -> Self {
-        Self { reason, retry_after: None }
+        Self {
+            reason,
+            retry_after: None,
+        }
     }
 }
 
@@ -136,7 +139,9 @@ impl fmt::Display for JoinError {
 
 impl fmt::Debug for JoinError {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_tuple("JoinError").field(&format_args!("{self}")).finish()
+        f.debug_tuple("JoinError")
+            .field(&format_args!("{self}"))
+            .finish()
     }
 }
 
@@ -164,7 +169,10 @@ pub struct Rejected<F> {
 
 impl<F> Rejected<F> {
     pub(crate) fn new(task: F, refusal: Refusal) -> Self {
-        Self { task: Mutex::new(Contained::new(task)), refusal }
+        Self {
+            task: Mutex::new(Contained::new(task)),
+            refusal,
+        }
     }
 
     /// Why the task was rejected.

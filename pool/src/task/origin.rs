@@ -22,7 +22,10 @@ impl Origin {
     #[inline]
     #[track_caller]
     pub(crate) fn here() -> Self {
-        Self { location: Location::caller(), options: None }
+        Self {
+            location: Location::caller(),
+            options: None,
+        }
     }
 
     #[inline]
@@ -37,11 +40,15 @@ impl Origin {
 
     #[inline]
     pub(crate) fn is_overdue(&self) -> bool {
-        self.deadline().is_some_and(|deadline| deadline <= Instant::now())
+        self.deadline()
+            .is_some_and(|deadline| deadline <= Instant::now())
     }
 
     pub(crate) fn cost(&self) -> u64 {
-        self.options.as_ref().and_then(|options| options.cost).unwrap_or(1)
+        self.options
+            .as_ref()
+            .and_then(|options| options.cost)
+            .unwrap_or(1)
     }
 }
 

@@ -76,7 +76,12 @@ impl fmt::Display for RunningTask {
         if let Some(lane) = self.lane() {
             write!(f, " in lane {lane:?}")?;
         }
-        write!(f, ", spawned at {}, has run for {:.1?}", self.location(), self.age)
+        write!(
+            f,
+            ", spawned at {}, has run for {:.1?}",
+            self.location(),
+            self.age
+        )
     }
 }
 

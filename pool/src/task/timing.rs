@@ -41,12 +41,23 @@ pub(crate) struct Progress {
 impl Progress {
     #[inline]
     pub(crate) fn new(accepted_at: Nanos) -> Self {
-        Self { accepted_at, queue_wait: 0, service_time: None, has_failed: false }
+        Self {
+            accepted_at,
+            queue_wait: 0,
+            service_time: None,
+            has_failed: false,
+        }
     }
 
     /// Adds a wait, and the run that followed it if there was one.
     #[inline]
-    pub(crate) fn add(&mut self, wait: Nanos, time: Option<Nanos>, outcome: Option<Outcome>, now: Nanos) -> Sample {
+    pub(crate) fn add(
+        &mut self,
+        wait: Nanos,
+        time: Option<Nanos>,
+        outcome: Option<Outcome>,
+        now: Nanos,
+    ) -> Sample {
         self.queue_wait += wait;
         if let Some(time) = time {
             self.service_time = Some(self.service_time.unwrap_or(0) + time);
