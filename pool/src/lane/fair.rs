@@ -160,7 +160,11 @@ impl Contest {
             if level.is_empty() {
                 (level.weight, level.passed_over_at) = (0.0, None);
             }
-            level.best(&self.accounts, horizon, now);
+            // Only runs in progress make the clock lag. A lane that merely rejoined a moment sooner
+            // must not set it, or it would never lose its turn.
+            if level.unserved.is_empty() {
+                level.best(&self.accounts, horizon, now);
+            }
             level.weight += weight;
             let account = &mut self.accounts[id];
             account.settle(now);
