@@ -1,9 +1,14 @@
 use std::collections::VecDeque;
 
+use super::average::Average;
 use super::contest::Contest;
 use super::{Autoregression, Forecaster, Lstm, MovingAverage, bounded_horizon, usable};
 
 const NAMES: [&str; 3] = ["moving_average", "autoregression", "lstm"];
+
+/// How much better than the moving average a model must be. A smaller lead is mostly luck, and
+/// the moving average copes best with a change of level.
+const HANDICAP: f64 = 0.02;
 
 /// Observations over which [`Auto::error`] is averaged.
 const ERROR_MEMORY: f64 = 100.0;
@@ -11,7 +16,8 @@ const ERROR_MEMORY: f64 = 100.0;
 /// Runs a [`MovingAverage`], an [`Autoregression`] and an [`Lstm`] side by side, and follows
 /// whichever has had the least recent error.
 ///
-/// It starts on the moving average. The same observations always give the same forecasts.
+/// It stays on the moving average until another model is clearly better. The same observations
+/// always give the same forecasts.
 ///
 /// ```
 /// let mut forecaster = littlepool::forecast::Auto::new(10);
@@ -28,8 +34,7 @@ pub struct Auto {
     contest: Contest<3>,
     /// The forecasts given out whose steps have yet to come, oldest first.
     issued: VecDeque<f64>,
-    error: f64,
-    errors_counted: f64,
+    error: Average,
 }
 
 impl Auto {
@@ -40,10 +45,9 @@ impl Auto {
             moving_average: MovingAverage::new(horizon),
             autoregression: Autoregression::new(horizon),
             lstm: Lstm::new(horizon),
-            contest: Contest::new(horizon),
+            contest: Contest::new(horizon, [0.0, HANDICAP, HANDICAP]),
             issued: VecDeque::new(),
-            error: 0.0,
-            errors_counted: 0.0,
+            error: Average::new(ERROR_MEMORY.recip()),
         }
     }
 
@@ -80,15 +84,14 @@ impl Auto {
     /// The mean absolute error of the forecasts given, over about the last hundred steps. It is
     /// zero until the first forecast has fallen due.
     pub fn error(&self) -> f64 {
-        self.error
+        self.error.mean()
     }
 
     fn score_own_forecast(&mut self, value: f64) {
         if self.issued.len() == self.horizon
             && let Some((forecast, actual)) = self.issued.pop_front().zip(usable(value))
         {
-            self.errors_counted = ERROR_MEMORY.min(self.errors_counted + 1.0);
-            self.error += ((forecast - actual).abs() - self.error) / self.errors_counted;
+            self.error.add((forecast - actual).abs());
         }
     }
 }

@@ -1,5 +1,6 @@
 use std::fmt;
 
+use super::average::Average;
 use super::history::{History, Scale};
 use super::least_squares::LeastSquares;
 use super::season::{LONGEST_PERIOD, Season};
@@ -7,12 +8,17 @@ use super::{Forecaster, bounded_horizon, usable};
 
 /// Recent values that each have a weight.
 const LAGS: usize = 48;
-const FEATURES: usize = LAGS + 7;
+
+/// Values from one period earlier: three up to now, and three around the step to be forecast.
+const SEASONAL: usize = 6;
+
+/// The last is a constant, for drift.
+const FEATURES: usize = LAGS + SEASONAL + 1;
 
 /// Steps between fits, which cost far more than adding a sample.
 const REFIT_EVERY: u32 = 8;
 
-/// The most that a feature or a target can be, in spreads of its window.
+/// The most that a target can be, in spreads of its features.
 const LARGEST: f64 = 100.0;
 
 /// A linear autoregression on the last 48 values, and on the values one period earlier.
@@ -26,7 +32,7 @@ pub struct Autoregression {
     season: Season,
     period: Option<usize>,
     fit: LeastSquares<FEATURES>,
-    typical_residual: f64,
+    mean_residual: Average,
     steps_to_refit: u32,
 }
 
@@ -36,11 +42,11 @@ impl Autoregression {
         let horizon = bounded_horizon(horizon);
         Self {
             horizon,
-            history: History::new(LAGS, LONGEST_PERIOD + LAGS + horizon),
+            history: History::new(0, LONGEST_PERIOD + LAGS + horizon),
             season: Season::new(horizon),
             period: None,
             fit: LeastSquares::new(),
-            typical_residual: 1.0,
+            mean_residual: Average::new(0.01),
             steps_to_refit: 0,
         }
     }
@@ -48,29 +54,23 @@ impl Autoregression {
     /// What was known at the end of `past`, and the unit it is in. Values are relative to the last
     /// one, so a fit that has learnt nothing predicts no change.
     fn features(&self, past: &[f64]) -> Option<([f64; FEATURES], f64)> {
-        let window = past.last_chunk::<{ LAGS + 1 }>()?;
-        let Scale { spread, .. } = Scale::of(window)?;
-        let last = window[LAGS];
-        let mut features = [0.0; FEATURES];
-        for (feature, value) in features.iter_mut().zip(&window[..LAGS]) {
-            *feature = value - last;
-        }
+        let (&last, earlier) = past.split_last()?;
+        let mut values = [last; FEATURES];
+        values[..LAGS].copy_from_slice(earlier.last_chunk::<LAGS>()?);
         if let Some(then) = self
             .period
-            .and_then(|period| past.len().checked_sub(period + 3))
+            .and_then(|period| earlier.len().checked_sub(period))
+            && then >= 2
         {
-            let (then, ahead) = (then + 2, then + 2 + self.horizon);
+            let ahead = then + self.horizon;
             let seasonal = [then - 2, then - 1, then, ahead - 1, ahead, ahead + 1];
-            for (feature, at) in features[LAGS..].iter_mut().zip(seasonal) {
-                *feature = past[at] - last;
-            }
+            values[LAGS..][..SEASONAL].copy_from_slice(&seasonal.map(|step| past[step]));
         }
-        // A constant term, for drift.
-        features[FEATURES - 1] = spread;
-        Some((
-            features.map(|feature| (feature / spread).clamp(-LARGEST, LARGEST)),
-            spread,
-        ))
+        // The seasonal values count towards the spread, so a burst can be foreseen from silence.
+        let Scale { spread, .. } = Scale::of(&values)?;
+        let mut features = values.map(|value| (value - last) / spread);
+        features[FEATURES - 1] = 1.0;
+        Some((features, spread))
     }
 
     /// Adds the sample whose target has just been observed.
@@ -79,14 +79,12 @@ impl Autoregression {
         let past = &values[..values.len().checked_sub(self.horizon)?];
         let (features, spread) = self.features(past)?;
         let target = ((values.last()? - past.last()?) / spread).clamp(-LARGEST, LARGEST);
-        // Huber's weights: beyond the typical residual, an error counts by size and not by square.
+        // Huber's weights: beyond a usual residual, an error counts by size and not by square.
         let residual = (target - self.fit.apply(&features)).abs().max(1e-9);
-        self.typical_residual += (residual - self.typical_residual) / 100.0;
-        self.fit.add(
-            &features,
-            target,
-            (self.typical_residual / residual).min(1.0),
-        );
+        self.mean_residual.add(residual);
+        let threshold = self.mean_residual.mean().min(1.0);
+        self.fit
+            .add(&features, target, (threshold / residual).min(1.0));
         Some(())
     }
 }

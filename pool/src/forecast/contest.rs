@@ -5,33 +5,38 @@ use super::bounded_horizon;
 /// Observations over which entrants are compared.
 const MEMORY: f64 = 300.0;
 
-/// Observations over which the typical error is averaged.
-const TYPICAL_MEMORY: f64 = 100.0;
+/// The furthest that an entrant can fall behind, in multiples of the leader's root-mean-square
+/// error, so that a leader cannot live on its past once the series has changed. It grows with the
+/// root of the horizon, since errors further ahead come in runs.
+const WORST_DEFICIT: f64 = 25.0;
 
-/// The most that one step can count against an entrant, in typical errors.
-const WORST_STEP: f64 = 30.0;
+/// Observations over which that root mean square is taken.
+const NOISE_MEMORY: f64 = 100.0;
 
-/// Scores rival forecasts as they fall due, and knows whose recent error is least.
-///
-/// Errors are measured in units of the leader's typical error, and capped. Otherwise one spike, or
-/// a past spell of heavier load, would decide the ranking for thousands of steps.
+/// Scores rival forecasts as they fall due, and knows whose recent absolute error is least.
 #[derive(Clone, Debug)]
 pub(super) struct Contest<const N: usize> {
     horizon: usize,
+    handicaps: [f64; N],
     /// Forecasts whose steps have yet to come, oldest first.
     pending: VecDeque<[f64; N]>,
-    penalties: [f64; N],
-    typical_error: f64,
+    /// How much more error each entrant has had than the leader.
+    deficits: [f64; N],
+    /// The leader's root-mean-square error.
+    noise: f64,
     leader: usize,
 }
 
 impl<const N: usize> Contest<N> {
-    pub(super) fn new(horizon: usize) -> Self {
+    /// An entrant's handicap is the share that is added to its errors. The first entrant leads at
+    /// the start.
+    pub(super) fn new(horizon: usize, handicaps: [f64; N]) -> Self {
         Self {
             horizon: bounded_horizon(horizon),
+            handicaps,
             pending: VecDeque::new(),
-            penalties: [0.0; N],
-            typical_error: 0.0,
+            deficits: [0.0; N],
+            noise: 0.0,
             leader: 0,
         }
     }
@@ -46,7 +51,6 @@ impl<const N: usize> Contest<N> {
         self.pending.push_back(forecasts);
     }
 
-    /// The first entrant, until another has done better.
     pub(super) fn leader(&self) -> usize {
         self.leader
     }
@@ -59,21 +63,22 @@ impl<const N: usize> Contest<N> {
     }
 
     fn score(&mut self, errors: [f64; N]) {
-        let leaders_error = errors[self.leader];
-        if self.typical_error == 0.0 {
-            self.typical_error = leaders_error;
+        // `hypot`, because the squares themselves could overflow.
+        let weight = NOISE_MEMORY.recip();
+        self.noise =
+            (self.noise * (1.0 - weight).sqrt()).hypot(errors[self.leader] * weight.sqrt());
+
+        for ((deficit, error), handicap) in self.deficits.iter_mut().zip(errors).zip(self.handicaps)
+        {
+            *deficit += error * (1.0 + handicap) - *deficit / MEMORY;
         }
-        let unit = self.typical_error.max(f64::MIN_POSITIVE);
-        let least = errors.into_iter().fold(f64::INFINITY, f64::min);
-        for (penalty, error) in self.penalties.iter_mut().zip(errors) {
-            *penalty += (((error - least) / unit).min(WORST_STEP) - *penalty) / MEMORY;
-        }
-        let capped = leaders_error.min(WORST_STEP * unit);
-        self.typical_error += (capped - self.typical_error) / TYPICAL_MEMORY;
         for entrant in 0..N {
-            if self.penalties[entrant] < self.penalties[self.leader] {
+            if self.deficits[entrant] < self.deficits[self.leader] {
                 self.leader = entrant;
             }
         }
+        let lead = self.deficits[self.leader];
+        let worst = WORST_DEFICIT * (self.horizon as f64).sqrt() * self.noise;
+        self.deficits = self.deficits.map(|deficit| (deficit - lead).min(worst));
     }
 }

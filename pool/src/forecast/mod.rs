@@ -1,7 +1,8 @@
 //! Forecasters for an arrival rate, or any other series that is never negative.
 //!
 //! Each learns online, in bounded memory, from one observation per step of equal length. [`Auto`]
-//! runs the others side by side and is the one to use unless you are comparing them.
+//! runs the others side by side and is the one to use unless you are comparing them. Models are
+//! chosen by absolute error, so on bursty load a forecast is nearer the median than the mean.
 //!
 //! ```
 //! use littlepool::forecast::Auto;
@@ -17,10 +18,13 @@
 
 mod auto;
 mod autoregression;
+mod average;
 mod contest;
+mod guarded_average;
 mod history;
 mod least_squares;
 mod lstm;
+mod median;
 mod moving_average;
 mod season;
 
