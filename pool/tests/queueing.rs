@@ -99,7 +99,12 @@ fn fewest_servers_meets_the_target_and_one_fewer_does_not() -> Result<(), ModelE
         assert!(level(servers)? >= share);
         assert!(!level(servers - 1).is_ok_and(|level| level >= share));
     }
-    assert_eq!(Mms::fewest_servers(0.0, 1.0, 0.0, 0.99)?, 1);
+    for (arrival_rate, servers) in [(0.0, 1), (50.0, 4), (200.0, 8), (2e3, 47), (2e4, 409)] {
+        assert_eq!(
+            Mms::fewest_servers(arrival_rate, 50.0, 0.01, 0.99)?,
+            servers
+        );
+    }
     Ok(())
 }
 

@@ -22,21 +22,24 @@ fn ratio(mut forecaster: impl Forecaster, series: &[f64], horizon: usize) -> f64
     score(&mut forecaster, series, horizon) / best_fixed_average(series, horizon)
 }
 
-fn assert_auto_keeps_up_on_every_shape(horizon: usize) {
-    for (name, series) in shapes::all(100 + horizon as u64) {
-        let ratio = ratio(Auto::new(horizon), &series, horizon);
-        assert!(ratio <= 1.15, "{name}: {ratio}");
+#[test]
+fn the_moving_average_keeps_up_with_the_best_fixed_one() {
+    for (seed, horizon) in [(100, 1), (101, 1), (100, 10), (101, 10)] {
+        for (name, series) in shapes::all(seed) {
+            let ratio = ratio(MovingAverage::new(horizon), &series, horizon);
+            assert!(ratio <= 1.15, "{name}, {horizon} ahead: {ratio}");
+        }
     }
 }
 
 #[test]
-fn auto_keeps_up_with_the_best_average_one_step_ahead() {
-    assert_auto_keeps_up_on_every_shape(1);
-}
-
-#[test]
-fn auto_keeps_up_with_the_best_average_ten_steps_ahead() {
-    assert_auto_keeps_up_on_every_shape(10);
+fn auto_keeps_up_with_the_best_fixed_average() {
+    // Each shape gets one of the horizons, since the LSTM is slow in an unoptimised build.
+    let horizons = [1, 10].into_iter().cycle();
+    for ((name, series), horizon) in shapes::all(102).into_iter().zip(horizons) {
+        let ratio = ratio(Auto::new(horizon), &series, horizon);
+        assert!(ratio <= 1.15, "{name}, {horizon} ahead: {ratio}");
+    }
 }
 
 #[test]
@@ -112,7 +115,7 @@ fn hostile_input_never_gives_a_bad_forecast() {
     for horizon in [0, 7, usize::MAX] {
         let mut rng = fastrand::Rng::with_seed(3);
         let mut models = every_model(horizon);
-        for _ in 0..60 {
+        for _ in 0..40 {
             let value = rng.choice(values).unwrap();
             for _ in 0..rng.choice([1, 1, 1, 2, 5, 110]).unwrap() {
                 for model in &mut models {

@@ -25,7 +25,7 @@ const LARGEST: f64 = 8.0;
 ///
 /// It has one layer of 16 cells, and reads the last 96 values, scaled by their own mean and spread.
 /// Each observation brings one step of Adam on the squared error of samples replayed from the last
-/// 2,048, by back-propagation through time. It needs a thousand observations or more to be useful.
+/// 2,048, by back-propagation through time.
 #[derive(Clone)]
 pub struct Lstm {
     horizon: usize,
