@@ -35,7 +35,7 @@ pub fn block_on<F: IntoFuture>(future: F) -> F::Output {
         if let Poll::Ready(output) = future.as_mut().poll(&mut task::Context::from_waker(&waker)) {
             return output;
         }
-        Context::current(|context| context.map(Context::will_block));
+        Context::current().inspect(|context| context.will_block());
         parker.park();
     }
 }

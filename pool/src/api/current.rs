@@ -88,7 +88,7 @@ where
 ///
 /// The one that it was given.
 pub fn report_failure<T, E>(result: Result<T, E>) -> Result<T, E> {
-    result.inspect_err(|_| _ = Context::current(|context| context.map(Context::report_failure)))
+    result.inspect_err(|_| _ = Context::current().inspect(|context| context.report_failure()))
 }
 
 /// Retires the calling worker when this run ends, say because its connection has died.
@@ -101,19 +101,18 @@ pub fn report_failure<T, E>(result: Result<T, E>) -> Result<T, E> {
 /// # Ok::<(), littlepool::JoinError>(())
 /// ```
 pub fn retire_worker() -> bool {
-    Context::current(|context| context.is_some_and(Context::retire))
+    Context::current().is_some_and(|context| context.retire())
 }
 
 #[inline]
 fn with_task<T>(origin: Origin, spawn: impl FnOnce(TaskBuilder<'_>) -> T) -> T {
-    Context::current(|context| {
-        spawn(match context {
-            Some(context) => TaskBuilder::at(
-                &context.shared,
-                context.lane().map_or(Route::Pool, Route::Lane),
-                origin,
-            ),
-            None => TaskBuilder::at(global().shared(), Route::Pool, origin),
-        })
+    let context = Context::current();
+    spawn(match &context {
+        Some(context) => TaskBuilder::at(
+            &context.shared,
+            context.lane().map_or(Route::Pool, Route::Lane),
+            origin,
+        ),
+        None => TaskBuilder::at(global().shared(), Route::Pool, origin),
     })
 }

@@ -11,25 +11,55 @@ use async_task::{Runnable, ScheduleInfo, Task, WithInfo};
 use super::job::Job;
 use super::suspended::Entry;
 use super::{Context, Shared};
-use crate::clock::Nanos;
 use crate::lane::LaneId;
-use crate::task::{Ambient, JoinError, Origin, Outcome, Progress, Reason};
+use crate::task::{Ambient, JoinError, Origin, Outcome, Reason, SavedProgress};
 use crate::unwind::{self, Contained};
 
 pub(super) struct Header {
     pub origin: Origin,
     is_aborted: AtomicBool,
     /// Set at the first `Pending`, before any wake-up can be scheduled. Most tasks end sooner, and
-    /// never touch the pool's reference count.
-    home: OnceLock<Home>,
+    /// never touch the pool's reference count. Boxed, because a task of up to 120 bytes is much
+    /// cheaper for glibc to free from another thread.
+    home: OnceLock<Box<Home>>,
 }
 
 pub(super) struct Home {
     pub shared: Arc<Shared>,
     pub lane: Option<LaneId>,
+    progress: SavedProgress,
+    entry: Option<Entry>,
 }
 
 impl Header {
+    #[inline]
+    fn suspend(&self, context: &Context, waker: &Waker) {
+        let home = self.home.get_or_init(|| {
+            let shared = Arc::clone(&context.shared);
+            let entry = shared.suspended.insert(waker);
+            if entry.is_none() && shared.is_cancelling() {
+                // The shutdown has already woken the others.
+                waker.wake_by_ref();
+            }
+            Box::new(Home {
+                shared,
+                lane: context.lane(),
+                progress: SavedProgress::new(context.run.ready_at.get()),
+                entry,
+            })
+        });
+        context.end_run(&self.origin, Some(&home.progress), None);
+    }
+
+    #[inline]
+    fn end(&self, context: &Context, outcome: Outcome) {
+        let home = self.home.get();
+        if let Some(entry) = home.and_then(|home| home.entry) {
+            context.shared.suspended.remove(entry);
+        }
+        context.end_run(&self.origin, home.map(|home| &home.progress), Some(outcome));
+    }
+
     #[inline]
     pub(super) fn verdict(&self) -> Option<Reason> {
         if self.is_aborted.load(Acquire) {
@@ -113,7 +143,6 @@ pub(super) fn spawn<F>(
     can_suspend: bool,
     origin: Origin,
     ambient: Ambient,
-    now: Nanos,
 ) -> (Job, Spawned<F::Output>)
 where
     F: Future<Output: Send + 'static> + Send + 'static,
@@ -127,8 +156,6 @@ where
         body: Some(body),
         header,
         ambient,
-        progress: Progress::new(now),
-        entry: None,
     };
     let schedule = WithInfo(|runnable: Runnable<Header>, info: ScheduleInfo| {
         Shared::wake(runnable, info.woken_while_running)
@@ -155,8 +182,6 @@ pin_project_lite::pin_project! {
         body: Option<F>,
         header: &'a Header,
         ambient: Ambient,
-        progress: Progress,
-        entry: Option<Entry>,
     }
 
     impl<F> PinnedDrop for Tracked<'_, F> {
@@ -166,8 +191,7 @@ pin_project_lite::pin_project! {
             if this.body.is_some() {
                 unwind::contain(|| this.ambient.enter(|| this.body.set(None)));
                 if this.header.home.get().is_some() {
-                    let outcome = Outcome::Cancelled(Reason::Shutdown);
-                    Context::with(|context| context.end_run(&this.header.origin, this.progress, Some(outcome)));
+                    this.header.end(&Context::serving(), Outcome::Cancelled(Reason::Shutdown));
                 }
             }
         }
@@ -180,55 +204,33 @@ impl<F: Future> Future for Tracked<'_, F> {
     #[inline]
     fn poll(self: Pin<&mut Self>, cx: &mut task::Context<'_>) -> Poll<Self::Output> {
         let mut this = self.project();
-        Context::with(|context| {
-            let result = match context.verdict() {
-                Some(reason) => Err(JoinError::cancelled(reason)),
-                None => {
-                    let body = this
-                        .body
-                        .as_mut()
-                        .as_pin_mut()
-                        .expect("a task is not polled once it is ready");
-                    match unwind::catch(|| this.ambient.enter(|| body.poll(cx))) {
-                        Ok(Poll::Ready(value)) => Ok(value),
-                        Err(payload) => Err(JoinError::panicked(payload)),
-                        Ok(Poll::Pending) => {
-                            if this.header.home.get().is_none() {
-                                *this.entry = suspend(this.header, context, cx.waker());
-                            }
-                            context.end_run(&this.header.origin, this.progress, None);
-                            return Poll::Pending;
-                        }
+        let context = Context::serving();
+        let result = match context.run.verdict.get() {
+            Some(reason) => Err(JoinError::cancelled(reason)),
+            None => {
+                let body = this
+                    .body
+                    .as_mut()
+                    .as_pin_mut()
+                    .expect("a task is not polled once it is ready");
+                match unwind::catch(|| this.ambient.enter(|| body.poll(cx))) {
+                    Ok(Poll::Ready(value)) => Ok(value),
+                    Err(payload) => Err(JoinError::panicked(payload)),
+                    Ok(Poll::Pending) => {
+                        this.header.suspend(&context, cx.waker());
+                        return Poll::Pending;
                     }
                 }
-            };
-            // What the task holds is released before anyone can see that it has ended.
-            unwind::contain(|| this.ambient.enter(|| this.body.set(None)));
-            if let Some(entry) = this.entry.take() {
-                context.shared.suspended.remove(entry);
             }
-            let outcome = match &result {
-                Ok(_) => Outcome::Completed,
-                Err(error) if error.is_panic() => Outcome::Panicked,
-                Err(error) => Outcome::Cancelled(error.reason()),
-            };
-            context.end_run(&this.header.origin, this.progress, Some(outcome));
-            Poll::Ready(Contained::new(result))
-        })
+        };
+        // What the task holds is released before anyone can see that it has ended.
+        unwind::contain(|| this.ambient.enter(|| this.body.set(None)));
+        let outcome = match &result {
+            Ok(_) => Outcome::Completed,
+            Err(error) if error.is_panic() => Outcome::Panicked,
+            Err(error) => Outcome::Cancelled(error.reason()),
+        };
+        this.header.end(&context, outcome);
+        Poll::Ready(Contained::new(result))
     }
-}
-
-#[inline(never)]
-fn suspend(header: &Header, context: &Context, waker: &Waker) -> Option<Entry> {
-    let shared = &context.shared;
-    header.home.get_or_init(|| Home {
-        shared: Arc::clone(shared),
-        lane: context.lane(),
-    });
-    let entry = shared.suspended.insert(waker);
-    if entry.is_none() && shared.is_cancelling() {
-        // The shutdown has already woken the others.
-        waker.wake_by_ref();
-    }
-    entry
 }

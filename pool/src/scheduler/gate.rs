@@ -11,8 +11,8 @@ use parking_lot::{Mutex, MutexGuard};
 use super::Shared;
 use super::job::Run;
 use super::signals::{Urgency, Wakeups};
-use crate::clock::{self, Nanos};
-use crate::lane::{Lanes, Ticket};
+use crate::clock::Nanos;
+use crate::lane::Lanes;
 
 pub(super) struct Gate {
     /// Mirrors of the lanes' state, so that a pool without lanes never takes the lock.
@@ -78,15 +78,6 @@ impl Shared {
     pub(super) fn announce_lanes(self: &Arc<Self>) {
         if self.gate.has_startable() {
             self.announce(Urgency::Now);
-        }
-    }
-
-    #[inline]
-    pub(super) fn take_from_lanes(self: &Arc<Self>) -> Option<(Run, Ticket)> {
-        if self.gate.has_startable() {
-            self.lanes().pop(clock::now())
-        } else {
-            None
         }
     }
 }

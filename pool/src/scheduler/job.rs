@@ -6,7 +6,7 @@ use smallbox::{SmallBox, smallbox};
 use super::cell::Header;
 use crate::clock::Nanos;
 use crate::lane::Queued;
-use crate::task::{Ambient, Origin, Reason};
+use crate::task::{Ambient, Origin};
 use crate::unwind;
 
 /// One call of a closure, or one poll of a future, that is ready.
@@ -21,37 +21,19 @@ pub(super) enum Job {
     Poll(Runnable<Header>),
 }
 
-impl Job {
-    #[inline]
-    pub(super) fn origin(&self) -> &Origin {
-        match self {
-            Self::Call(origin, _) => origin,
-            Self::Poll(runnable) => &runnable.metadata().origin,
-        }
-    }
-
-    /// Why it must be cancelled instead of run.
-    #[inline]
-    pub(super) fn verdict(&self) -> Option<Reason> {
-        match self {
-            Self::Call(origin, _) => origin.is_overdue().then_some(Reason::Deadline),
-            // Nothing can wake or join it any more.
-            Self::Poll(runnable) if runnable.is_cancelled() => Some(Reason::Shutdown),
-            Self::Poll(runnable) => runnable.metadata().verdict(),
-        }
-    }
-}
-
 impl Queued for Run {
     fn ready_at(&self) -> Nanos {
         self.ready_at
     }
 
     fn start_cost(&self) -> Option<u64> {
-        self.job
-            .verdict()
-            .is_none()
-            .then(|| self.job.origin().cost())
+        match &self.job {
+            Job::Call(origin, _) => (!origin.is_overdue()).then(|| origin.cost()),
+            Job::Poll(runnable) => {
+                let header = runnable.metadata();
+                header.verdict().is_none().then(|| header.origin.cost())
+            }
+        }
     }
 }
 

@@ -14,6 +14,7 @@ mod job;
 mod models;
 mod observe;
 mod queues;
+mod serve;
 mod settings;
 mod shared;
 mod shutdown;

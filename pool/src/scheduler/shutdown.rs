@@ -189,7 +189,7 @@ impl Shared {
     }
 
     fn is_own_thread(&self) -> bool {
-        Context::of(self, |context| context.is_some())
+        Context::of(self).is_some()
     }
 
     fn report(self: &Arc<Self>) -> ShutdownReport {

@@ -77,17 +77,16 @@ impl Shared {
             return Err(Reason::Deadline);
         }
         let now = clock::now();
-        let enters = Context::of(self, |context| {
-            match context.filter(|context| self.is_parent(context)) {
-                Some(Context {
-                    local: Some(local), ..
-                }) => {
-                    local.meter.accept(now);
-                    true
-                }
-                parent => self.door.enter(now, parent.is_some()),
+        let parent = Context::of(self).filter(|context| self.is_parent(context));
+        let enters = match parent.as_deref() {
+            Some(Context {
+                local: Some(local), ..
+            }) => {
+                local.meter.accept(now);
+                true
             }
-        });
+            parent => self.door.enter(now, parent.is_some()),
+        };
         if enters {
             Ok(now)
         } else {
@@ -101,12 +100,11 @@ impl Shared {
         origin: &Origin,
         patience: Patience,
     ) -> Result<Pass<'_>, Denial> {
-        let (is_own_thread, has_parent) = Context::of(self, |context| {
-            (
-                context.is_some(),
-                context.is_some_and(|context| self.is_parent(context)),
-            )
-        });
+        let context = Context::of(self);
+        let (is_own_thread, has_parent) = (
+            context.is_some(),
+            context.is_some_and(|context| self.is_parent(&context)),
+        );
         let patience = if is_own_thread && patience == Patience::Policy {
             Patience::OwnThread
         } else {
@@ -160,7 +158,7 @@ impl Shared {
     /// An unfinished task keeps a draining pool from being idle, so its children are safe to accept.
     #[inline]
     fn is_parent(&self, context: &Context) -> bool {
-        context.in_task.get() && !self.is_cancelling()
+        context.run.is_open.get() && !self.is_cancelling()
     }
 
     #[cold]
@@ -183,44 +181,42 @@ impl Shared {
     #[inline]
     pub(super) fn wake(runnable: Runnable<Header>, has_just_run: bool) {
         let home = runnable.metadata().home();
-        let (pool, lane) = (Arc::as_ptr(&home.shared), home.lane);
-        Context::current(|context| {
-            match context.filter(|context| Arc::as_ptr(&context.shared) == pool) {
-                Some(context) => {
-                    let ready_at = if has_just_run {
-                        context.now.get()
-                    } else {
-                        clock::now()
-                    };
-                    let will_return = has_just_run && context.local.is_some();
-                    context.shared.requeue(
-                        Run {
-                            ready_at,
-                            job: Job::Poll(runnable),
-                        },
-                        lane,
-                        Some(context),
-                        will_return,
-                    );
-                }
-                None => {
-                    // Once the run is queued, the task and its reference to the pool may be gone.
-                    let shared = Arc::clone(&runnable.metadata().home().shared);
-                    shared.requeue(
-                        Run {
-                            ready_at: clock::now(),
-                            job: Job::Poll(runnable),
-                        },
-                        lane,
-                        None,
-                        false,
-                    );
-                }
+        let lane = home.lane;
+        match Context::of(&home.shared) {
+            Some(context) => {
+                let ready_at = if has_just_run {
+                    context.now.get()
+                } else {
+                    clock::now()
+                };
+                let will_return = has_just_run && context.local.is_some();
+                context.shared.requeue(
+                    Run {
+                        ready_at,
+                        job: Job::Poll(runnable),
+                    },
+                    lane,
+                    Some(&context),
+                    will_return,
+                );
             }
-        });
+            None => {
+                // Once the run is queued, the task and its reference to the pool may be gone.
+                let shared = Arc::clone(&home.shared);
+                shared.requeue(
+                    Run {
+                        ready_at: clock::now(),
+                        job: Job::Poll(runnable),
+                    },
+                    lane,
+                    None,
+                    false,
+                );
+            }
+        }
     }
 
-    #[inline]
+    #[inline(always)]
     fn requeue(
         self: &Arc<Self>,
         run: Run,
@@ -242,7 +238,7 @@ impl Shared {
     }
 
     /// `if_alone` applies when the run is the only one in the calling worker's deque.
-    #[inline]
+    #[inline(always)]
     fn push(self: &Arc<Self>, run: Run, context: Option<&Context>, if_alone: Urgency) {
         match context.and_then(|context| context.local.as_ref()) {
             Some(local) => {
@@ -289,7 +285,7 @@ impl Pass<'_> {
     where
         F: Future<Output: Send + 'static> + Send + 'static,
     {
-        let (job, spawned) = cell::spawn(body, can_suspend, origin, ambient, self.now);
+        let (job, spawned) = cell::spawn(body, can_suspend, origin, ambient);
         self.give(
             job,
             if can_suspend {
@@ -306,7 +302,7 @@ impl Pass<'_> {
         let Self { shared, now, way } = self;
         let run = Run { ready_at: now, job };
         match way {
-            Way::Plain => Context::of(shared, |context| shared.push(run, context, if_alone)),
+            Way::Plain => shared.push(run, Context::of(shared).as_deref(), if_alone),
             Way::Lane(lanes, lane, displaced) => shared.push_to_lane(lanes, lane, run, displaced),
             Way::CallerRuns(ticket) => Context::serve_here(shared, run, Some(*ticket), None),
         }

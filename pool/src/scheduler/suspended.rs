@@ -18,6 +18,7 @@ struct Shard {
 pub(super) struct Suspended([CachePadded<Mutex<Shard>>; SHARDS]);
 
 /// A future's place in the list.
+#[derive(Clone, Copy)]
 pub(super) struct Entry(usize);
 
 impl Suspended {

@@ -8,7 +8,6 @@ use super::queues::Local;
 use super::signals::{Urgency, Wakeups};
 use super::{Context, Shared};
 use crate::clock::{self, Nanos};
-use crate::lane::Ticket;
 use crate::stats::Meter;
 
 /// After this much time or this many runs, the next source in turn is asked first.
@@ -37,8 +36,6 @@ const ROTATION: [Source; 4] = [
     Source::Stranded,
     Source::Own,
 ];
-
-type Taken = (Run, Option<Ticket>);
 
 struct Worker<'a> {
     context: &'a Context,
@@ -74,58 +71,68 @@ impl Worker<'_> {
     fn serve(&mut self) {
         let (context, shared) = (self.context, self.shared);
         let sleeper = Sleeper::for_this_thread();
-        let mut was_in_lane = false;
         shared.note_activity();
-        while let Some((run, ticket)) =
-            shared.next_run(&sleeper, context.must_retire.get(), |has_slept| {
-                self.search(has_slept)
-            })
-        {
-            if (was_in_lane || ticket.is_some()) && shared.gate.has_startable() {
+        while let Some(run) = shared.next_run(&sleeper, context.must_retire.get(), |has_slept| {
+            self.search(has_slept)
+        }) {
+            if (context.has_left_lane.take() || context.lane().is_some())
+                && shared.gate.has_startable()
+            {
                 // Ending or starting a lane's run can release others that were never announced.
                 shared.announce(Urgency::Now);
             }
-            was_in_lane = ticket.is_some();
             if !self.local.is_quick() {
                 context.now.set(clock::now());
             }
-            context.serve(run, ticket, None);
+            context.serve(run, None);
+            self.serve_own_quick_runs();
         }
     }
 
-    #[inline]
-    fn search(&mut self, has_slept: bool) -> Option<Taken> {
+    /// The same as going round the loop above, with less to do for each run.
+    #[inline(never)]
+    fn serve_own_quick_runs(&mut self) {
+        let (context, crew) = (self.context, &self.shared.signals.crew);
+        let has_other_duties =
+            || context.has_left_lane.get() || context.must_retire.get() || crew.has_surplus();
+        while !self.is_turn_due() && self.local.is_quick() && !has_other_duties() {
+            let Some(run) = self.local.deque.pop() else {
+                return;
+            };
+            self.runs_until_turn -= 1;
+            context.serve(run, None);
+        }
+    }
+
+    fn search(&mut self, has_slept: bool) -> Option<Run> {
         if has_slept {
             self.shared.note_activity();
             self.context.now.set(clock::now());
         }
-        let taken = self.take();
-        if taken.is_none() {
+        let run = if self.is_turn_due() {
+            self.take_in_turn()
+        } else {
+            self.runs_until_turn -= 1;
+            None
+        };
+        let run = run.or_else(|| {
+            USUAL_ORDER
+                .into_iter()
+                .find_map(|source| self.take_from(source))
+        });
+        if run.is_none() {
             self.shared.progress.notify(usize::MAX);
             self.drain_now_and_then();
         }
-        taken
+        run
     }
 
     #[inline]
-    fn take(&mut self) -> Option<Taken> {
-        if self.runs_until_turn == 0 || self.context.now.get() >= self.next_turn_at {
-            if let Some(taken) = self.take_in_turn() {
-                return Some(taken);
-            }
-        } else {
-            self.runs_until_turn -= 1;
-            if let Some(run) = self.local.deque.pop() {
-                return Some((run, None));
-            }
-        }
-        USUAL_ORDER
-            .into_iter()
-            .find_map(|source| self.take_from(source))
+    fn is_turn_due(&self) -> bool {
+        self.runs_until_turn == 0 || self.context.now.get() >= self.next_turn_at
     }
 
-    #[inline(never)]
-    fn take_in_turn(&mut self) -> Option<Taken> {
+    fn take_in_turn(&mut self) -> Option<Run> {
         self.runs_until_turn = TURN_RUNS;
         self.next_turn_at = self.context.now.get() + TURN_TIME;
         self.drain_now_and_then();
@@ -136,15 +143,17 @@ impl Worker<'_> {
         })
     }
 
-    fn take_from(&self, source: Source) -> Option<Taken> {
+    fn take_from(&self, source: Source) -> Option<Run> {
         let (queues, local, now) = (&self.shared.queues, self.local, self.context.now.get());
         let run = match source {
-            Source::Own => return Some((local.deque.pop()?, None)),
+            Source::Own => return local.deque.pop(),
+            Source::Lanes if !self.shared.gate.has_startable() => return None,
             Source::Lanes => {
-                return self
-                    .shared
-                    .take_from_lanes()
-                    .map(|(run, ticket)| (run, Some(ticket)));
+                let now = clock::now();
+                let (run, ticket) = self.shared.lanes().pop(now)?;
+                self.context.now.set(now);
+                self.context.run.ticket.set(Some(ticket));
+                return Some(run);
             }
             Source::Outside => queues.take_injected(local)?,
             Source::Peers => queues.steal(local, None)?,
@@ -154,7 +163,7 @@ impl Worker<'_> {
             queues.stock.restock(&local.shelf);
             self.shared.announce_fenced(Urgency::IfStranded);
         }
-        Some((run, None))
+        Some(run)
     }
 
     fn drain_now_and_then(&mut self) {

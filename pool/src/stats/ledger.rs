@@ -68,9 +68,9 @@ impl Ledger {
     }
 
     /// Records a sample of the worker that owns `meter`.
-    #[inline]
-    pub(crate) fn record(&self, meter: &Meter, sample: &Sample) {
-        match meter.ring.push(sample) {
+    #[inline(always)]
+    pub(crate) fn record(&self, meter: &Meter, sample: Sample) {
+        match meter.ring.push(&sample) {
             Fill::Low => {}
             Fill::High => self.try_drain(meter),
             Fill::Full => self.drain(meter, &mut self.books.lock()),
@@ -78,8 +78,9 @@ impl Ledger {
     }
 
     /// Records a sample from a thread that is not a worker.
-    pub(crate) fn record_directly(&self, sample: &Sample) {
-        self.books.lock().records.add(sample);
+    #[inline(never)]
+    pub(crate) fn record_directly(&self, sample: Sample) {
+        self.books.lock().records.add(&sample);
     }
 
     #[inline(never)]

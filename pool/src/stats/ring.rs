@@ -49,7 +49,7 @@ impl Default for Ring {
 }
 
 impl Ring {
-    #[inline]
+    #[inline(always)]
     pub(super) fn push(&self, sample: &Sample) -> Fill {
         let mut end = self.written.load(Relaxed);
         let mut put = |word: u64| {

@@ -13,4 +13,4 @@ pub use error::{JoinError, Rejected};
 pub(crate) use origin::{Label, Options, Origin};
 pub use reason::Reason;
 pub use report::{Outcome, RunningTask, TaskReport};
-pub(crate) use timing::{Progress, RunTimes, Sample, TaskTimes};
+pub(crate) use timing::{Progress, RunTimes, Sample, SavedProgress, TaskTimes};

@@ -1,5 +1,8 @@
 //! The raw timings of runs and tasks.
 
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicBool, AtomicU64};
+
 use super::Outcome;
 use crate::clock::Nanos;
 
@@ -72,5 +75,42 @@ impl Progress {
                 ended_at: now,
             }),
         }
+    }
+}
+
+/// A future's [`Progress`] between its runs. Only the thread that has the run touches it.
+#[derive(Default)]
+pub(crate) struct SavedProgress {
+    accepted_at: Nanos,
+    queue_wait: AtomicU64,
+    service_time: AtomicU64,
+    has_failed: AtomicBool,
+}
+
+impl SavedProgress {
+    /// For a future that is in its first run.
+    pub(crate) fn new(accepted_at: Nanos) -> Self {
+        Self {
+            accepted_at,
+            ..Self::default()
+        }
+    }
+
+    #[inline]
+    pub(crate) fn load(&self) -> Progress {
+        Progress {
+            accepted_at: self.accepted_at,
+            queue_wait: self.queue_wait.load(Relaxed),
+            service_time: Some(self.service_time.load(Relaxed)),
+            has_failed: self.has_failed.load(Relaxed),
+        }
+    }
+
+    #[inline]
+    pub(crate) fn store(&self, progress: &Progress) {
+        self.queue_wait.store(progress.queue_wait, Relaxed);
+        self.service_time
+            .store(progress.service_time.unwrap_or(0), Relaxed);
+        self.has_failed.store(progress.has_failed, Relaxed);
     }
 }
