@@ -1,0 +1,87 @@
+//! Registering a pool.
+
+use littlepool::Pool;
+
+use crate::registry;
+
+/// Exports a pool: to the app's [`metrics`] recorder, to [`serve`](crate::serve) and to [`render`](crate::render).
+///
+/// The recorder may be installed before or after this. The pool is not kept alive, and is exported
+/// until its last handle is dropped. Its `pool` label is its name; while another registered pool
+/// has that label, it is `name#2`, `name#3` and so on. Registering it again only replaces its [`Options`].
+///
+/// ```
+/// let pool = littlepool::Pool::builder().name("db").build()?;
+/// littlepool_metrics::register(&pool);
+/// assert!(littlepool_metrics::render().contains(r#"littlepool_workers{pool="db"} 1"#));
+/// # Ok::<(), littlepool::SetupError>(())
+/// ```
+///
+/// # Panics
+///
+/// If the system cannot start the one thread that samples all registered pools.
+pub fn register(pool: &Pool) {
+    Options::new().register(pool);
+}
+
+/// How a pool is exported, where the defaults of [`register`] do not suit.
+///
+/// ```
+/// let pool = littlepool::Pool::builder().name("batch").build()?;
+/// littlepool_metrics::Options::new().alerts(false).register(&pool);
+/// # Ok::<(), littlepool::SetupError>(())
+/// ```
+#[derive(Clone, Debug)]
+#[must_use = "options do nothing until a pool is registered with them"]
+pub struct Options {
+    pub(crate) alerts: bool,
+    pub(crate) max_lane_labels: usize,
+    pub(crate) recorder: bool,
+}
+
+impl Options {
+    /// The defaults.
+    pub fn new() -> Self {
+        Self {
+            alerts: true,
+            max_lane_labels: 50,
+            recorder: true,
+        }
+    }
+
+    /// Whether the shipped alert rules watch this pool; `true` by default. Turn it off for a batch
+    /// pool that is meant to be backlogged.
+    pub fn alerts(mut self, enabled: bool) -> Self {
+        self.alerts = enabled;
+        self
+    }
+
+    /// The most lanes that have series of their own at one time; 50 by default. The others still
+    /// count in the pool's series.
+    pub fn max_lane_labels(mut self, lanes: usize) -> Self {
+        self.max_lane_labels = lanes;
+        self
+    }
+
+    /// Whether the app's [`metrics`] recorder gets the pool's series; `true` by default. Turn it
+    /// off if the app appends [`render`](crate::render) to that recorder's text, or they appear twice.
+    pub fn recorder(mut self, enabled: bool) -> Self {
+        self.recorder = enabled;
+        self
+    }
+
+    /// [`register`] with these options.
+    ///
+    /// # Panics
+    ///
+    /// As for [`register`].
+    pub fn register(&self, pool: &Pool) {
+        registry::add(pool, self.clone());
+    }
+}
+
+impl Default for Options {
+    fn default() -> Self {
+        Self::new()
+    }
+}

@@ -1,0 +1,97 @@
+//! The page's lists: lanes, running tasks and resizes.
+
+use std::time::Duration;
+
+use littlepool::admission::BreakerState;
+use littlepool::sizing::Resize;
+use littlepool::stats::RunningTask;
+use maud::{Markup, html};
+
+use super::figures::{number, time};
+use crate::lanes::{LaneView, Lanes};
+
+const RESIZES_SHOWN: usize = 10;
+const RUNNING_SHOWN: usize = 4;
+const STUCK_SHOWN: usize = 50;
+
+pub(super) fn lanes(lanes: &Lanes) -> Markup {
+    html! {
+        @if !lanes.labelled.is_empty() {
+            h2 { "Lanes" }
+            table {
+                tr {
+                    th.name { "lane" }
+                    @for title in ["tasks/s", "workers", "p99 wait", "queued", "cancelled", "rejected"] { th { (title) } }
+                }
+                @for lane in &lanes.labelled { (lane_row(lane)) }
+            }
+        }
+        @if lanes.unlabelled > 0 { p.note { "Lanes beyond the cap on labels: " (lanes.unlabelled) } }
+    }
+}
+
+fn lane_row(
+    LaneView {
+        name,
+        stats,
+        recent,
+        breaker,
+        is_switched_off,
+    }: &LaneView,
+) -> Markup {
+    html! {
+        tr {
+            td.name {
+                bdi { (name) }
+                @if *is_switched_off { " " span.badge.warn { "switched off" } }
+                @if *breaker == Some(BreakerState::Open) { " " span.badge.bad { "breaker open" } }
+                @if *breaker == Some(BreakerState::HalfOpen) { " " span.badge.warn { "breaker half open" } }
+            }
+            td { (number(recent.arrival_rate())) }
+            td { (number(recent.utilization() * recent.mean_workers())) }
+            td { (time(recent.run_wait().quantile(0.99))) }
+            td { (stats.queued()) }
+            td { (stats.cancelled()) }
+            td { (stats.rejected()) }
+        }
+    }
+}
+
+/// The oldest come first, so stuck ones lead.
+pub(super) fn running(tasks: &[RunningTask]) -> Markup {
+    let stuck = tasks.iter().filter(|task| task.is_stuck()).count();
+    let shown = stuck.clamp(RUNNING_SHOWN, STUCK_SHOWN).min(tasks.len());
+    html! {
+        h2 { "Running longest" @if shown < tasks.len() { " " span.note { (shown) " of " (tasks.len()) } } }
+        @if tasks.is_empty() {
+            p.note { "Nothing is running." }
+        } @else {
+            table {
+                tr { th.name { "task" } th.name { "lane" } th.name { "spawned at" } th { "for" } }
+                @for task in &tasks[..shown] {
+                    tr {
+                        td.name { bdi { (task.name().unwrap_or("–")) } @if task.is_stuck() { " " span.badge.bad { "stuck" } } }
+                        td.name { bdi { (task.lane().unwrap_or("–")) } }
+                        td.name { code { (task.location().file()) ":" (task.location().line()) } }
+                        td { (time(task.age())) }
+                    }
+                }
+            }
+        }
+    }
+}
+
+pub(super) fn resizes(resizes: &[Resize], now: Duration) -> Markup {
+    html! {
+        h2 { "Latest resizes" }
+        @if resizes.is_empty() { p.note { "None yet." } }
+        table {
+            @for resize in resizes.iter().rev().take(RESIZES_SHOWN) {
+                tr {
+                    td.note.when { (time(Duration::from_secs(now.saturating_sub(resize.at()).as_secs() + 1))) " ago" }
+                    td.name { (resize.to_string().replace("->", "→")) }
+                }
+            }
+        }
+    }
+}
