@@ -3,5 +3,8 @@
 pub mod command;
 pub mod figures;
 pub mod flags;
+pub mod load;
+pub mod outcome;
 pub mod output;
+pub mod sim;
 pub mod trace;

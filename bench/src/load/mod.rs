@@ -1,0 +1,105 @@
+//! Work to offer a pool, live or simulated.
+
+mod bars;
+mod random;
+mod scenario;
+
+use std::fmt;
+use std::time::Duration;
+
+pub use bars::Verdict;
+pub use random::{exponential, poisson};
+pub use scenario::{Kind, Scenario};
+
+/// What one task does.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Work {
+    /// Blocks for this long.
+    Sleep(Duration),
+    /// Uses this much CPU time, however long that takes.
+    Compute(Duration),
+    /// Computes, then sleeps.
+    Both {
+        /// The CPU time used.
+        compute: Duration,
+        /// The time blocked.
+        sleep: Duration,
+    },
+    /// Blocks until the load's dependency has a free slot, then holds the slot for this long.
+    Dependency(Duration),
+    /// Submits a child that sleeps for this long, and blocks until the child has finished.
+    Nested(Duration),
+}
+
+impl Work {
+    /// How long the task takes when nothing is in its way.
+    pub fn length(self) -> Duration {
+        match self {
+            Self::Sleep(time) | Self::Compute(time) => time,
+            Self::Dependency(time) | Self::Nested(time) => time,
+            Self::Both { compute, sleep } => compute + sleep,
+        }
+    }
+}
+
+/// One task, and when it is submitted.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Arrival {
+    /// The time since the load began.
+    pub at: Duration,
+    /// What the task does.
+    pub work: Work,
+}
+
+/// Closed-loop clients. Each thinks, submits a task, waits for it to finish and starts over, until
+/// the load's `length` has passed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Clients {
+    /// How many there are.
+    pub count: usize,
+    /// The mean of their [`exponential`] think times.
+    pub think: Duration,
+    /// The mean of their tasks' [`exponential`] sleeps.
+    pub sleep: Duration,
+    /// Seeds both.
+    pub seed: u64,
+}
+
+/// Everything that one run offers a pool. It can be played once.
+pub struct Load {
+    /// Open-loop tasks, in order of time.
+    pub arrivals: Box<dyn Iterator<Item = Arrival> + Send>,
+    /// Closed-loop clients, if any.
+    pub clients: Option<Clients>,
+    /// How many slots the dependency has from each time on, in order of time. It has none before
+    /// the first.
+    pub slots: Vec<(Duration, usize)>,
+    /// The run lasts until every task has finished, and at least this long.
+    pub length: Duration,
+    /// If set, the run ends at `length`, and tasks that have not finished by then do not count.
+    pub cut_off: bool,
+    /// What comes before this time is in the outcome's timeline, but not in its totals.
+    pub scored_from: Duration,
+}
+
+impl Load {
+    /// An open-loop load that ends with its last task.
+    pub fn open(arrivals: impl Iterator<Item = Arrival> + Send + 'static) -> Self {
+        Self {
+            arrivals: Box::new(arrivals),
+            clients: None,
+            slots: Vec::new(),
+            length: Duration::ZERO,
+            cut_off: false,
+            scored_from: Duration::ZERO,
+        }
+    }
+}
+
+impl fmt::Debug for Load {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Load")
+            .field("length", &self.length)
+            .finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,107 @@
+//! What a run, live or simulated, yields.
+
+mod recorder;
+mod timeline;
+
+use std::ops::Range;
+use std::time::Duration;
+
+use littlepool::sizing::Limit;
+
+pub use recorder::Recorder;
+
+/// The figures of one run. Totals cover the scored part of the load; the timeline covers all of it.
+#[derive(Clone, Debug, Default)]
+pub struct Outcome {
+    /// The tasks that finished, children included.
+    pub tasks: u64,
+    /// Those of them that waited longer than the target.
+    pub missed: u64,
+    /// Their mean queue wait.
+    pub wait_mean: Duration,
+    /// Their median queue wait.
+    pub wait_p50: Duration,
+    /// The queue wait that 99% of them stayed within.
+    pub wait_p99: Duration,
+    /// The queue wait that 99.9% of them stayed within.
+    pub wait_p999: Duration,
+    /// The longest queue wait.
+    pub wait_max: Duration,
+    /// When the last task finished.
+    pub finished: Duration,
+    /// How long the scored part lasted.
+    pub elapsed: Duration,
+    /// The time-average of workers, starting ones included.
+    pub mean_workers: f64,
+    /// The most workers at any time.
+    pub peak_workers: usize,
+    /// Workers integrated over time.
+    pub worker_seconds: f64,
+    /// The time in steps of the timeline whose p99 wait was over the target.
+    pub under_provisioned: Duration,
+    /// The time in the other steps that had over a quarter more workers than their load's Erlang
+    /// size, plus one.
+    pub over_provisioned: Duration,
+    /// How often the size was changed.
+    pub resizes: u64,
+    /// The worker threads started.
+    pub thread_starts: u64,
+    /// The limits that the pool reported, in order of first appearance.
+    pub limits: Vec<Limit>,
+    /// The length of each point of the timeline.
+    pub step: Duration,
+    /// The run in at most about two thousand equal steps.
+    pub timeline: Vec<Point>,
+}
+
+/// One step of a run's timeline.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Point {
+    /// When the step begins.
+    pub at: Duration,
+    /// Tasks submitted per second.
+    pub arrival_rate: f64,
+    /// The workers that those tasks keep busy.
+    pub offered_load: f64,
+    /// Tasks finished per second.
+    pub throughput: f64,
+    /// The p99 queue wait of the tasks submitted, to within about 10%.
+    pub wait_p99: Duration,
+    /// The time-average of workers.
+    pub workers: f64,
+    /// The most workers.
+    pub peak_workers: usize,
+    /// Threads started per second.
+    pub start_rate: f64,
+    /// Wake-ups per second, as far as they were recorded.
+    pub wake_rate: f64,
+    /// The arrival rate that was forecast for this time.
+    pub forecast: Option<f64>,
+    /// The limit last reported in the step.
+    pub limit: Option<Limit>,
+}
+
+impl Outcome {
+    /// The mean of a figure over the steps that lie wholly within `span`; NaN if there are none.
+    pub fn mean_of(&self, span: Range<Duration>, figure: impl Fn(&Point) -> f64) -> f64 {
+        self.within(span.clone()).map(figure).sum::<f64>() / self.within(span).count() as f64
+    }
+
+    /// The most workers in the steps that lie wholly within `span`.
+    pub fn peak_in(&self, span: Range<Duration>) -> usize {
+        self.within(span)
+            .map(|point| point.peak_workers)
+            .max()
+            .unwrap_or(0)
+    }
+
+    fn within(&self, span: Range<Duration>) -> impl Iterator<Item = &Point> {
+        let inside = move |p: &&Point| p.at >= span.start && p.at + self.step <= span.end;
+        self.timeline.iter().filter(inside)
+    }
+}
+
+/// Whole nanoseconds, which last for 584 years.
+pub(crate) fn nanos(time: Duration) -> u64 {
+    u64::try_from(time.as_nanos()).unwrap_or(u64::MAX)
+}

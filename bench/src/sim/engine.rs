@@ -1,0 +1,257 @@
+//! The event loop, and the life of a task. Times are nanoseconds.
+
+mod workers;
+
+use std::cmp::Reverse;
+use std::collections::{BinaryHeap, VecDeque};
+use std::time::Duration;
+
+use fastrand::Rng;
+use littlepool::unstable::Settings;
+use slab::Slab;
+
+use super::Machine;
+use super::cores::SharedCores;
+use super::manager::Manager;
+use crate::load::{Arrival, Load, Work, exponential};
+use crate::outcome::{Outcome, Recorder, nanos};
+use workers::Workers;
+
+const NEVER: u64 = u64::MAX;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+enum Event {
+    /// The running task with this key has slept enough.
+    Woken(usize),
+    WorkerReady,
+    ClientSubmits,
+    Slots(usize),
+}
+
+/// Who waits for a task.
+#[derive(Clone, Copy, Debug)]
+enum Origin {
+    Nobody,
+    Client,
+    Parent(usize),
+}
+
+#[derive(Clone, Copy, Debug)]
+struct Task {
+    submitted: u64,
+    work: Work,
+    origin: Origin,
+}
+
+/// The totals that a live pool keeps for its sizing.
+#[derive(Debug, Default)]
+struct Counters {
+    started: u64,
+    finished: u64,
+    over_target: u64,
+    wait_time: u128,
+    finished_time: u128,
+    /// The start times of the running tasks, summed.
+    start_times: u128,
+}
+
+pub(super) struct Engine {
+    now: u64,
+    load: Load,
+    settings: Settings,
+    target: u64,
+    machine: Machine,
+    events: BinaryHeap<Reverse<(u64, Event)>>,
+    queue: VecDeque<Task>,
+    /// Each with its start time.
+    running: Slab<(u64, Task)>,
+    cores: SharedCores,
+    slots: usize,
+    slots_taken: usize,
+    awaiting_slot: VecDeque<usize>,
+    client_rng: Rng,
+    workers: Workers,
+    counters: Counters,
+    recorder: Recorder,
+}
+
+impl Engine {
+    pub fn new(
+        load: Load,
+        manager: Manager,
+        first: usize,
+        settings: Settings,
+        machine: Machine,
+    ) -> Self {
+        let slots = load.slots.iter();
+        let mut engine = Self {
+            now: 0,
+            settings,
+            target: nanos(settings.wait_target),
+            machine,
+            events: slots
+                .map(|&(at, slots)| Reverse((nanos(at), Event::Slots(slots))))
+                .collect(),
+            queue: VecDeque::new(),
+            running: Slab::new(),
+            cores: SharedCores::new(machine.cores),
+            slots: 0,
+            slots_taken: 0,
+            awaiting_slot: VecDeque::new(),
+            client_rng: Rng::with_seed(load.clients.map_or(0, |clients| clients.seed)),
+            workers: Workers::new(manager, first),
+            counters: Counters::default(),
+            recorder: Recorder::new(settings.wait_target, load.scored_from),
+            load,
+        };
+        engine.recorder.workers(Duration::ZERO, first);
+        for _ in 0..engine.load.clients.map_or(0, |clients| clients.count) {
+            engine.think();
+        }
+        engine
+    }
+
+    pub fn run(mut self) -> Outcome {
+        let length = nanos(self.load.length);
+        let mut arrival = self.load.arrivals.next();
+        loop {
+            let arrives = arrival.map_or(NEVER, |arrival| nanos(arrival.at));
+            let happens = self.events.peek().map_or(NEVER, |Reverse((at, _))| *at);
+            let computed = self.cores.next_end().unwrap_or(NEVER);
+            let work = arrives.min(happens).min(computed);
+            let next = work.min(self.workers.next_look);
+            let over = self.load.cut_off || (work == NEVER && !self.may_start_more());
+            if next == NEVER || (over && next > length) {
+                break;
+            }
+            self.now = self.now.max(next);
+            if next == computed {
+                self.computed();
+            } else if next == happens {
+                self.happen();
+            } else if let Some(Arrival { work, .. }) = arrival.filter(|_| next == arrives) {
+                self.submit(work, Origin::Nobody);
+                arrival = self.load.arrivals.next();
+            } else {
+                self.manage();
+            }
+        }
+        for task in self
+            .queue
+            .iter()
+            .chain(self.running.iter().map(|(_, (_, task))| task))
+        {
+            self.recorder
+                .unfinished(Duration::from_nanos(task.submitted), task.work.length());
+        }
+        self.recorder
+            .finish(Duration::from_nanos(self.now.max(length)))
+    }
+
+    fn after(&mut self, delay: Duration, event: Event) {
+        self.events
+            .push(Reverse((self.now.saturating_add(nanos(delay)), event)));
+    }
+
+    fn happen(&mut self) {
+        match self.events.pop().map(|Reverse((_, event))| event) {
+            Some(Event::Woken(key)) => self.finish(key),
+            Some(Event::WorkerReady) => self.worker_ready(),
+            Some(Event::ClientSubmits) => {
+                let mean = self
+                    .load
+                    .clients
+                    .map_or(Duration::ZERO, |clients| clients.sleep);
+                let sleep = exponential(&mut self.client_rng, mean);
+                self.submit(Work::Sleep(sleep), Origin::Client);
+            }
+            Some(Event::Slots(slots)) => {
+                self.slots = slots;
+                self.fill_slots();
+            }
+            None => {}
+        }
+    }
+
+    fn think(&mut self) {
+        let Some(clients) = self.load.clients else {
+            return;
+        };
+        let time = exponential(&mut self.client_rng, clients.think);
+        if self.now.saturating_add(nanos(time)) < nanos(self.load.length) {
+            self.after(time, Event::ClientSubmits);
+        }
+    }
+
+    fn submit(&mut self, work: Work, origin: Origin) {
+        let task = Task {
+            submitted: self.now,
+            work,
+            origin,
+        };
+        if self.workers.idle.pop_back().is_some() {
+            self.start(task);
+        } else {
+            self.queue.push_back(task);
+            self.found_no_worker();
+        }
+    }
+
+    fn start(&mut self, task: Task) {
+        let wait = self.now - task.submitted;
+        self.counters.started += 1;
+        self.counters.over_target += u64::from(wait > self.target);
+        self.counters.wait_time += u128::from(wait);
+        self.counters.start_times += u128::from(self.now);
+        let key = self.running.insert((self.now, task));
+        match task.work {
+            Work::Sleep(time) => self.after(time, Event::Woken(key)),
+            Work::Compute(compute) | Work::Both { compute, .. } => {
+                self.cores.begin(self.now, key, nanos(compute));
+            }
+            Work::Dependency(_) => {
+                self.awaiting_slot.push_back(key);
+                self.fill_slots();
+            }
+            Work::Nested(time) => self.submit(Work::Sleep(time), Origin::Parent(key)),
+        }
+    }
+
+    fn computed(&mut self) {
+        let Some(key) = self.cores.end(self.now) else {
+            return;
+        };
+        match self.running[key].1.work {
+            Work::Both { sleep, .. } => self.after(sleep, Event::Woken(key)),
+            _ => self.finish(key),
+        }
+    }
+
+    fn fill_slots(&mut self) {
+        while self.slots_taken < self.slots
+            && let Some(key) = self.awaiting_slot.pop_front()
+        {
+            self.slots_taken += 1;
+            self.after(self.running[key].1.work.length(), Event::Woken(key));
+        }
+    }
+
+    fn finish(&mut self, key: usize) {
+        let (started, task) = self.running.remove(key);
+        self.counters.finished += 1;
+        self.counters.finished_time += u128::from(self.now - started);
+        self.counters.start_times -= u128::from(started);
+        self.recorder
+            .task_in_nanos(task.submitted, started, self.now);
+        if let Work::Dependency(_) = task.work {
+            self.slots_taken -= 1;
+            self.fill_slots();
+        }
+        match task.origin {
+            Origin::Nobody => {}
+            Origin::Client => self.think(),
+            Origin::Parent(parent) => self.after(Duration::ZERO, Event::Woken(parent)),
+        }
+        self.worker_free();
+    }
+}

@@ -1,0 +1,76 @@
+//! A discrete-event simulator that drives the pool's real sizing code on virtual time.
+//!
+//! It has no randomness of its own: the same [`Load`] gives the same [`Outcome`].
+
+mod cores;
+mod engine;
+mod manager;
+
+use std::time::Duration;
+
+use littlepool::sizing::Policy;
+use littlepool::unstable::{Settings, Sizer};
+
+use crate::load::Load;
+use crate::outcome::Outcome;
+use manager::Manager;
+
+/// What decides the number of workers.
+#[derive(Debug)]
+pub enum Contender {
+    /// The pool's own sizing, with this policy or the default one.
+    Sized(Option<Box<dyn Policy>>),
+    /// This many workers throughout. [`FixedSizes`] has the usual choices.
+    Fixed(usize),
+    /// A new worker for each task that finds none free, up to the maximum. One that has been idle
+    /// for 10 s exits. This is how tokio's `spawn_blocking` works.
+    OnDemand,
+}
+
+/// What the pool runs on.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Machine {
+    /// The cores, shared equally among the tasks that are computing.
+    pub cores: f64,
+    /// How long a worker takes to start. The minimum workers are ready when the load begins.
+    pub warmup: Duration,
+    /// Whether sizing can see if workers are blocked, as it can on Linux.
+    pub thread_signals: bool,
+}
+
+impl Machine {
+    /// A Linux machine on which a worker starts as fast as a bare thread.
+    pub fn new(cores: f64) -> Self {
+        Self {
+            cores,
+            warmup: Duration::from_micros(100),
+            thread_signals: true,
+        }
+    }
+}
+
+/// Plays `load` until it ends, or until nothing more can happen.
+pub fn run(load: Load, contender: Contender, settings: Settings, machine: Machine) -> Outcome {
+    let (manager, first) = match contender {
+        Contender::Sized(policy) => (Manager::Sized(Box::new(Sizer::new(policy))), settings.min),
+        Contender::Fixed(size) => (Manager::Fixed, size),
+        Contender::OnDemand => (Manager::OnDemand, settings.min),
+    };
+    engine::Engine::new(load, manager, first, settings, machine).run()
+}
+
+/// The sizes that someone who knew the load beforehand would give a fixed pool.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct FixedSizes {
+    /// The Erlang size for the mean load.
+    pub mean: usize,
+    /// The Erlang size for the busiest stretch that holds enough tasks to tell load from chance.
+    pub peak: usize,
+}
+
+impl FixedSizes {
+    /// The sizes for the scored part of `load`, within the worker range of `settings`.
+    pub fn of(load: Load, settings: Settings) -> Self {
+        manager::fixed_sizes(load, settings)
+    }
+}
