@@ -24,24 +24,29 @@ pub fn percent(share: f64) -> String {
     format!("{:.1}%", share * 100.0)
 }
 
+/// A [`number`] without zeros at the end of its fraction.
+pub fn short(value: f64) -> String {
+    let digits = number(value);
+    if digits.contains('.') {
+        digits
+            .trim_end_matches('0')
+            .trim_end_matches('.')
+            .to_owned()
+    } else {
+        digits
+    }
+}
+
 /// A time in the unit that suits it.
 pub fn time(time: Duration) -> String {
     let (unit, name) = unit_for(time.as_secs_f64());
-    let digits = number(time.as_secs_f64() / unit);
-    let digits = if digits.contains('.') {
-        digits.trim_end_matches('0')
-    } else {
-        &digits
-    };
-    match digits.trim_end_matches('.') {
-        "0" | "<0.001" => "0".to_owned(),
-        digits => format!("{digits} {name}"),
-    }
+    format!("{} {name}", short(time.as_secs_f64() / unit))
 }
 
 /// The length in seconds, and the name, of the unit in which `seconds` reads best.
 pub fn unit_for(seconds: f64) -> (f64, &'static str) {
     match seconds {
+        0.0 => (1e-3, "ms"),
         ..0.001 => (1e-6, "µs"),
         ..1.0 => (1e-3, "ms"),
         ..120.0 => (1.0, "s"),

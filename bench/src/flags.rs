@@ -1,5 +1,7 @@
 //! Parsers of flags' values. Each refuses what would later divide by zero or overflow.
 
+use std::net::{SocketAddr, ToSocketAddrs};
+use std::ops::RangeInclusive;
 use std::time::Duration;
 
 use crate::figures;
@@ -47,4 +49,25 @@ pub fn share(text: &str) -> Result<f64, String> {
         .ok()
         .filter(|&share| share <= 1.0)
         .ok_or(expected.to_owned())
+}
+
+/// A range of workers, such as `1..512` or `1..=512`, both ends included; or one number.
+pub fn workers(text: &str) -> Result<RangeInclusive<usize>, String> {
+    const MOST: usize = 10_000;
+    let (min, max) = text.split_once("..").unwrap_or((text, text));
+    match (min.parse(), max.trim_start_matches('=').parse()) {
+        (Ok(min), Ok(max @ 1..=MOST)) if min <= max => Ok(min..=max),
+        _ => Err(format!(
+            "expected a number or a rising range, such as 8 or 1..512, that ends between 1 and {MOST}"
+        )),
+    }
+}
+
+/// An address to listen on, such as `127.0.0.1:9000` or `localhost:9000`.
+pub fn address(text: &str) -> Result<SocketAddr, String> {
+    let found = text
+        .to_socket_addrs()
+        .ok()
+        .and_then(|mut addresses| addresses.next());
+    found.ok_or("expected a host and a port, such as 127.0.0.1:9000".to_owned())
 }

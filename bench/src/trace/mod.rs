@@ -2,6 +2,7 @@
 //!
 //! A file is read once, as a stream. Only the chosen columns are kept, as numbers.
 
+mod arrivals;
 mod column;
 mod date;
 mod delimited;
@@ -23,6 +24,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 
+pub use arrivals::{Playback, Schedule};
 pub use options::Options;
 use table::Table;
 use text::Text;
@@ -58,6 +60,12 @@ pub struct Row {
     pub duration: Option<Duration>,
 }
 
+impl Row {
+    fn end(&self) -> Duration {
+        self.at + self.length
+    }
+}
+
 impl Trace {
     /// Reads the file at `path`. An error names the file, the line and the cause.
     pub fn open(path: &Path, options: &Options) -> Result<Self> {
@@ -88,9 +96,7 @@ impl Trace {
 
     /// The time from the first row to the end of the last.
     pub fn span(&self) -> Duration {
-        self.rows
-            .last()
-            .map_or(Duration::ZERO, |row| row.at + row.length)
+        self.rows.last().map_or(Duration::ZERO, Row::end)
     }
 }
 

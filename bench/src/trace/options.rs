@@ -7,9 +7,8 @@ use super::unit::Unit;
 use crate::flags;
 
 /// Which columns to read, and how.
-#[derive(Clone, Debug, Default, clap::Args)]
+#[derive(Clone, Debug, Default, PartialEq, clap::Args)]
 #[command(next_help_heading = "Reading a trace")]
-#[group(id = "trace", requires = "file")]
 pub struct Options {
     /// The column of arrival times: dates, or numbers
     #[arg(long, value_name = "COL")]

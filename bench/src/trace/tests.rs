@@ -3,7 +3,7 @@ use std::time::Duration;
 
 use clap::Parser;
 
-use super::{Options, Trace};
+use super::{Options, Playback, Trace};
 
 #[derive(Parser)]
 struct Flags {
@@ -275,4 +275,54 @@ fn mangled_files_never_panic() {
             assert!(trace.rows.is_sorted_by_key(|row| row.at) && trace.tasks() > 0);
         }
     }
+}
+
+fn playback() -> Playback {
+    let (window, service) = (Duration::ZERO..Duration::MAX, Duration::from_millis(20));
+    Playback {
+        window,
+        speed: 1.0,
+        scale: 1.0,
+        length_scale: 1.0,
+        service,
+        seed: 1,
+    }
+}
+
+#[test]
+fn a_count_arrives_exactly_and_evenly_within_its_interval() {
+    let counts = trace("t,n\n0,3000\n0,1000\n10,0\n20,2000\n", "--time t --count n");
+    let arrivals: Vec<_> = counts.schedule(&playback()).load().arrivals.collect();
+    let before = |seconds| arrivals.partition_point(|arrival| arrival.at.as_secs() < seconds);
+    assert!(arrivals.is_sorted_by_key(|arrival| arrival.at));
+    assert_eq!([before(10), before(20), before(30)], [4_000, 4_000, 6_000]);
+    assert!(before(5).abs_diff(2_000) < 120, "{}", before(5));
+    let work: Duration = arrivals.iter().map(|arrival| arrival.work.length()).sum();
+    assert!(work.as_secs().abs_diff(120) < 6, "{work:?}");
+}
+
+#[test]
+fn speed_divides_the_traces_own_times_but_not_the_service_time() {
+    let play = |flags, speed| {
+        let schedule = trace("t,d\n0,1\n8,2\n", flags).schedule(&Playback {
+            speed,
+            ..playback()
+        });
+        let last = schedule.load().arrivals.last().unwrap();
+        (last.at.as_millis(), last.work.length().as_millis())
+    };
+    assert_eq!(play("--time t --duration d", 4.0), (2_000, 500));
+    assert_eq!(play("--time t", 4.0), (2_000, play("--time t", 1.0).1));
+}
+
+#[test]
+fn a_small_scale_thins_the_chosen_rows() {
+    let rows: String = (0..1_000).map(|second| format!("{second}\n")).collect();
+    let window = Duration::from_secs(100)..Duration::from_secs(600);
+    let schedule = trace(&format!("t\n{rows}"), "--time t").schedule(&Playback {
+        scale: 0.1,
+        window,
+        ..playback()
+    });
+    assert_eq!((schedule.tasks(), schedule.span().as_secs()), (50, 499));
 }

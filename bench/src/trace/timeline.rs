@@ -130,20 +130,25 @@ fn give_intervals(
         ));
     }
 
+    trace.rows.dedup_by(|later, earlier| {
+        let is_same_time = later.at == earlier.at;
+        if is_same_time {
+            absorb(earlier, later);
+        }
+        is_same_time
+    });
+
     let mut missing = 0.0;
     let mut next: Option<Duration> = None;
-    for rows in trace.rows.chunk_by_mut(|a, b| a.at == b.at).rev() {
-        let gap = next
-            .replace(rows[0].at)
-            .map_or(interval, |next| next - rows[0].at);
+    for row in trace.rows.iter_mut().rev() {
+        let gap = next.replace(row.at).map_or(interval, |next| next - row.at);
         // A collector's clock jitters, so only a clearly longer gap is a missing row.
-        let length = if gap < interval.mul_f64(1.5) {
+        row.length = if gap < interval.mul_f64(1.5) {
             gap
         } else {
             interval
         };
-        missing += (gap - length).div_duration_f64(interval).round();
-        rows.iter_mut().for_each(|row| row.length = length);
+        missing += (gap - row.length).div_duration_f64(interval).round();
     }
     if missing > 0.0 {
         let interval = figures::time(interval);
@@ -152,6 +157,14 @@ fn give_intervals(
         ));
     }
     Ok(())
+}
+
+/// Adds `other`'s tasks to `row`, and keeps their total duration.
+fn absorb(row: &mut Row, other: &Row) {
+    row.count += other.count;
+    let share = other.count as f64 / row.count.max(1) as f64;
+    let both = row.duration.zip(other.duration);
+    row.duration = both.map(|(own, other)| own.mul_f64(1.0 - share) + other.mul_f64(share));
 }
 
 fn usual_gap(rows: &[Row]) -> Option<Duration> {

@@ -1,0 +1,90 @@
+//! `littlepool replay`: a load on a live pool.
+
+use std::time::Duration;
+
+use anyhow::{Result, ensure};
+
+use super::policy::PoolArgs;
+use super::results::{Detail, ResultArgs, progress_bar};
+use super::scenario::cores;
+use super::source::{Source, SourceArgs};
+use crate::figures::{self, millis};
+use crate::live::{self, Executor, MAX_BACKLOG};
+use crate::output;
+use crate::sim::FixedSizes;
+
+/// More tasks a second than one thread can submit on time.
+const MAX_RATE: f64 = 500_000.0;
+/// A run longer than this may well be a mistake.
+const LONG_RUN: Duration = Duration::from_secs(10 * 60);
+
+#[derive(Debug, clap::Args)]
+pub struct Args {
+    #[command(flatten)]
+    source: SourceArgs,
+    #[command(flatten)]
+    pool: PoolArgs,
+    #[command(flatten)]
+    results: ResultArgs,
+}
+
+pub fn run(args: &Args) -> Result<()> {
+    args.results.check(args.source.file.as_deref())?;
+    let source = args.source.open(cores())?;
+    check_pace(&source)?;
+    let settings = args.pool.settings(source.target);
+    let contender = args
+        .pool
+        .policy
+        .contender(|| FixedSizes::of(source.load(), settings));
+    let executor = Executor::new(contender, settings, args.pool.warmup.unwrap_or_default())?;
+
+    // A batch has no length in time to measure progress by.
+    let is_batch = source.span.is_zero();
+    let bar = progress_bar(if is_batch {
+        source.tasks
+    } else {
+        source.span.as_millis() as u64
+    })?;
+    let played = live::play(source.load(), executor, |now| {
+        bar.set_position(if is_batch {
+            now.finished
+        } else {
+            now.elapsed.as_millis() as u64
+        });
+        bar.set_message(format!(
+            "{:>10} tasks {:>4} workers",
+            figures::count(now.finished),
+            now.workers
+        ));
+        Ok(())
+    })?;
+    drop(bar);
+
+    let detail = Detail::Live {
+        submitted_late_p99_ms: millis(played.late_p99),
+    };
+    args.results.publish(
+        &source,
+        &[(args.pool.policy.name(), played.outcome)],
+        &detail,
+    )
+}
+
+fn check_pace(source: &Source) -> Result<()> {
+    let (tasks, span) = (figures::count(source.tasks), figures::time(source.span));
+    ensure!(
+        source.tasks <= MAX_BACKLOG as u64
+            || source.tasks as f64 <= MAX_RATE * source.span.as_secs_f64(),
+        "{tasks} tasks in {span} is past the limit of {} a second for a live run; \
+         lower --speed or --scale, or use `littlepool simulate`",
+        figures::number(MAX_RATE)
+    );
+    if source.span > LONG_RUN {
+        output::aside(format_args!(
+            "note: this will take {span}; --speed or --until shortens it, \
+             and --time-unit corrects times that are numbers but not seconds"
+        ));
+    }
+    Ok(())
+}

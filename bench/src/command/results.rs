@@ -1,0 +1,148 @@
+//! Where the results of `replay` and `simulate` go: the terminal, JSON and the report.
+
+use std::fs::{self, File};
+use std::io::ErrorKind;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, ensure};
+use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+use serde::Serialize;
+
+use super::source::Source;
+use super::summary::{LEGEND, Summary};
+use crate::figures::{self, millis};
+use crate::outcome::Outcome;
+use crate::output;
+use crate::report::Report;
+
+#[derive(Debug, clap::Args)]
+#[command(next_help_heading = "Results")]
+pub struct ResultArgs {
+    /// Print one JSON object
+    #[arg(long)]
+    json: bool,
+    /// Write a page that plots load, workers and wait over time; a name in .svg gets the plot alone
+    #[arg(long, value_name = "FILE.html")]
+    report: Option<PathBuf>,
+}
+
+/// What is particular to a live run or to a simulation.
+#[derive(Serialize)]
+#[serde(untagged)]
+pub enum Detail {
+    Live { submitted_late_p99_ms: f64 },
+    Simulated { cores: f64, policies: Vec<Summary> },
+}
+
+#[derive(Serialize)]
+struct Json<'a> {
+    load: &'a str,
+    target_ms: f64,
+    #[serde(flatten)]
+    chosen: &'a Summary,
+    #[serde(flatten)]
+    detail: &'a Detail,
+    notes: &'a [String],
+}
+
+impl ResultArgs {
+    /// Finds out before the run whether the report can be written, and leaves the path as it is.
+    pub fn check(&self, trace: Option<&Path>) -> Result<()> {
+        let Some(path) = &self.report else {
+            return Ok(());
+        };
+        let trace = trace.and_then(|trace| trace.canonicalize().ok());
+        ensure!(
+            trace.is_none() || trace != path.canonicalize().ok(),
+            "--report would overwrite the trace"
+        );
+        let tried = match File::create_new(path) {
+            Ok(_) => fs::remove_file(path),
+            Err(error) if error.kind() == ErrorKind::AlreadyExists => {
+                File::options().append(true).open(path).map(drop)
+            }
+            Err(error) => Err(error),
+        };
+        tried.with_context(|| cannot_write(path))
+    }
+
+    /// Gives out `runs`, of which the first is the chosen policy's.
+    pub fn publish(
+        &self,
+        source: &Source,
+        runs: &[(String, Outcome)],
+        detail: &Detail,
+    ) -> Result<()> {
+        let summaries = Summary::of_all(runs);
+        let rows = Summary::rows("policy", &summaries);
+        let how = match detail {
+            Detail::Live {
+                submitted_late_p99_ms: late,
+            } => {
+                format!(
+                    "Played live; 99% were submitted within {} ms of their time.",
+                    figures::number(*late)
+                )
+            }
+            Detail::Simulated { cores, .. } => {
+                format!("Simulated on {} cores.", figures::short(*cores))
+            }
+        };
+        let intro = format!("{} {how}", source.describe());
+        let (title, target, notes) = (&source.name, source.target, &source.notes);
+
+        // A failure of either destination must not cost the other its results.
+        let report = Report {
+            title,
+            intro: &intro,
+            notes,
+            rows: &rows,
+            legend: LEGEND,
+            target,
+            runs,
+        };
+        let saved = self
+            .report
+            .as_deref()
+            .map_or(Ok(()), |path| save(&report, path));
+        let printed = if self.json {
+            output::json(&Json {
+                load: title,
+                target_ms: millis(target),
+                chosen: &summaries[0],
+                detail,
+                notes,
+            })
+        } else {
+            output::line(format_args!(
+                "{title}: {intro}\n\n{}\n\n{LEGEND}",
+                figures::table(&rows, 1)
+            ))
+        };
+        saved.and(printed)
+    }
+}
+
+fn save(report: &Report, path: &Path) -> Result<()> {
+    let is_svg = path
+        .extension()
+        .is_some_and(|end| end.eq_ignore_ascii_case("svg"));
+    let text = if is_svg {
+        report.overview()?
+    } else {
+        report.page()?
+    };
+    fs::write(path, text).with_context(|| cannot_write(path))
+}
+
+fn cannot_write(path: &Path) -> String {
+    format!("cannot write the report to {}", path.display())
+}
+
+/// A bar on standard error, if that is a terminal.
+pub fn progress_bar(length: u64) -> Result<ProgressBar> {
+    let style = ProgressStyle::with_template("{wide_bar} {percent:>3}%, {eta} left  {msg}")?;
+    Ok(ProgressBar::new(length)
+        .with_style(style)
+        .with_finish(ProgressFinish::AndClear))
+}

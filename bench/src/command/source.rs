@@ -1,0 +1,216 @@
+//! The load that `replay` and `simulate` play: a trace or a scenario.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use anyhow::{Context, Result, ensure};
+use clap::{ArgGroup, ValueEnum};
+
+use super::scenario::Scaling;
+use crate::load::{Kind, Load, Scenario};
+use crate::trace::{self, MAX_SPAN, MAX_TASKS, Playback, Schedule, Trace};
+use crate::{figures, flags, output};
+
+const DEFAULT_TARGET: Duration = Duration::from_millis(10);
+const DEFAULT_SERVICE: Duration = Duration::from_millis(20);
+const LONGEST_TASK: Duration = Duration::from_secs(7 * 86_400);
+
+#[derive(Debug, clap::Args)]
+#[command(group(ArgGroup::new("load").required(true).args(["file", "scenario"])))]
+pub struct SourceArgs {
+    /// A trace in CSV, TSV or JSON Lines, or the name of a scenario
+    pub file: Option<PathBuf>,
+    /// A built-in load, in place of a trace
+    #[arg(long, value_name = "NAME")]
+    scenario: Option<Kind>,
+    /// The time within which 99% of tasks should start [default: 10ms, or 5ms in a scenario]
+    #[arg(long, value_name = "TIME", value_parser = flags::positive_time)]
+    target: Option<Duration>,
+    #[command(flatten)]
+    scaling: Scaling,
+    #[command(flatten)]
+    options: trace::Options,
+    #[command(flatten)]
+    pace: Pace,
+}
+
+#[derive(Debug, Default, PartialEq, clap::Args)]
+#[command(next_help_heading = "Playing a trace")]
+struct Pace {
+    /// The mean of exponential sleeps, in place of --duration [default: 20ms]
+    #[arg(long, value_name = "TIME", conflicts_with = "duration", value_parser = flags::time)]
+    service: Option<Duration>,
+    /// Divides the trace's own times and durations, but not --service [default: 1]
+    #[arg(long, value_name = "N", value_parser = flags::positive_number)]
+    speed: Option<f64>,
+    /// Skip the rows of this much of the trace's own time, such as 2d
+    #[arg(long, value_name = "TIME", value_parser = flags::time)]
+    from: Option<Duration>,
+    /// Stop this long after the trace's first row, in its own time
+    #[arg(long, value_name = "TIME", value_parser = flags::positive_time)]
+    until: Option<Duration>,
+    /// Count only this last share of the time in the figures, such as 30%
+    #[arg(long, value_name = "SHARE", value_parser = flags::share)]
+    score_last: Option<f64>,
+}
+
+/// A load that can be played any number of times.
+#[derive(Debug)]
+pub struct Source {
+    pub name: String,
+    pub target: Duration,
+    /// The open-loop tasks.
+    pub tasks: u64,
+    /// The time over which tasks arrive.
+    pub span: Duration,
+    pub notes: Vec<String>,
+    origin: Origin,
+}
+
+#[derive(Debug)]
+enum Origin {
+    Scenario(Scenario),
+    Trace {
+        schedule: Schedule,
+        scored_from: Duration,
+    },
+}
+
+impl SourceArgs {
+    /// Reads the load, and tells the user what there is to know about it.
+    pub fn open(&self, cores: f64) -> Result<Source> {
+        let path = self.file.clone().unwrap_or_default();
+        let named = || {
+            Kind::from_str(path.to_str()?, true)
+                .ok()
+                .filter(|_| !path.is_file())
+        };
+        let source = match self.scenario.or_else(named) {
+            Some(kind) => self.scenario(kind, cores)?,
+            None => {
+                let name = path
+                    .file_name()
+                    .unwrap_or(path.as_os_str())
+                    .to_string_lossy();
+                self.trace(Trace::open(&path, &self.options)?, name.into_owned())?
+            }
+        };
+        for note in &source.notes {
+            output::aside(format_args!("note: {note}"));
+        }
+        Ok(source)
+    }
+
+    fn scenario(&self, kind: Kind, cores: f64) -> Result<Source> {
+        ensure!(
+            self.options == trace::Options::default() && self.pace == Pace::default(),
+            "the flags for reading and playing a trace do not apply to a scenario; \
+             vary it with --scale and --length-scale"
+        );
+        let scenario = self.scaling.scenario(kind, cores, self.target)?;
+        let load = scenario.load();
+        let (tasks, span) = load.arrivals.fold((0, load.length), |(tasks, span), next| {
+            (tasks + 1, span.max(next.at))
+        });
+        Ok(Source {
+            name: kind.name(),
+            target: scenario.target,
+            tasks,
+            span,
+            notes: Vec::new(),
+            origin: Origin::Scenario(scenario),
+        })
+    }
+
+    fn trace(&self, mut trace: Trace, name: String) -> Result<Source> {
+        let Self { pace, scaling, .. } = self;
+        let (notes, whole) = (
+            std::mem::take(&mut trace.notes),
+            figures::time(trace.span()),
+        );
+        let window = pace.from.unwrap_or_default()..pace.until.unwrap_or(Duration::MAX);
+        let within = trace.rows.iter().find(|row| window.contains(&row.at));
+        within.with_context(|| {
+            format!("no row lies between --from and --until; the trace lasts {whole}")
+        })?;
+        let schedule = trace.schedule(&Playback {
+            window,
+            speed: pace.speed.unwrap_or(1.0),
+            scale: scaling.scale,
+            length_scale: scaling.length_scale,
+            service: pace.service.unwrap_or(DEFAULT_SERVICE),
+            seed: scaling.seed,
+        });
+        let (tasks, span) = (schedule.tasks(), schedule.span());
+        ensure!(
+            tasks > 0,
+            "no task is left to play; raise --scale, or choose other rows"
+        );
+        ensure!(
+            tasks <= MAX_TASKS,
+            "the limit is {} tasks; lower --scale",
+            figures::count(MAX_TASKS)
+        );
+        ensure!(
+            span <= MAX_SPAN,
+            "the longest run is {}; raise --speed",
+            figures::time(MAX_SPAN)
+        );
+        ensure!(
+            schedule.task_length() <= LONGEST_TASK,
+            "tasks would last up to {}, and the limit is {}; check --service or --duration-unit",
+            figures::time(schedule.task_length()),
+            figures::time(LONGEST_TASK)
+        );
+        let scored_from = span.mul_f64(1.0 - pace.score_last.unwrap_or(1.0));
+        let target = self.target.unwrap_or(DEFAULT_TARGET);
+        Ok(Source {
+            name,
+            target,
+            tasks,
+            span,
+            notes,
+            origin: Origin::Trace {
+                schedule,
+                scored_from,
+            },
+        })
+    }
+}
+
+impl Source {
+    pub fn load(&self) -> Load {
+        match &self.origin {
+            Origin::Scenario(scenario) => scenario.load(),
+            Origin::Trace {
+                schedule,
+                scored_from,
+            } => Load {
+                scored_from: *scored_from,
+                ..schedule.load()
+            },
+        }
+    }
+
+    /// One sentence about the load.
+    pub fn describe(&self) -> String {
+        let load = self.load();
+        let what = match load.clients {
+            Some(clients) => format!("{} clients", figures::count(clients.count as u64)),
+            None => format!("{} tasks", figures::count(self.tasks)),
+        };
+        let when = if self.span.is_zero() {
+            "at once".to_owned()
+        } else {
+            format!("over {}", figures::time(self.span))
+        };
+        let scored = match load.scored_from {
+            Duration::ZERO => String::new(),
+            from => format!(" The figures count from {} on.", figures::time(from)),
+        };
+        format!(
+            "{what} {when}, with a wait target of {}.{scored}",
+            figures::time(self.target)
+        )
+    }
+}
