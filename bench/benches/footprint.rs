@@ -1,0 +1,118 @@
+//! What the pool allocates, and how long reading its statistics takes.
+
+use std::alloc::System;
+use std::hint::black_box;
+use std::sync::mpsc;
+use std::thread;
+use std::time::{Duration, Instant};
+
+use littlepool::Pool;
+use stats_alloc::{INSTRUMENTED_SYSTEM, Region, StatsAlloc};
+
+#[global_allocator]
+static ALLOCATOR: &StatsAlloc<System> = &INSTRUMENTED_SYSTEM;
+
+const MILLION: usize = 1_000_000;
+
+fn main() {
+    println!("| What | Measured | Bar |\n|---|---|---|");
+    let execute = |pool: &Pool| pool.execute(|| ()).unwrap();
+    queue_a_million("`execute`", execute);
+    queue_a_million("`spawn_blocking`", |pool| drop(pool.spawn_blocking(|| ())));
+    queue_a_million("`spawn`", |pool| drop(pool.spawn(async {})));
+    workers();
+    lanes();
+    reading_stats();
+}
+
+fn fixed(workers: usize) -> Pool {
+    Pool::builder().workers(workers..=workers).build().unwrap()
+}
+
+fn live_bytes(region: &Region<'_, System>) -> f64 {
+    let change = region.change();
+    change.bytes_allocated as f64 - change.bytes_deallocated as f64
+}
+
+fn queue_a_million(how: &str, submit: impl Fn(&Pool)) {
+    let (pool, (release, released)) = (fixed(1), mpsc::channel::<()>());
+    pool.spawn_blocking(move || released.recv());
+    let region = Region::new(ALLOCATOR);
+    (0..MILLION).for_each(|_| submit(&pool));
+    let (allocations, queued) = (region.change().allocations as f64, live_bytes(&region));
+    drop(release);
+    pool.wait_idle();
+    println!(
+        "| Allocations for an empty {how}, queue blocks included | {:.2} | 1, blocks aside |",
+        allocations / MILLION as f64
+    );
+    println!(
+        "| Bytes for each of a million queued | {:.0} | ≤ 128 for a closure |",
+        queued / MILLION as f64
+    );
+    println!(
+        "| Bytes left once they have run | {:.0} | returned or reused |",
+        live_bytes(&region)
+    );
+    pool.shutdown();
+}
+
+fn workers() {
+    let pool = fixed(1);
+    let region = Region::new(ALLOCATOR);
+    pool.resize(1_001..=1_001).unwrap();
+    (0..3_000).for_each(|_| {
+        pool.execute(|| thread::sleep(Duration::from_millis(50)))
+            .unwrap()
+    });
+    pool.wait_idle();
+    println!(
+        "| Bytes for each of 1,000 workers, stacks aside | {:.0} | ≤ 16,384 |",
+        live_bytes(&region) / 1_000.0
+    );
+    pool.shutdown();
+}
+
+fn lanes() {
+    let pool = fixed(1);
+    let region = Region::new(ALLOCATOR);
+    let lanes: Vec<_> = (0..10_000)
+        .map(|number| pool.lane(number.to_string()).build().unwrap())
+        .collect();
+    for (state, tasks) in [
+        ("unused", 0),
+        ("after one task", 1),
+        ("after 100 tasks", 99),
+    ] {
+        for lane in &lanes {
+            (0..tasks).for_each(|_| lane.execute(|| ()).unwrap());
+            pool.wait_idle();
+        }
+        println!(
+            "| Bytes for each of 10,000 lanes, {state} | {:.0} | |",
+            live_bytes(&region) / 10_000.0
+        );
+    }
+    pool.shutdown();
+}
+
+fn reading_stats() {
+    let pool = fixed(64);
+    let mut times = [Duration::ZERO; 201].map(|_| {
+        (0..128).for_each(|_| {
+            pool.execute(|| thread::sleep(Duration::from_millis(2)))
+                .unwrap()
+        });
+        thread::sleep(Duration::from_millis(3));
+        let began = Instant::now();
+        black_box(pool.stats());
+        let time = began.elapsed();
+        pool.wait_idle();
+        time
+    });
+    times.sort_unstable();
+    println!(
+        "| `stats()` with 64 busy workers, median | {:.0?} | ≤ 100 µs |",
+        times[times.len() / 2]
+    );
+}
