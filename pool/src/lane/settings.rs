@@ -6,6 +6,9 @@ use crate::admission::{CircuitBreaker, RateLimit, Shedding};
 
 /// What happens to a task that finds a bound reached.
 ///
+/// A task that loses its room to a new one is dropped on the new one's submitting thread, so do not
+/// submit while holding a lock that a queued task's destructor needs.
+///
 /// ```
 /// use littlepool::{Overflow, Pool};
 ///

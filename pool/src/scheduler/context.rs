@@ -1,11 +1,13 @@
 //! A thread's state while it serves a pool, and how code on that thread finds it.
 
-use std::cell::Cell;
+use std::cell::{Cell, RefCell};
+use std::collections::VecDeque;
 use std::mem::ManuallyDrop;
 use std::rc::Rc;
 use std::sync::Arc;
 
 use super::Shared;
+use super::job::Run;
 use super::queues::Local;
 use super::signals::{Urgency, Wakeups};
 use crate::clock::{self, Nanos};
@@ -27,6 +29,10 @@ pub(crate) struct Context {
     /// Its last run was a lane's.
     pub(super) has_left_lane: Cell<bool>,
     pub(super) must_retire: Cell<bool>,
+    /// Present while the thread cancels displaced tasks: those that it has yet to.
+    pub(super) displaced: RefCell<Option<VecDeque<(Run, Ticket)>>>,
+    /// The context that this one hides, perhaps another pool's.
+    outer: Option<Rc<Context>>,
 }
 
 #[derive(Default)]
@@ -50,6 +56,8 @@ impl Context {
             run: CurrentRun::default(),
             has_left_lane: Cell::new(false),
             must_retire: Cell::new(false),
+            displaced: RefCell::new(None),
+            outer: Self::current(),
         })
     }
 
@@ -86,6 +94,13 @@ impl Context {
     #[inline]
     pub(crate) fn of(shared: &Shared) -> Option<Rc<Self>> {
         Self::current().filter(|context| std::ptr::eq(&*context.shared, shared))
+    }
+
+    /// Whether the pool is waiting on this thread, at any depth, so that it must not wait in turn.
+    pub(super) fn is_inside(shared: &Shared) -> bool {
+        let innermost = Self::current();
+        std::iter::successors(innermost.as_deref(), |context| context.outer.as_deref())
+            .any(|context| std::ptr::eq(&*context.shared, shared))
     }
 
     /// The lane of the task that the thread is in.

@@ -1,5 +1,6 @@
 //! Serving one run: deciding whether it starts, timing it, and recording it.
 
+use std::collections::VecDeque;
 use std::sync::Arc;
 
 use super::job::{Job, Run};
@@ -25,6 +26,23 @@ impl Context {
         shared.progress.notify(usize::MAX);
     }
 
+    /// A displaced task's destructor may displace another. That one waits here, not on the stack.
+    pub(super) fn cancel_displaced(shared: &Arc<Shared>, displaced: (Run, Ticket)) {
+        if let Some(context) = Self::of(shared)
+            && let Some(waiting) = context.displaced.borrow_mut().as_mut()
+        {
+            return waiting.push_back(displaced);
+        }
+        let context = Self::new(shared, None);
+        context.displaced.replace(Some(VecDeque::new()));
+        let waiting = std::iter::from_fn(|| context.displaced.borrow_mut().as_mut()?.pop_front());
+        for (run, ticket) in std::iter::once(displaced).chain(waiting) {
+            context.run.ticket.set(Some(ticket));
+            context.enter(|| context.serve(run, None));
+        }
+        shared.progress.notify(usize::MAX);
+    }
+
     /// A run from a lane has its ticket in place already.
     #[inline(always)]
     pub(super) fn serve(&self, run: Run, verdict: Option<Reason>) {
@@ -38,7 +56,10 @@ impl Context {
                     .or_else(|| header.verdict())
                     .or(is_lost.then_some(Reason::Shutdown));
                 self.begin_run(ready_at, &header.origin, verdict);
+                let meter = self.local.as_ref().map(|local| &local.meter);
+                meter.inspect(|meter| meter.set_polling(true));
                 runnable.run();
+                meter.inspect(|meter| meter.set_polling(false));
             }
             Job::Call(origin, mut closure) => {
                 self.begin_run(

@@ -189,7 +189,7 @@ impl Shared {
     }
 
     fn is_own_thread(&self) -> bool {
-        Context::of(self).is_some()
+        Context::is_inside(self)
     }
 
     fn report(self: &Arc<Self>) -> ShutdownReport {

@@ -100,12 +100,8 @@ impl Shared {
         origin: &Origin,
         patience: Patience,
     ) -> Result<Pass<'_>, Denial> {
-        let context = Context::of(self);
-        let (is_own_thread, has_parent) = (
-            context.is_some(),
-            context.is_some_and(|context| self.is_parent(&context)),
-        );
-        let patience = if is_own_thread && patience == Patience::Policy {
+        let has_parent = Context::of(self).is_some_and(|context| self.is_parent(&context));
+        let patience = if patience == Patience::Policy && Context::is_inside(self) {
             Patience::OwnThread
         } else {
             patience
@@ -322,7 +318,7 @@ impl Shared {
         drop(lanes);
         self.announce_lanes();
         if let Some(displaced) = displaced {
-            Context::serve_here(self, displaced.0, Some(displaced.1), None);
+            Context::cancel_displaced(self, *displaced);
         }
     }
 }

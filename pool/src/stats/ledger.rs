@@ -147,12 +147,17 @@ impl Ledger {
             .count()
     }
 
-    /// Tasks accepted and not ended. Zero means that at some moment in the call there were none,
+    /// Tasks accepted and not done with. Zero means that at some moment in the call there were none,
     /// because ends are read before acceptances, and a task is accepted before it ends.
     pub(crate) fn unfinished(&self, accepted_from_outside: impl FnOnce() -> Moments) -> u64 {
         let meters = self.meters.lock();
         let ended = self.read_records(&meters, |records| records.ended.count);
-        meters.accepted().count + accepted_from_outside().count - ended
+        let handing_over = meters
+            .live
+            .iter()
+            .filter(|(_, meter)| meter.is_polling())
+            .count();
+        (meters.accepted().count + accepted_from_outside().count - ended).max(handing_over as u64)
     }
 
     /// Everything so far, the runs in progress, and the time that both are true of.

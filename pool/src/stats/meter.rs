@@ -11,7 +11,7 @@ use super::Moments;
 use super::ring::Ring;
 use crate::clock::Nanos;
 use crate::sync::Ordering::{Acquire, Relaxed, Release};
-use crate::sync::{self, AtomicU64, AtomicUsize, fence};
+use crate::sync::{self, AtomicBool, AtomicU64, AtomicUsize, fence};
 use crate::task::Origin;
 
 /// Workers' runs, summed. The figures are read one by one, so they may be a run apart.
@@ -51,6 +51,8 @@ pub(crate) struct Meter {
     started_at: AtomicU64,
     /// When it last began a run.
     active_at: AtomicU64,
+    /// Outlasts the run: until the handle has resolved, or the unwanted output has been dropped.
+    is_polling: AtomicBool,
     finished: AtomicU64,
     finished_time: AtomicU64,
     wait_time: WideCounter,
@@ -113,6 +115,15 @@ impl Meter {
             .store(self.finished_time.load(Relaxed) + time, Release);
         self.finished
             .store(self.finished.load(Relaxed) + 1, Release);
+    }
+
+    #[inline]
+    pub(crate) fn set_polling(&self, is_polling: bool) {
+        self.is_polling.store(is_polling, Release);
+    }
+
+    pub(super) fn is_polling(&self) -> bool {
+        self.is_polling.load(Acquire)
     }
 
     pub(crate) fn has_begun_nothing_since(&self, since: Nanos) -> bool {
