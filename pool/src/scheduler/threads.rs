@@ -55,13 +55,13 @@ impl Threads {
         self.outage = None;
     }
 
-    fn note_failure(&mut self, now: Nanos) {
+    fn note_failure(&mut self, tried_at: Nanos, now: Nanos) {
         self.failures += 1;
         // If nobody has tried for a while, an old failure says nothing about how long this one is.
         let ongoing = self
             .outage
-            .filter(|outage| now < outage.retry_at + 2 * LONGEST_BACKOFF + self.start_time);
-        let since = ongoing.map_or(now, |outage| outage.since);
+            .filter(|outage| tried_at < outage.retry_at + 2 * LONGEST_BACKOFF);
+        let since = ongoing.map_or(tried_at, |outage| outage.since);
         let backoff = now
             .saturating_sub(since)
             .clamp(FIRST_BACKOFF, LONGEST_BACKOFF);
@@ -79,8 +79,12 @@ type Witness = Option<mpsc::Sender<Result<(), BoxError>>>;
 impl Shared {
     pub(super) fn start_first_threads(self: &Arc<Self>) -> Result<(), BoxError> {
         let (witness, results) = mpsc::channel();
-        while self.signals.crew.book_start(usize::MAX) {
-            self.start_worker(Some(witness.clone()))?;
+        let crew = &self.signals.crew;
+        // A failed start frees its booking, so the bookings alone would never run out.
+        for _ in 0..crew.headcount().target {
+            if crew.book_start(usize::MAX) {
+                self.start_worker(Some(witness.clone()))?;
+            }
         }
         drop(witness);
         results.into_iter().collect::<Result<(), _>>()?;
@@ -116,7 +120,7 @@ impl Shared {
                 self.signals.bell.stand_down();
                 _ = self.signals.backlog.lower(|| false);
                 _ = self.signals.watch.lower(|| false);
-                self.note_failure(error);
+                self.note_failure(clock::now(), error);
             })
     }
 
@@ -126,7 +130,7 @@ impl Shared {
             shared.live_as_worker(booked_at, witness)
         })
         .inspect_err(|error| {
-            self.note_failure(error);
+            self.note_failure(booked_at, error);
             self.signals.crew.end_start(false);
         })
     }
@@ -142,7 +146,7 @@ impl Shared {
                 .threads
                 .lock()
                 .note_start(clock::now().saturating_sub(booked_at)),
-            Err(error) => self.note_failure(error),
+            Err(error) => self.note_failure(booked_at, error),
         }
         self.signals.crew.end_start(is_ready);
         match witness {
@@ -178,8 +182,8 @@ impl Shared {
         })
     }
 
-    fn note_failure(&self, error: &dyn fmt::Display) {
-        self.threads.lock().note_failure(clock::now());
+    fn note_failure(&self, tried_at: Nanos, error: &dyn fmt::Display) {
+        self.threads.lock().note_failure(tried_at, clock::now());
         events::start_failed(&self.name, error);
     }
 
