@@ -147,6 +147,9 @@ impl Shared {
             .collect();
         if passed.iter().any(|timeout| timeout.cancels) {
             self.cancel_everything();
+        } else if self.is_cancelling() {
+            // A run may be queued just after the rest were cancelled, and find every worker stuck.
+            self.cancel_queued(Reason::Shutdown);
         }
         if !passed.is_empty() {
             self.progress.notify(usize::MAX);
