@@ -127,7 +127,11 @@ impl<T: Queued> Lanes<T> {
             (&lane.usage, &lane.settings.limits),
             (&self.usage, &self.sharing.limits),
         ] {
-            if let Some(room) = usage.room.as_ref().filter(|_| usage.full(limits).is_none()) {
+            if let Some(room) = usage
+                .room
+                .as_ref()
+                .filter(|_| usage.reached(limits).next().is_none())
+            {
                 self.notices.room.push((room.clone(), 1));
             }
         }
@@ -162,19 +166,42 @@ impl<T: Queued> Lanes<T> {
     /// Also says whether the bound in the way is the pool's.
     fn find_room(&self, id: LaneId, patience: Patience) -> (Room, bool) {
         let lane = &self.lanes[id];
-        let own = lane
-            .usage
-            .full(&lane.settings.limits)
-            .map(|full| self.overflow(id, full, patience));
-        if let Some(room) = own.filter(|room| !matches!(room, Room::Free)) {
-            return (room, false);
+        let own = lane.usage.reached(&lane.settings.limits);
+        let pools = self.usage.reached(&self.sharing.limits);
+        // A task that one bound lets past must still get past the others.
+        let mut caller_runs = false;
+        for (full, is_pools) in own
+            .map(|full| (full, false))
+            .chain(pools.map(|full| (full, true)))
+        {
+            let room = match is_pools {
+                _ if caller_runs && full.reason == Reason::QueueFull => continue,
+                true => self.overflow_pool(id, full, patience),
+                false => self.overflow(id, full, patience),
+            };
+            match room {
+                Room::Free => {}
+                Room::CallerRuns => caller_runs = true,
+                // That would make no room in this lane's own queue.
+                Room::Displace { victim, .. } if caller_runs && victim != id => {}
+                room => return (room, is_pools),
+            }
         }
-        let Some(full) = self.usage.full(&self.sharing.limits) else {
-            return (Room::Free, false);
-        };
+        (
+            if caller_runs {
+                Room::CallerRuns
+            } else {
+                Room::Free
+            },
+            false,
+        )
+    }
+
+    /// At the pool's own bound, the lane that is furthest over its share pays.
+    fn overflow_pool(&self, id: LaneId, full: Full, patience: Patience) -> Room {
         let (victim, is_within_share) = self.furthest_over_share(id, full);
         let loses_tasks = matches!(full.overflow, Overflow::Reject | Overflow::DropOldest);
-        let room = if victim != id && loses_tasks {
+        if victim != id && loses_tasks {
             Room::Displace {
                 victim,
                 oldest: full.overflow == Overflow::DropOldest,
@@ -188,8 +215,7 @@ impl<T: Queued> Lanes<T> {
             Room::Free
         } else {
             self.overflow(id, full, patience)
-        };
-        (room, true)
+        }
     }
 
     fn overflow(&self, id: LaneId, full: Full, patience: Patience) -> Room {

@@ -47,17 +47,19 @@ impl Usage {
         }
     }
 
-    pub(super) fn full(&self, limits: &Limits) -> Option<Full> {
-        let reached = |reason, limit: Option<(usize, Overflow)>| {
+    pub(super) fn reached(&self, limits: &Limits) -> impl Iterator<Item = Full> {
+        let bounds = [
+            (Reason::QueueFull, limits.queue_capacity),
+            (Reason::InFlightLimit, limits.max_in_flight),
+        ];
+        bounds.into_iter().filter_map(|(reason, limit)| {
             let (bound, overflow) = limit?;
             (self.against(reason) >= bound).then_some(Full {
                 reason,
                 bound,
                 overflow,
             })
-        };
-        reached(Reason::QueueFull, limits.queue_capacity)
-            .or_else(|| reached(Reason::InFlightLimit, limits.max_in_flight))
+        })
     }
 
     /// The tasks that count against the bound with this reason.
