@@ -108,6 +108,11 @@ impl<T: Queued> Lanes<T> {
 
     /// Makes a lane with default settings. The name must be free.
     pub(crate) fn create(&mut self, name: &str, born: (Nanos, Duration)) -> Arc<LaneKey> {
+        // Lanes can be made faster than they are swept, so the table never grows unswept.
+        if self.lanes.len() == self.lanes.capacity() {
+            self.forget_expired(born.0);
+            self.lanes.reserve(self.lanes.len());
+        }
         let id = self.insert(name.into(), born);
         let key = Arc::clone(&self.lanes[id].key);
         self.by_name.insert(Arc::clone(&key.name), id);
@@ -232,9 +237,13 @@ impl<T: Queued> Lanes<T> {
         let interval = (clock::nanos(keep_alive) / 4)
             .min(1_000_000_000)
             .max(self.lanes.capacity() as Nanos * 5_000);
-        if now.saturating_sub(self.swept_at) < interval {
-            return;
+        if now.saturating_sub(self.swept_at) >= interval {
+            self.forget_expired(now);
         }
+    }
+
+    fn forget_expired(&mut self, now: Nanos) {
+        let keep_alive = self.sharing.lane_keep_alive;
         self.swept_at = now;
         self.lanes.retain(|id, lane| {
             let expired = id != UNNAMED && lane.has_expired(keep_alive, now);
