@@ -206,11 +206,11 @@ impl<T: Queued> Lanes<T> {
         let lane = &mut self.lanes[id];
         let queued = lane.queued();
         let timer = Some(next_start).filter(|&at| at > now && !lane.fresh.is_empty());
+        let has_startable = !lane.woken.is_empty() || (queued > 0 && timer.is_none());
         let is_seated = id == UNNAMED
             || self
                 .seats
-                .update(id, &mut lane.seat, queued, lane.running, now);
-        let has_startable = !lane.woken.is_empty() || (queued > 0 && timer.is_none());
+                .update(id, &mut lane.seat, has_startable, lane.running, now);
         let contends = has_startable && is_seated && lane.free_slots() > 0;
         if std::mem::replace(&mut lane.is_held, queued > 0 && !contends) {
             lane.released_at = now;

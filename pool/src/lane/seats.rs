@@ -31,11 +31,13 @@ impl Seats {
     }
 
     /// Moves a lane in or out of its seat as its work requires, and says whether it may start runs.
+    ///
+    /// Runs that wait for a pace are not startable: no timer would end the turn of such a lane.
     pub(super) fn update(
         &mut self,
         id: LaneId,
         seat: &mut Seat,
-        queued: usize,
+        has_startable: bool,
         running: usize,
         now: Nanos,
     ) -> bool {
@@ -44,13 +46,13 @@ impl Seats {
         }
         if let Seat::Since(since) = *seat {
             let has_turn = self.line.is_empty() || now.saturating_sub(since) < TURN;
-            if running > 0 || (queued > 0 && has_turn) {
+            if running > 0 || (has_startable && has_turn) {
                 return has_turn;
             }
             self.taken -= 1;
             *seat = Seat::None;
         }
-        if *seat == Seat::None && queued > 0 {
+        if *seat == Seat::None && has_startable {
             self.line.push_back(id);
             *seat = Seat::InLine;
         }
