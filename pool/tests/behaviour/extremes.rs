@@ -1,0 +1,311 @@
+//! An extreme setting gives an error that names it, or works. It never panics or hangs.
+
+use std::fmt::Debug;
+use std::thread;
+use std::time::{Duration, Instant};
+
+use littlepool::admission::{CircuitBreaker, RateLimit, Shedding};
+use littlepool::sizing::Observation;
+use littlepool::{Builder, Overflow, Pool, SetupError, Spawner};
+
+use crate::support::*;
+
+const EXTREME_TIMES: [Duration; 3] = [Duration::ZERO, Duration::from_nanos(1), Duration::MAX];
+
+#[track_caller]
+fn assert_refused(result: Result<impl Debug, SetupError>, named: &str) {
+    let message = result.unwrap_err().to_string();
+    assert!(
+        message.contains(named),
+        "{message:?} does not name {named:?}"
+    );
+}
+
+/// Runs each kind of task, with a backlog for the controller to look at, and shuts down.
+#[track_caller]
+fn assert_serves(pool: &Pool, spawner: &Spawner) {
+    let naps: Vec<_> = (0..10)
+        .map(|_| spawner.spawn_blocking(|| thread::sleep(ms(1))))
+        .collect();
+    finish(spawner.spawn(yield_now())).unwrap();
+    assert!(failure(spawner.spawn_blocking(|| panic!("no disk"))).is_panic());
+    naps.into_iter().for_each(|nap| finish(nap).unwrap());
+    assert!(!settled(pool).to_string().contains("NaN"));
+    finish(pool.shutdown_async());
+}
+
+#[track_caller]
+fn assert_works(builder: Builder) {
+    let pool = builder.build().unwrap();
+    assert_serves(&pool, &pool.spawner());
+}
+
+#[test]
+fn a_worker_range_that_allows_no_pool_is_refused() {
+    for (min, max) in [
+        (0, 0),
+        (1, 0),
+        (8, 2),
+        (usize::MAX, 1),
+        (usize::MAX, usize::MAX),
+    ] {
+        assert_refused(
+            Pool::builder().workers(min..=max).build(),
+            &format!("{min}..={max}"),
+        );
+    }
+}
+
+#[test]
+fn the_widest_worker_range_works() {
+    assert_works(Pool::builder().workers(0..=usize::MAX));
+    let pool = fixed(1);
+    pool.resize(0..=usize::MAX).unwrap();
+    assert_serves(&pool, &pool.spawner());
+}
+
+#[test]
+fn the_shortest_and_longest_times_work() {
+    for time in EXTREME_TIMES {
+        for set in [
+            Builder::wait_target,
+            Builder::keep_alive,
+            Builder::stuck_after,
+            Builder::lane_keep_alive,
+        ] {
+            assert_works(set(Pool::builder().workers(0..=4), time));
+            let pool = set(Pool::builder().workers(0..=4), time).build().unwrap();
+            assert_serves(&pool, &pool.lane("tenant").build().unwrap().spawner());
+        }
+    }
+}
+
+#[test]
+fn the_shortest_and_longest_shutdown_timeouts_work() {
+    for timeout in EXTREME_TIMES.into_iter().chain([
+        Duration::from_nanos(u64::MAX - 1),
+        Duration::from_nanos(u64::MAX / 2),
+    ]) {
+        let pool = fixed(1);
+        (0..3).for_each(|_| pool.execute(|| thread::sleep(ms(1))).unwrap());
+        let report = finish(pool.shutdown_timeout_async(timeout));
+        assert!(report.is_clean() || timeout < HOUR);
+        assert_eq!(settled(&pool).accepted(), 3);
+    }
+}
+
+#[test]
+fn a_bound_of_zero_is_refused_and_the_largest_works() {
+    let pool = fixed(1);
+    assert_refused(
+        Pool::builder().queue_capacity(0, Overflow::Block).build(),
+        "queue_capacity",
+    );
+    assert_refused(
+        Pool::builder().max_in_flight(0, Overflow::Block).build(),
+        "max_in_flight",
+    );
+    assert_refused(
+        Pool::builder().max_active_lanes(0).build(),
+        "max_active_lanes",
+    );
+    assert_refused(
+        pool.lane("a").queue_capacity(0, Overflow::Reject).build(),
+        "queue_capacity",
+    );
+    assert_refused(
+        pool.lane("a").max_in_flight(0, Overflow::Reject).build(),
+        "max_in_flight",
+    );
+    assert_refused(pool.lane("a").max_running(0).build(), "max_running");
+    assert!(pool.lanes().is_empty());
+
+    let most = usize::MAX;
+    let pool = fixed_builder(1)
+        .queue_capacity(most, Overflow::Block)
+        .max_in_flight(most, Overflow::Reject)
+        .max_active_lanes(most)
+        .build()
+        .unwrap();
+    assert_serves(
+        &pool,
+        &pool.lane("a").max_running(most).build().unwrap().spawner(),
+    );
+}
+
+#[test]
+fn a_rate_or_a_weight_that_is_not_a_positive_number_is_refused() {
+    let pool = fixed(1);
+    for number in [f64::NAN, f64::INFINITY, f64::NEG_INFINITY, -1.0, 0.0] {
+        let named = number.to_string();
+        assert_refused(pool.lane("a").weight(number).build(), &named);
+        assert_refused(
+            pool.lane("a")
+                .circuit_breaker(CircuitBreaker::new().failure_share(number))
+                .build(),
+            &named,
+        );
+        for limit in [
+            RateLimit::token_bucket(number, 1),
+            RateLimit::leaky_bucket(number),
+        ] {
+            assert_refused(pool.lane("a").rate_limit(limit.clone()).build(), &named);
+            assert_refused(Pool::builder().rate_limit(limit).build(), &named);
+        }
+    }
+    assert_refused(
+        pool.lane("a")
+            .rate_limit(RateLimit::fixed_window(0, HOUR))
+            .build(),
+        "limit",
+    );
+    assert_refused(
+        pool.lane("a")
+            .rate_limit(RateLimit::sliding_window(1, ms(0)))
+            .build(),
+        "window",
+    );
+    assert_refused(
+        Pool::builder().shedding(Shedding::new(ms(0), HOUR)).build(),
+        "target",
+    );
+}
+
+#[test]
+fn the_loosest_limits_work() {
+    let (most, longest) = (u64::MAX, Duration::MAX);
+    for limit in [
+        RateLimit::fixed_window(most, longest),
+        RateLimit::sliding_window(most, longest),
+        RateLimit::token_bucket(f64::MAX, most),
+        RateLimit::token_bucket(f64::MIN_POSITIVE, most),
+        RateLimit::leaky_bucket(f64::MAX),
+    ] {
+        let pool = fixed_builder(1)
+            .rate_limit(limit)
+            .shedding(Shedding::new(longest, longest))
+            .build()
+            .unwrap();
+        let breaker = CircuitBreaker::new()
+            .window(longest)
+            .open_time(longest)
+            .min_tasks(u32::MAX)
+            .probes(u32::MAX);
+        assert_serves(
+            &pool,
+            &pool
+                .lane("a")
+                .circuit_breaker(breaker)
+                .build()
+                .unwrap()
+                .spawner(),
+        );
+    }
+}
+
+#[test]
+fn a_task_paced_for_ever_is_still_cancelled_by_a_timed_shutdown() {
+    let pool = fixed_builder(1)
+        .rate_limit(RateLimit::leaky_bucket(f64::MIN_POSITIVE))
+        .build()
+        .unwrap();
+    finish(pool.task().cost(u64::MAX).spawn(async {})).unwrap();
+    let paced = pool.spawn(async {});
+    finish(pool.shutdown_timeout_async(ms(5)));
+    assert!(failure(paced).is_cancelled());
+}
+
+#[test]
+fn the_furthest_deadline_and_the_extreme_weights_and_costs_work() {
+    let pool = fixed_builder(1)
+        .queue_capacity(1, Overflow::Block)
+        .build()
+        .unwrap();
+    let furthest = (0..64)
+        .rev()
+        .find_map(|power| Instant::now().checked_add(Duration::from_secs(1 << power)))
+        .unwrap();
+    for (weight, cost) in [(0.001, 0), (1e6, u64::MAX)].repeat(5) {
+        let lane = pool
+            .lane(weight.to_string())
+            .weight(weight)
+            .build()
+            .unwrap();
+        lane.task()
+            .deadline(furthest)
+            .cost(cost)
+            .execute(|| thread::sleep(ms(1)))
+            .unwrap();
+    }
+    assert_eq!(settled(&pool).completed(), 10);
+}
+
+#[test]
+fn an_odd_name_is_refused_or_kept_as_it_is() {
+    assert_refused(Pool::builder().name("a\0b").build(), "NUL");
+    assert_refused(Pool::builder().name("").build(), "name");
+    assert_refused(fixed(1).lane("").build(), "name");
+    assert_works(fixed_builder(1).name("é".repeat(10_000)));
+
+    let pool = fixed(1);
+    let (lane, inside) = (pool.lane("a\0\"\n").build().unwrap(), pool.clone());
+    let running = finish(
+        lane.task()
+            .name("\0")
+            .spawn_blocking(move || inside.running_tasks()),
+    )
+    .unwrap();
+    assert_eq!(
+        (running[0].name(), running[0].lane()),
+        (Some("\0"), Some("a\0\"\n"))
+    );
+}
+
+#[test]
+fn a_stack_too_large_is_an_error_and_one_too_small_still_works() {
+    for bytes in [usize::MAX, usize::MAX / 2, 1 << 60] {
+        assert_refused(
+            fixed_builder(1).stack_size(bytes).build(),
+            "could not start",
+        );
+    }
+    for bytes in [0, 1] {
+        let pool = fixed_builder(1).stack_size(bytes).build().unwrap();
+        let inside = pool.clone();
+        assert!(
+            finish(pool.spawn_blocking(move || inside.stats().to_string()))
+                .unwrap()
+                .contains("1 running")
+        );
+        assert_serves(&pool, &pool.spawner());
+    }
+}
+
+#[test]
+#[ignore = "fails: a panic in the policy ends the controller"]
+fn a_policy_that_panics_or_answers_nonsense_does_not_stop_the_pool() {
+    let answers: [fn() -> usize; 3] = [|| panic!("in the policy"), || 0, || usize::MAX];
+    let try_out = |answer: fn() -> usize| {
+        in_background(move || {
+            let asked = Count::default();
+            let ask = asked.adder();
+            let policy = move |_: &Observation| {
+                ask();
+                answer()
+            };
+            let pool = Pool::builder()
+                .workers(0..=6)
+                .policy(policy)
+                .build()
+                .unwrap();
+            wait_until(|| finish(pool.spawn(async {})).is_ok() && asked.get() > 0);
+            drop(Blockers::start(&pool.spawner(), 6));
+            assert!(pool.stats().workers() <= 6);
+            assert_serves(&pool, &pool.spawner());
+        })
+    };
+    answers
+        .map(try_out)
+        .into_iter()
+        .for_each(|outcome| outcome());
+}

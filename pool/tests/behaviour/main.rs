@@ -1,0 +1,22 @@
+//! What a pool promises, tested through its public API. `docs/testing.md` is the index.
+
+mod api;
+mod awaiting_room;
+mod deadlines;
+mod degradation;
+mod dropping;
+mod extremes;
+mod handles;
+mod hooks;
+mod lanes;
+mod measurement;
+mod overflow;
+mod panics;
+mod rate_limits;
+mod resizing;
+mod scheduling;
+mod sharing;
+mod shutdown;
+mod shutdown_timeout;
+mod starts;
+mod support;

@@ -1,0 +1,236 @@
+//! No wake-up is lost, and no task is stranded or starved.
+
+use std::cell::Cell;
+use std::sync::{Arc, Mutex, mpsc};
+use std::thread;
+use std::time::{Duration, Instant};
+
+use futures::channel::oneshot;
+use littlepool::Pool;
+
+use crate::support::*;
+
+/// A pool on the plain path, and one whose tasks all pass through the lanes.
+fn on_both_paths(workers: usize, test: impl Fn(Pool)) {
+    test(fixed(workers));
+    test(
+        fixed_builder(workers)
+            .queue_capacity(usize::MAX, littlepool::Overflow::Reject)
+            .build()
+            .unwrap(),
+    );
+}
+
+/// A fixed pool with one outside task at a time has no timer running, so a lost wake-up hangs.
+fn submit_as_the_worker_falls_asleep(mut meddle: impl FnMut(&Pool, &mut fastrand::Rng)) {
+    let (pool, mut rng) = (fixed(2), fastrand::Rng::with_seed(1));
+    let spin = |nanos, is_over: &dyn Fn() -> bool| {
+        let end = Instant::now() + Duration::from_nanos(nanos);
+        while !is_over() && Instant::now() < end {}
+    };
+    for _ in 0..100_000 {
+        let handle = pool.spawn_blocking(|| ());
+        meddle(&pool, &mut rng);
+        // Parking here would bring the next task long after the worker has gone to sleep.
+        spin(10_000, &|| handle.is_finished());
+        finish(handle).unwrap();
+        spin(rng.u64(..1_500), &|| false);
+    }
+    assert_eq!(settled(&pool).completed(), 100_000);
+}
+
+#[test]
+fn a_task_that_arrives_as_a_worker_falls_asleep_is_run() {
+    submit_as_the_worker_falls_asleep(|_, _| ());
+}
+
+#[test]
+fn a_task_that_arrives_as_a_worker_retires_is_run() {
+    submit_as_the_worker_falls_asleep(|pool, rng| {
+        if rng.u8(..200) == 0 {
+            let workers = rng.usize(1..=3);
+            pool.resize(workers..=workers).unwrap();
+        }
+    });
+}
+
+#[test]
+fn a_task_that_blocks_until_its_child_signals_finishes() {
+    on_both_paths(2, |pool| {
+        for _ in 0..10 {
+            let parent = pool.spawn_blocking(|| {
+                let signals = Count::default();
+                littlepool::spawn_blocking(signals.adder());
+                signals.reach(1);
+                let signal = signals.adder();
+                littlepool::spawn(async move { signal() });
+                signals.reach(2);
+            });
+            finish(parent).unwrap();
+        }
+    });
+}
+
+#[test]
+fn a_task_that_blocks_until_a_future_that_it_woke_signals_finishes() {
+    on_both_paths(2, |pool| {
+        for round in 0..10 {
+            let ((wake, woken), signals) = (oneshot::channel::<()>(), Count::default());
+            let signal = signals.adder();
+            pool.spawn(async move { woken.await.map(|()| signal()) });
+            wait_for_runs(&pool, 3 * round + 1);
+            let waker = pool.spawn_blocking(move || {
+                wake.send(()).unwrap();
+                signals.reach(1);
+            });
+            finish(waker).unwrap();
+        }
+    });
+}
+
+#[test]
+fn tasks_batched_behind_one_that_blocks_go_to_another_worker() {
+    let pool = fixed(2);
+    for _ in 0..20 {
+        // Tiny tasks make a worker take the next ones in batches.
+        (0..500).for_each(|_| pool.execute(|| ()).unwrap());
+        let ran = Count::default();
+        let waiter = ran.clone();
+        let blocked = pool.spawn_blocking(move || waiter.reach(20));
+        (0..20).for_each(|_| pool.execute(ran.adder()).unwrap());
+        finish(blocked).unwrap();
+    }
+}
+
+#[test]
+fn a_run_kept_by_a_blocked_worker_is_taken_by_one_that_is_never_idle() {
+    let (pool, signals) = (fixed(2), Count::default());
+    let _busy = pool
+        .spawn(async {
+            loop {
+                yield_now().await
+            }
+        })
+        .abort_on_drop();
+    let parent = pool.spawn_blocking(move || {
+        let signal = signals.adder();
+        littlepool::spawn(async move { signal() });
+        signals.reach(1);
+    });
+    finish(parent).unwrap();
+}
+
+#[test]
+fn tasks_resizing_and_statistics_carry_on_beside_a_worker_that_is_blocked_for_good() {
+    on_both_paths(2, |pool| {
+        let _blockers = Blockers::start(&pool.spawner(), 1);
+        for workers in [2, 5, 2] {
+            pool.resize(workers..=workers).unwrap();
+            (0..50).for_each(|_| finish(pool.spawn(yield_now())).unwrap());
+            wait_until(|| pool.stats().workers() == workers);
+        }
+        assert_eq!((pool.stats().completed(), pool.stats().running()), (150, 1));
+    });
+}
+
+#[test]
+fn a_pool_grows_to_its_maximum_when_its_workers_are_blocked() {
+    let pool = Pool::builder().workers(1..=12).build().unwrap();
+    let blockers = Blockers::submit(&pool.spawner(), 20);
+    blockers.started.reach(12);
+    wait_until(|| pool.stats().limit().is_some());
+    assert_eq!((pool.stats().workers(), blockers.started.get()), (12, 12));
+}
+
+#[test]
+fn a_future_that_yields_for_ever_does_not_starve_a_closure() {
+    on_both_paths(1, |pool| {
+        let polls = Count::default();
+        let poll = polls.adder();
+        let _busy = pool
+            .spawn(async move {
+                loop {
+                    poll();
+                    yield_now().await
+                }
+            })
+            .abort_on_drop();
+        polls.reach(1000);
+        let seen = polls.clone();
+        let closure = pool.spawn_blocking(move || seen.get());
+        let at_submission = polls.get();
+        let passed_by = finish(closure).unwrap().saturating_sub(at_submission);
+        assert!(passed_by <= 500, "{passed_by} polls went first");
+    });
+}
+
+#[test]
+fn tasks_that_respawn_themselves_do_not_starve_one_from_outside() {
+    fn respawn(ended: Count, stop: Count) {
+        thread::sleep(ms(5));
+        if ended.add() < 10_000 && stop.get() == 0 {
+            littlepool::spawn_blocking(move || respawn(ended, stop));
+        }
+    }
+    on_both_paths(2, |pool| {
+        let (ended, stop) = (Count::default(), Count::default());
+        for (ended, stop) in vec![(ended.clone(), stop.clone()); 2] {
+            pool.execute(move || respawn(ended, stop)).unwrap();
+        }
+        ended.reach(4);
+        let seen = ended.clone();
+        let outsider = pool.spawn_blocking(move || seen.get());
+        let at_submission = ended.get();
+        let passed_by = finish(outsider).unwrap().saturating_sub(at_submission);
+        stop.add();
+        assert!(passed_by <= 2 * 4, "{passed_by} tasks went first");
+    });
+}
+
+#[test]
+fn tasks_from_outside_start_in_the_order_that_they_came() {
+    on_both_paths(1, |pool| {
+        let (order, blockers) = (Log::new(), Blockers::start(&pool.spawner(), 1));
+        (0..5_000).for_each(|number| pool.execute(order.noter(number)).unwrap());
+        drop(blockers);
+        settled(&pool);
+        let furthest = order
+            .read()
+            .into_iter()
+            .enumerate()
+            .map(|(place, number)| place.abs_diff(number))
+            .max();
+        assert!(
+            furthest <= Some(100),
+            "a task was {furthest:?} places from its own"
+        );
+    });
+}
+
+#[test]
+fn no_other_task_runs_on_the_stack_of_one_that_joins() {
+    thread_local!(static IS_JOINING: Cell<bool> = const { Cell::new(false) });
+    let (pool, lock) = (
+        Pool::builder().workers(1..=16).build().unwrap(),
+        Arc::new(Mutex::new(())),
+    );
+    let (send_rival, rivals) = mpsc::channel();
+    let parent = pool.spawn_blocking(move || {
+        let _guard = lock.lock().unwrap();
+        for lock in vec![Arc::clone(&lock); 4] {
+            let rival = move || !IS_JOINING.get() && lock.lock().is_ok();
+            send_rival.send(littlepool::spawn_blocking(rival)).unwrap();
+        }
+        IS_JOINING.set(true);
+        littlepool::spawn_blocking(|| ()).join().unwrap();
+        IS_JOINING.set(false);
+    });
+    finish(parent).unwrap();
+    assert_eq!(
+        rivals
+            .into_iter()
+            .map(|rival| finish(rival).unwrap())
+            .collect::<Vec<_>>(),
+        [true; 4]
+    );
+}
