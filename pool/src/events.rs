@@ -38,10 +38,12 @@ pub(crate) fn task_stuck(pool: &str, task: &RunningTask) {
     emit!(warn, pool, task = task.name(), lane = task.lane(), location = %task.location(), age = ?task.age(), "task stuck");
 }
 
+/// Workers ask this whenever they wake, so it reads only the highest level that anyone listens to.
+/// Asking the subscriber would run users' code, and leave its per-layer filters in a stale state.
 #[inline]
 pub(crate) fn are_stuck_tasks_wanted() -> bool {
     #[cfg(feature = "tracing")]
-    return tracing::event_enabled!(target: "littlepool", tracing::Level::WARN);
+    return tracing::Level::WARN <= tracing::level_filters::LevelFilter::current();
     #[cfg(not(feature = "tracing"))]
     false
 }

@@ -29,14 +29,21 @@
 pub mod admission;
 mod api;
 mod clock;
+pub mod compat;
+#[cfg(feature = "config")]
+pub mod config;
 mod controller;
 mod error;
 mod events;
+pub mod fallback;
 #[cfg(feature = "forecast")]
 pub mod forecast;
 mod lane;
+pub mod map;
 pub mod queueing;
 mod scheduler;
+pub mod scope;
+pub mod single_flight;
 pub mod sizing;
 pub mod stats;
 mod sync;

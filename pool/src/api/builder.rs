@@ -29,6 +29,7 @@ use crate::{SetupError, controller};
 pub struct Builder {
     name: Option<String>,
     pub(crate) settings: PoolSettings,
+    pub(crate) worker_name: Option<Option<String>>,
     stack_size: Option<usize>,
     hooks: Hooks,
     policy: Option<Box<dyn Policy>>,
@@ -152,6 +153,7 @@ impl Builder {
         let Self {
             name,
             settings,
+            worker_name,
             stack_size,
             hooks,
             policy,
@@ -164,6 +166,7 @@ impl Builder {
         }
         let launch = Launch {
             name,
+            worker_name,
             stack_size,
             hooks,
             control: Box::new(controller::control(policy)),

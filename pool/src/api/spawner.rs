@@ -30,7 +30,7 @@ impl Drop for Owner {
 #[derive(Clone)]
 pub struct Spawner {
     pub(super) owner: Arc<Owner>,
-    pub(super) lane: Option<Arc<LaneKey>>,
+    pub(crate) lane: Option<Arc<LaneKey>>,
 }
 
 /// The shorthands for spawning, in terms of the type's own `task` method.

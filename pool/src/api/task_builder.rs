@@ -164,7 +164,10 @@ impl<'a> TaskBuilder<'a> {
         F: FnOnce() -> T + Send + 'static,
         T: Send + 'static,
     {
-        self.submit_when_room(closure, Blocking::new, false).await
+        self.submit_when_room(closure, Blocking::new, false, |has_waited| {
+            Patience::Await { has_waited }
+        })
+        .await
     }
 
     /// Like [`spawn_blocking_when_room`](Self::spawn_blocking_when_room), for a future.
@@ -177,7 +180,27 @@ impl<'a> TaskBuilder<'a> {
         F: Future + Send + 'static,
         F::Output: Send + 'static,
     {
-        self.submit_when_room(future, |future| future, true).await
+        self.submit_when_room(
+            future,
+            |future| future,
+            true,
+            |has_waited| Patience::Await { has_waited },
+        )
+        .await
+    }
+
+    /// Awaits room where the overflow policy is to block, and is otherwise like `try_spawn`.
+    #[cfg(feature = "tower")]
+    pub(crate) async fn spawn_without_blocking<F>(
+        self,
+        future: F,
+    ) -> Result<JoinHandle<F::Output>, Rejected<F>>
+    where
+        F: Future<Output: Send + 'static> + Send + 'static,
+    {
+        let patience = |has_waited| Patience::AwaitIfBlocking { has_waited };
+        self.submit_when_room(future, |future| future, true, patience)
+            .await
     }
 
     fn options(&mut self) -> &mut Options {
@@ -222,6 +245,7 @@ impl<'a> TaskBuilder<'a> {
         work: W,
         body: impl FnOnce(W) -> F,
         can_suspend: bool,
+        patience: fn(bool) -> Patience,
     ) -> Result<JoinHandle<F::Output>, Rejected<W>>
     where
         F: Future<Output: Send + 'static> + Send + 'static,
@@ -232,9 +256,9 @@ impl<'a> TaskBuilder<'a> {
             origin,
         } = self;
         let ambient = Ambient::capture();
-        let mut patience = Patience::Await { has_waited: false };
+        let mut has_waited = false;
         loop {
-            let room = match shared.admit(route, &origin, patience) {
+            let room = match shared.admit(route, &origin, patience(has_waited)) {
                 Ok(pass) => {
                     return Ok(JoinHandle::new(Ok(pass.spawn(
                         body(work),
@@ -247,7 +271,7 @@ impl<'a> TaskBuilder<'a> {
                 Err(Denial::NoRoom(room)) => room,
             };
             room.await;
-            patience = Patience::Await { has_waited: true };
+            has_waited = true;
         }
     }
 }

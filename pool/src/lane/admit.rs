@@ -20,6 +20,9 @@ pub(crate) enum Patience {
     None,
     /// To await room, whatever the policy.
     Await { has_waited: bool },
+    /// To await room if the policy is to block, and otherwise as `None`.
+    #[cfg_attr(not(feature = "tower"), expect(dead_code))]
+    AwaitIfBlocking { has_waited: bool },
 }
 
 pub(crate) enum Admission<T> {
@@ -220,7 +223,8 @@ impl<T: Queued> Lanes<T> {
 
     fn overflow(&self, id: LaneId, full: Full, patience: Patience) -> Room {
         match (full.overflow, patience) {
-            (_, Patience::Await { .. }) | (Overflow::Block, Patience::Policy) => Room::Wait,
+            (_, Patience::Await { .. })
+            | (Overflow::Block, Patience::Policy | Patience::AwaitIfBlocking { .. }) => Room::Wait,
             (Overflow::Block, Patience::OwnThread) => Room::Free,
             (Overflow::CallerRuns, Patience::Policy | Patience::OwnThread) => Room::CallerRuns,
             (Overflow::DropOldest, _) if !self.lanes[id].fresh.is_empty() => Room::Displace {

@@ -30,6 +30,8 @@ type Control = Box<dyn Fn(&Arc<Shared>) + Send + Sync>;
 /// What is fixed when a pool is built.
 pub(crate) struct Launch {
     pub name: String,
+    /// If set, every worker has exactly this name, or none, in place of a numbered one.
+    pub worker_name: Option<Option<String>>,
     pub stack_size: Option<usize>,
     pub hooks: Hooks,
     pub control: Control,
@@ -38,6 +40,7 @@ pub(crate) struct Launch {
 pub(crate) struct Shared {
     pub(crate) name: String,
     pub(crate) born_at: Nanos,
+    pub(super) worker_name: Option<Option<String>>,
     pub(super) stack_size: Option<usize>,
     pub(super) hooks: Hooks,
     pub(super) control: Control,
@@ -70,6 +73,7 @@ impl Shared {
         settings.validate().map_err(SetupError::invalid)?;
         let Launch {
             name,
+            worker_name,
             stack_size,
             hooks,
             control,
@@ -78,6 +82,7 @@ impl Shared {
         let shared = Arc::new(Self {
             name,
             born_at: clock::now(),
+            worker_name,
             stack_size,
             hooks,
             control,

@@ -191,7 +191,7 @@ impl Shared {
         self.ring();
     }
 
-    fn is_own_thread(&self) -> bool {
+    pub(crate) fn is_own_thread(&self) -> bool {
         Context::is_inside(self)
     }
 

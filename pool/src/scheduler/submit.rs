@@ -28,7 +28,7 @@ pub(crate) enum Route {
 
 pub(crate) enum Denial {
     Refused(Refusal),
-    /// Only for [`Patience::Await`]: await this, and ask again.
+    /// Only for a submitter that awaits: await this, and ask again.
     NoRoom(EventListener),
 }
 
@@ -106,7 +106,10 @@ impl Shared {
         } else {
             patience
         };
-        let mut has_waited = patience == Patience::Await { has_waited: true };
+        let mut has_waited = matches!(
+            patience,
+            Patience::Await { has_waited: true } | Patience::AwaitIfBlocking { has_waited: true }
+        );
         loop {
             let now = clock::now();
             let mut lanes = self.lanes();
@@ -130,7 +133,12 @@ impl Shared {
                 Admission::Queue { displaced } => Way::Lane(lanes, lane, displaced.map(Box::new)),
                 Admission::CallerRuns(ticket) => Way::CallerRuns(Box::new(ticket)),
                 Admission::Refuse(refusal) => return Err(self.refuse(refusal)),
-                Admission::Wait(room) if matches!(patience, Patience::Await { .. }) => {
+                Admission::Wait(room)
+                    if matches!(
+                        patience,
+                        Patience::Await { .. } | Patience::AwaitIfBlocking { .. }
+                    ) =>
+                {
                     return Err(Denial::NoRoom(room));
                 }
                 Admission::Wait(room) => {

@@ -195,12 +195,15 @@ impl Shared {
         body: impl FnOnce(&Arc<Self>) + Send + 'static,
     ) -> io::Result<()> {
         let slot = self.threads.lock().live.insert(());
-        let name = if role.is_empty() {
-            format!("{}-{slot}", self.name)
-        } else {
-            format!("{}-{role}", self.name)
+        let name = match (role, &self.worker_name) {
+            ("", Some(exact)) => exact.clone(),
+            ("", None) => Some(format!("{}-{slot}", self.name)),
+            _ => Some(format!("{}-{role}", self.name)),
         };
-        let mut builder = thread::Builder::new().name(name);
+        let mut builder = thread::Builder::new();
+        if let Some(name) = name {
+            builder = builder.name(name);
+        }
         if let Some(size) = stack_size {
             builder = builder.stack_size(size);
         }

@@ -1,0 +1,135 @@
+//! A pool's and its lanes' settings in TOML, to build from, to apply, or to follow as a file changes.
+//!
+//! ```
+//! use littlepool::{Pool, config::Config};
+//!
+//! let config: Config = r#"
+//!     [pool]
+//!     workers = { min = 1, max = 64 }
+//!     wait_target = "5ms"
+//!
+//!     [lanes.reports]
+//!     max_running = 8
+//! "#.parse()?;
+//!
+//! let pool = Pool::builder().name("app").build_from(&config)?;
+//! assert_eq!(pool.stats().worker_range(), 1..=64);
+//! # anyhow::Ok(())
+//! ```
+//!
+//! The keys are the methods of [`Builder`] and [`LaneBuilder`](crate::LaneBuilder), and
+//! `docs/configuration.md` lists them. As with a lane's builder, the settings given are applied and
+//! the others are kept. So deleting a key or a lane changes nothing in a running pool, and neither
+//! does the missing end of a half-written file. To lift a limit, set it to `"none"`.
+
+mod entry;
+mod error;
+mod file;
+mod format;
+mod watch;
+
+use std::collections::BTreeSet;
+use std::fmt;
+use std::path::Path;
+use std::str::FromStr;
+
+pub use self::error::ConfigError;
+use self::format::Changes;
+pub use self::watch::{Reload, Watcher};
+use crate::lane::LaneSettings;
+use crate::scheduler::PoolSettings;
+use crate::{Builder, Pool, SetupError, clock};
+
+/// Settings that have been read and checked. Get them from [`load`](Self::load) or [`str::parse`].
+#[derive(Clone)]
+pub struct Config {
+    pool: Changes<PoolSettings>,
+    lanes: Vec<(String, Changes<LaneSettings>)>,
+}
+
+impl Config {
+    /// Reads a file.
+    ///
+    /// # Errors
+    ///
+    /// If it cannot be read, is over 1 MiB, is empty or is not valid.
+    pub fn load(path: impl AsRef<Path>) -> Result<Self, ConfigError> {
+        let path = path.as_ref();
+        file::read(path)
+            .and_then(|text| text.parse())
+            .map_err(|error| error.in_file(path))
+    }
+
+    /// The dotted names of all that it sets.
+    fn keys(&self) -> BTreeSet<&str> {
+        self.pool
+            .keys()
+            .chain(self.lanes.iter().flat_map(|(_, lane)| lane.keys()))
+            .collect()
+    }
+
+    fn apply_to_lanes(&self, pool: &Pool) {
+        let (shared, now) = (pool.shared(), clock::now());
+        shared.change_lanes(|lanes| {
+            for (name, changes) in &self.lanes {
+                let found = lanes.find(name, now).map(|key| key.id);
+                let id =
+                    found.unwrap_or_else(|| lanes.create(name, (now, shared.worker_time(now))).id);
+                let mut settings = lanes.settings(id).clone();
+                changes.apply(&mut settings);
+                lanes.configure_lane(id, settings, now);
+                lanes.set_pinned(id, true);
+            }
+        });
+    }
+}
+
+impl FromStr for Config {
+    type Err = ConfigError;
+
+    fn from_str(text: &str) -> Result<Self, ConfigError> {
+        file::check_size(text.len())?;
+        format::parse(text).map_err(|fault| fault.locate(text))
+    }
+}
+
+impl fmt::Debug for Config {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Config")
+            .field("keys", &self.keys())
+            .finish_non_exhaustive()
+    }
+}
+
+impl Builder {
+    /// Like [`build`](Self::build), with `config` laid over these settings, and with its lanes.
+    ///
+    /// # Errors
+    ///
+    /// As for [`build`](Self::build).
+    pub fn build_from(mut self, config: &Config) -> Result<Pool, SetupError> {
+        config.pool.apply(&mut self.settings);
+        self.build().inspect(|pool| config.apply_to_lanes(pool))
+    }
+}
+
+impl Pool {
+    /// Applies the settings that `config` gives, and keeps the others.
+    ///
+    /// Its lanes are created if need be, and are not forgotten when unused. A setting that stays the
+    /// same keeps its state, so applying a configuration again refills no rate limit.
+    ///
+    /// ```
+    /// let pool = littlepool::Pool::new();
+    /// pool.apply_config(&"lanes.advice.switched_off = true".parse()?);
+    /// assert!(pool.lane("advice").build()?.is_switched_off());
+    /// # anyhow::Ok(())
+    /// ```
+    pub fn apply_config(&self, config: &Config) {
+        let applied = self
+            .shared()
+            .configure(|settings| config.pool.apply(settings));
+        applied.expect("each setting was checked when it was read, and none depends on another");
+        config.apply_to_lanes(self);
+    }
+}

@@ -1,0 +1,193 @@
+//! A scope's unfinished closures, and who gets to run each.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::panic::resume_unwind;
+use std::sync::Arc;
+
+use parking_lot::{Condvar, Mutex, MutexGuard};
+
+use crate::scheduler::Context;
+use crate::task::Ambient;
+use crate::unwind::{self, Payload};
+
+pub(super) type Id = u64;
+
+/// Runs a user's closure, and says whether it panicked.
+pub(super) type Work<'a> = Box<dyn FnOnce() -> bool + Send + 'a>;
+
+/// No user's code runs under its lock, and none of its methods unwinds: the scope's safety needs that.
+#[derive(Default)]
+pub(super) struct Roster {
+    state: Mutex<State>,
+    changed: Condvar,
+}
+
+#[derive(Default)]
+struct State {
+    next_id: Id,
+    unfinished: BTreeSet<Id>,
+    /// Those that the pool may still start.
+    queued: BTreeMap<Id, Unstarted>,
+    /// Those that the pool has given up, and that a waiter must run.
+    returned: BTreeMap<Id, Unstarted>,
+    /// Waiters that must hear of every change, and not only of the last closure's end.
+    eager_waiters: usize,
+    panic: Option<Payload>,
+}
+
+struct Unstarted {
+    work: Work<'static>,
+    ambient: Ambient,
+}
+
+impl Roster {
+    pub(super) fn enlist(self: &Arc<Self>, work: Work<'static>) -> (Id, Errand) {
+        let unstarted = Unstarted {
+            work,
+            ambient: Ambient::capture(),
+        };
+        let id = self.change(|state| {
+            state.next_id += 1;
+            state.unfinished.insert(state.next_id);
+            state.queued.insert(state.next_id, unstarted);
+            state.next_id
+        });
+        (
+            id,
+            Errand {
+                roster: Arc::clone(self),
+                id,
+            },
+        )
+    }
+
+    pub(super) fn has_ended(&self, id: Id) -> bool {
+        !self.state.lock().unfinished.contains(&id)
+    }
+
+    /// Returns when this closure has ended. With `takes_queued` the caller does not wait for a worker.
+    pub(super) fn finish(&self, id: Id, takes_queued: bool) {
+        let mut state = self.state.lock();
+        while state.unfinished.contains(&id) {
+            let next = state
+                .returned
+                .remove_entry(&id)
+                .or_else(|| takes_queued.then(|| state.queued.remove_entry(&id))?);
+            self.run_or_wait(&mut state, next, true);
+        }
+    }
+
+    /// Like [`Self::finish`], for every closure, those that are yet to be spawned included.
+    pub(super) fn finish_all(&self, takes_queued: bool) {
+        let mut state = self.state.lock();
+        while !state.unfinished.is_empty() {
+            let next = state
+                .returned
+                .pop_first()
+                .or_else(|| takes_queued.then(|| state.queued.pop_first())?);
+            self.run_or_wait(&mut state, next, takes_queued);
+        }
+    }
+
+    pub(super) fn note_panic(&self, payload: Payload) {
+        let mut state = self.state.lock();
+        if state.panic.is_none() {
+            state.panic = Some(payload);
+        } else {
+            drop(state);
+            unwind::discard(payload);
+        }
+    }
+
+    pub(super) fn take_panic(&self) -> Option<Payload> {
+        self.state.lock().panic.take()
+    }
+
+    fn run_or_wait(
+        &self,
+        state: &mut MutexGuard<'_, State>,
+        next: Option<(Id, Unstarted)>,
+        is_eager: bool,
+    ) {
+        match next {
+            Some((id, Unstarted { work, ambient })) => MutexGuard::unlocked(state, || {
+                self.call(move || ambient.enter(work));
+                self.strike_off(id);
+            }),
+            None => {
+                unwind::contain(|| _ = Context::current().inspect(|context| context.will_block()));
+                state.eager_waiters += usize::from(is_eager);
+                self.changed.wait(state);
+                state.eager_waiters -= usize::from(is_eager);
+            }
+        }
+    }
+
+    /// The work catches its closure's panic, but the destructor of an unwanted result can panic too.
+    fn call(&self, work: impl FnOnce() -> bool) -> bool {
+        unwind::catch(work).unwrap_or_else(|payload| {
+            self.note_panic(payload);
+            true
+        })
+    }
+
+    fn strike_off(&self, id: Id) {
+        self.change(|state| state.unfinished.remove(&id));
+    }
+
+    fn change<T>(&self, change: impl FnOnce(&mut State) -> T) -> T {
+        let mut state = self.state.lock();
+        let changed = change(&mut state);
+        if state.eager_waiters > 0 || state.unfinished.is_empty() || !state.returned.is_empty() {
+            self.changed.notify_all();
+        }
+        changed
+    }
+}
+
+/// What the pool is given in place of a closure. Dropped without being run, it returns the closure
+/// to the waiters.
+pub(super) struct Errand {
+    roster: Arc<Roster>,
+    id: Id,
+}
+
+impl Errand {
+    /// Runs the closure, unless a waiter has taken it.
+    pub(super) fn run(self) -> Option<Receipt> {
+        let Unstarted { work, ambient } = self.roster.state.lock().queued.remove(&self.id)?;
+        let receipt = Receipt {
+            roster: Arc::clone(&self.roster),
+            id: self.id,
+        };
+        let has_panicked = self.roster.call(move || {
+            // The pool has entered the same one.
+            drop(ambient);
+            work()
+        });
+        if has_panicked {
+            // The real payload stays with the scope. This one makes the task count as panicked.
+            resume_unwind(Box::new(receipt));
+        }
+        Some(receipt)
+    }
+}
+
+impl Drop for Errand {
+    fn drop(&mut self) {
+        self.roster
+            .change(|state| state.returned.extend(state.queued.remove_entry(&self.id)));
+    }
+}
+
+/// Ends a closure when dropped. As its task's output, that is once the task is in the statistics.
+pub(super) struct Receipt {
+    roster: Arc<Roster>,
+    id: Id,
+}
+
+impl Drop for Receipt {
+    fn drop(&mut self) {
+        self.roster.strike_off(self.id);
+    }
+}

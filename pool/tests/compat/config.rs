@@ -1,0 +1,192 @@
+use std::fs;
+use std::time::Duration;
+
+use littlepool::config::Config;
+use littlepool::{Pool, Reason};
+
+use crate::support::wait_until;
+
+fn config(text: &str) -> Config {
+    text.parse().unwrap()
+}
+
+#[test]
+fn a_configuration_overrides_the_builder_only_where_it_speaks() {
+    let builder = Pool::builder()
+        .workers(2..=3)
+        .wait_target(Duration::from_secs(1));
+    let pool = builder
+        .build_from(&config("pool.wait_target = '7ms'\n[lanes.mail]"))
+        .unwrap();
+    assert_eq!(
+        (pool.stats().worker_range(), pool.stats().wait_target()),
+        (2..=3, Duration::from_millis(7))
+    );
+    assert_eq!(pool.lanes()[0].name(), "mail");
+}
+
+#[test]
+fn applying_it_again_refills_no_rate_limit_and_none_lifts_it() {
+    let pool = Pool::new();
+    let lane = pool.lane("a").build().unwrap();
+    let limited = config("lanes.a.rate_limit.fixed_window = { limit = 1, window = '1h' }");
+    let outcome_after = |config: &Config| {
+        pool.apply_config(config);
+        lane.spawn_blocking(|| ())
+            .join()
+            .map_err(|error| error.reason())
+    };
+    assert_eq!(outcome_after(&limited), Ok(()));
+    assert_eq!(outcome_after(&limited), Err(Reason::RateLimited));
+    assert_eq!(outcome_after(&config("[pool]")), Err(Reason::RateLimited));
+    assert_eq!(
+        outcome_after(&config("lanes.a.rate_limit = 'None'")),
+        Ok(())
+    );
+}
+
+#[test]
+fn a_configured_lane_outlasts_the_unused_ones() {
+    let pool = Pool::builder()
+        .build_from(&config(
+            "pool.lane_keep_alive = '1ms'\nlanes.kept.weight = 2",
+        ))
+        .unwrap();
+    pool.lane("passing").build().unwrap();
+    wait_until(|| pool.lanes().len() < 2);
+    assert_eq!(pool.lanes()[0].name(), "kept");
+}
+
+#[test]
+fn a_fault_is_reported_with_its_line_its_key_and_its_cause() {
+    let faults = [
+        (
+            "[pool]\nwait_targt = '1s'",
+            "line 2: pool.wait_targt: unknown key; the keys here are workers, wait_target",
+        ),
+        (
+            "[Pool]",
+            "line 1: Pool: unknown key; the keys here are pool, lanes",
+        ),
+        (
+            "[pool]\r\n\r\nwait_target = 10",
+            "line 3: pool.wait_target: expected a time with its unit",
+        ),
+        (
+            "[pool]\nwait_target = 10ms",
+            "line 2: wait_target: not TOML",
+        ),
+        (
+            "[pool]\nwait_target = '99999999999999999999y'",
+            "line 2: pool.wait_target: expected a time",
+        ),
+        (
+            "[pool]\nworkers = 4",
+            "line 2: pool.workers: expected { min = ..., max = ... }, but found 4",
+        ),
+        (
+            "[pool]\nworkers = { min = 8, max = 2 }",
+            "line 2: pool.workers: the worker range 8..=2",
+        ),
+        (
+            "[pool]\nworkers = { max = 2 }",
+            "line 2: pool.workers: `min` is missing",
+        ),
+        (
+            "[pool.workers]\nmax = 2\nmin = -1",
+            "line 3: pool.workers.min: -1 is out of range",
+        ),
+        (
+            "[lanes.a]\nweight = 1\nweight = 2",
+            "line 3: weight: not TOML: duplicate key",
+        ),
+        (
+            "[lanes.'a.b']\nweight = nan",
+            "line 2: lanes.\"a.b\".weight: weight must be within",
+        ),
+        (
+            "[lanes.a]\npriority = 128",
+            "line 2: lanes.a.priority: 128 is out of range",
+        ),
+        (
+            "[lanes.'']",
+            "line 1: lanes.\"\": a lane's name must not be empty",
+        ),
+        (
+            "[[lanes]]\nname = 'a'",
+            "line 1: lanes: expected a table, but found a TOML array",
+        ),
+        (
+            "lanes.a.rate_limit = 5",
+            "line 1: lanes.a.rate_limit: expected a table with exactly one of fixed_window",
+        ),
+        (
+            "lanes.a.rate_limit.leaky_bucket.per_second = inf",
+            "line 1: lanes.a.rate_limit: a rate limit's `per_second`",
+        ),
+        (
+            "[lanes.a.circuit_breaker]\n\nprobes = 0",
+            "line 3: lanes.a.circuit_breaker.probes: the breaker's `probes` is 0",
+        ),
+        (
+            "pool.max_in_flight = { tasks = 1, overflow = 'drop' }",
+            "line 1: pool.max_in_flight.overflow: expected one of",
+        ),
+        ("# nothing\n", "the configuration is empty"),
+    ];
+    for (text, start) in faults {
+        let message = text.parse::<Config>().unwrap_err().to_string();
+        assert!(message.starts_with(start), "{message}");
+    }
+}
+
+#[test]
+fn extreme_values_work() {
+    let text = "[pool]
+        workers = { min = 0, max = 9223372036854775807 }
+        wait_target = '500000000000y'
+        keep_alive = '500000000000y'
+        stuck_after = '0s'
+        lane_keep_alive = '500000000000y'
+        queue_capacity = { tasks = 9223372036854775807, overflow = 'block' }";
+    let pool = Pool::new();
+    pool.apply_config(&config(text));
+    assert_eq!(pool.spawn_blocking(|| 7).join().unwrap(), 7);
+    assert!(
+        format!("a = {}", "[".repeat(100_000))
+            .parse::<Config>()
+            .is_err()
+    );
+}
+
+#[test]
+fn a_file_may_come_from_windows_but_must_be_utf8_and_of_modest_size() {
+    let directory = tempfile::tempdir().unwrap();
+    let path = directory.path().join("pool.toml");
+    let load = |bytes: &[u8]| {
+        fs::write(&path, bytes).unwrap();
+        Config::load(&path).map_err(|error| error.to_string())
+    };
+    let pool = Pool::builder()
+        .build_from(&load("\u{feff}[pool]\r\nwait_target = \"3 ms\"\r\n".as_bytes()).unwrap());
+    assert_eq!(
+        pool.unwrap().stats().wait_target(),
+        Duration::from_millis(3)
+    );
+    assert!(
+        load(b"\xff\xfe[\0p\0")
+            .unwrap_err()
+            .contains("pool.toml: TOML must be saved as UTF-8")
+    );
+    assert!(
+        load(&vec![b'#'; 2 << 20])
+            .unwrap_err()
+            .contains("over the limit")
+    );
+    assert!(
+        Config::load(directory.path())
+            .unwrap_err()
+            .to_string()
+            .contains("not a regular file")
+    );
+}

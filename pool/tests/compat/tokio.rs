@@ -1,0 +1,109 @@
+use std::sync::mpsc;
+use std::time::Duration;
+
+use littlepool::{Overflow, Pool};
+use tokio::io::{AsyncReadExt, AsyncWriteExt};
+use tokio::net::{TcpListener, TcpStream};
+use tokio::runtime::{Builder, Handle};
+
+use crate::support::{OnDrop, PATIENCE, fixed, occupy};
+
+#[tokio::test]
+async fn timers_and_sockets_work_in_a_task_and_its_children() {
+    let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
+    let address = listener.local_addr().unwrap();
+    let client = Pool::new().spawn(async move {
+        tokio::time::sleep(Duration::from_millis(1)).await;
+        littlepool::spawn(async move { TcpStream::connect(address).await?.read_u8().await }).await
+    });
+    listener
+        .accept()
+        .await
+        .unwrap()
+        .0
+        .write_u8(7)
+        .await
+        .unwrap();
+    assert_eq!(client.await.unwrap().unwrap().unwrap(), 7);
+}
+
+#[tokio::test]
+async fn a_closure_may_block_on_the_runtime_as_in_spawn_blocking() {
+    let closure = || {
+        Handle::current()
+            .block_on(tokio::spawn(async { 7 }))
+            .unwrap()
+    };
+    assert_eq!(tokio::task::spawn_blocking(closure).await.unwrap(), 7);
+    assert_eq!(littlepool::spawn_blocking(closure).await.unwrap(), 7);
+}
+
+#[tokio::test]
+async fn errors_have_the_shape_of_tokios() {
+    macro_rules! errors {
+        ($spawn:path) => {{
+            let panicked = $spawn(async { panic!("on purpose") })
+                .await
+                .map(|()| ())
+                .unwrap_err();
+            let pending = $spawn(std::future::pending::<()>());
+            pending.abort();
+            [panicked, pending.await.unwrap_err()].map(|error| {
+                (
+                    error.is_panic(),
+                    error.is_cancelled(),
+                    error.try_into_panic().ok().map(|panic| panic.is::<&str>()),
+                )
+            })
+        }};
+    }
+    assert_eq!(errors!(littlepool::spawn), errors!(tokio::spawn));
+}
+
+#[test]
+fn each_task_has_its_own_submitters_runtime_or_none() {
+    let pool = fixed(1).build().unwrap();
+    let runtime_seen = || {
+        pool.spawn_blocking(|| Handle::try_current().ok().map(|handle| handle.id()))
+            .join()
+            .unwrap()
+    };
+    for _ in 0..2 {
+        let runtime = Builder::new_current_thread().build().unwrap();
+        assert_eq!(
+            runtime.block_on(async { runtime_seen() }),
+            Some(runtime.handle().id())
+        );
+        assert_eq!(runtime_seen(), None);
+    }
+}
+
+#[test]
+fn a_task_is_dropped_in_its_runtime_however_it_ends() {
+    let runtime = Builder::new_current_thread().build().unwrap();
+    let pool = fixed(1)
+        .queue_capacity(2, Overflow::DropOldest)
+        .build()
+        .unwrap();
+    let (sender, had_runtime) = mpsc::channel();
+    let witness = || {
+        let sender = sender.clone();
+        OnDrop(move || sender.send(Handle::try_current().is_ok()).unwrap())
+    };
+    let busy = occupy(&pool);
+    let aborted = {
+        let _context = runtime.enter();
+        let (shed, suspended) = (witness(), witness());
+        pool.execute(move || drop(shed)).unwrap();
+        pool.spawn(async move {
+            let _held = suspended;
+            std::future::pending::<()>().await;
+        })
+    };
+    pool.spawn_blocking(|| ());
+    drop(busy);
+    aborted.abort();
+    for _ in 0..2 {
+        assert_eq!(had_runtime.recv_timeout(PATIENCE), Ok(true));
+    }
+}

@@ -1,0 +1,137 @@
+use std::io;
+use std::sync::{Mutex, Once, mpsc};
+use std::time::Duration;
+
+use futures::channel::oneshot;
+use littlepool::{Builder, Pool};
+use tracing::{Level, info, info_span};
+use tracing_subscriber::filter::Targets;
+use tracing_subscriber::prelude::*;
+
+use crate::support::{fixed, wait_until};
+
+static LOG: Mutex<Vec<String>> = Mutex::new(Vec::new());
+
+struct Log;
+
+impl io::Write for Log {
+    fn write(&mut self, line: &[u8]) -> io::Result<usize> {
+        LOG.lock()
+            .unwrap()
+            .push(String::from_utf8_lossy(line).into_owned());
+        Ok(line.len())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}
+
+/// The subscriber is global, as the pool's threads need, so each test looks only for its own lines.
+fn logged(builder: Builder, name: &str) -> Pool {
+    static SUBSCRIBE: Once = Once::new();
+    SUBSCRIBE.call_once(|| {
+        let targets = Targets::new()
+            .with_target("littlepool", Level::DEBUG)
+            .with_target(module_path!(), Level::INFO);
+        tracing_subscriber::registry()
+            .with(
+                tracing_subscriber::fmt::layer()
+                    .with_writer(|| Log)
+                    .with_filter(targets),
+            )
+            .init();
+    });
+    builder.name(name).build().unwrap()
+}
+
+fn lines_with(parts: &[&str]) -> usize {
+    LOG.lock()
+        .unwrap()
+        .iter()
+        .filter(|line| parts.iter().all(|part| line.contains(part)))
+        .count()
+}
+
+#[test]
+fn the_submitters_span_follows_a_task_and_no_other() {
+    let pool = logged(fixed(1), "spans");
+    let (wake, woken) = oneshot::channel();
+    info_span!("request", id = 7).in_scope(|| {
+        pool.execute(|| info!("followed")).unwrap();
+        pool.spawn(async {
+            woken.await.unwrap();
+            littlepool::spawn_blocking(|| info!("followed"));
+        });
+    });
+    pool.spawn_blocking(|| info!("apart")).join().unwrap();
+    wake.send(()).unwrap();
+    pool.wait_idle();
+    assert_eq!(lines_with(&["request{id=7}", "followed"]), 2);
+    assert_eq!(
+        (lines_with(&["apart"]), lines_with(&["request", "apart"])),
+        (1, 0)
+    );
+}
+
+#[test]
+fn a_scoped_closure_keeps_its_span_when_the_waiter_runs_it() {
+    let pool = logged(fixed(1), "scopes");
+    pool.shutdown();
+    pool.scope(|scope| _ = info_span!("chunk").in_scope(|| scope.spawn(|| info!("returned"))));
+    assert_eq!(lines_with(&["chunk", "returned"]), 1);
+}
+
+#[test]
+fn a_resize_is_an_event() {
+    logged(fixed(1), "resizing").resize(3..=3).unwrap();
+    assert_eq!(lines_with(&["DEBUG", r#"pool="resizing" from=1 to=3"#]), 1);
+}
+
+#[test]
+fn a_panic_is_an_event_that_names_the_task() {
+    let lane = logged(fixed(1), "panicking").lane("mail").build().unwrap();
+    lane.task()
+        .name("digest")
+        .spawn_blocking(|| panic!("on purpose"))
+        .join()
+        .unwrap_err();
+    assert_eq!(
+        lines_with(&[
+            "ERROR",
+            r#"pool="panicking" task="digest" lane="mail""#,
+            file!()
+        ]),
+        1
+    );
+}
+
+#[test]
+fn a_failed_start_is_an_event() {
+    logged(fixed(1), "subscribes");
+    fixed(1)
+        .name("failing")
+        .try_on_worker_start(|| Err("no database"))
+        .build()
+        .unwrap_err();
+    assert_eq!(
+        lines_with(&["WARN", r#"pool="failing" error=no database"#]),
+        1
+    );
+}
+
+#[test]
+fn each_stuck_task_is_one_event() {
+    let pool = logged(fixed(4).stuck_after(Duration::from_millis(20)), "sticking");
+    let names = ["stuck 1", "stuck 2", "stuck 3", "stuck 4"];
+    // The later ones prove that the pool has looked at the earlier ones again.
+    let _releases = names.map(|name| {
+        let (release, released) = mpsc::channel::<()>();
+        pool.task()
+            .name(name)
+            .spawn_blocking(move || released.recv());
+        wait_until(|| lines_with(&["WARN", name]) > 0);
+        release
+    });
+    assert_eq!(names.map(|name| lines_with(&[name])), [1; 4]);
+}
