@@ -27,7 +27,7 @@ fn one_queue(pool: &Pool, _tenant: &str) -> Result<Spawner, SetupError> {
 
 /// Asking again for every upload gives the same lane, with its share and its rate limit intact.
 fn lane_of_tenant(pool: &Pool, tenant: &str) -> Result<Spawner, SetupError> {
-    let bytes = RateLimit::token_bucket(50e6, 10_000_000);
+    let bytes = RateLimit::token_bucket(25e6, 10_000_000);
     Ok(pool
         .lane(tenant)
         .rate_limit(bytes)
