@@ -10,7 +10,7 @@ use slab::Slab;
 use super::fair::Contest;
 use super::seats::{Seat, Seats};
 use super::state::{LaneState, Usage};
-use super::{LaneId, LaneKey, LaneSettings, Limits, Queued, Sharing, UNNAMED};
+use super::{LaneId, LaneKey, LaneSettings, Queued, Sharing, UNNAMED};
 use crate::admission::{Breaker, BreakerState, Codel};
 use crate::clock::{self, Nanos};
 use crate::stats::{LaneLedger, Moments};
@@ -74,7 +74,7 @@ impl<T: Queued> Lanes<T> {
 
     /// Whether the pool's own tasks must pass through here.
     pub(crate) fn is_engaged(&self) -> bool {
-        self.lanes.len() > 1 || self.sharing.limits != Limits::default()
+        self.lanes.len() > 1 || !self.sharing.limits.is_empty()
     }
 
     pub(crate) fn has_startable(&self) -> bool {

@@ -44,6 +44,8 @@ struct Worker<'a> {
     next_in_rotation: usize,
     next_turn_at: Nanos,
     runs_until_turn: u32,
+    /// Runs of a batch that head its deque. Later ones from outside must not pass them.
+    batch_left: usize,
     next_drain_at: Nanos,
 }
 
@@ -60,6 +62,7 @@ pub(super) fn work(shared: &Arc<Shared>) {
         next_in_rotation: 0,
         next_turn_at: 0,
         runs_until_turn: 0,
+        batch_left: 0,
         next_drain_at: 0,
     };
     context.enter(|| worker.serve());
@@ -96,7 +99,7 @@ impl Worker<'_> {
         let has_other_duties =
             || context.has_left_lane.get() || context.must_retire.get() || crew.has_surplus();
         while !self.is_turn_due() && self.local.is_quick() && !has_other_duties() {
-            let Some(run) = self.local.deque.pop() else {
+            let Some(run) = self.take_own() else {
                 return;
             };
             self.runs_until_turn -= 1;
@@ -143,10 +146,23 @@ impl Worker<'_> {
         })
     }
 
-    fn take_from(&self, source: Source) -> Option<Run> {
+    #[inline]
+    fn take_own(&mut self) -> Option<Run> {
+        let run = self.local.deque.pop();
+        self.batch_left = if run.is_some() {
+            self.batch_left.saturating_sub(1)
+        } else {
+            0
+        };
+        run
+    }
+
+    fn take_from(&mut self, source: Source) -> Option<Run> {
         let (queues, local, now) = (&self.shared.queues, self.local, self.context.now.get());
+        let was_empty = local.deque.is_empty();
         let run = match source {
-            Source::Own => return local.deque.pop(),
+            Source::Own => return self.take_own(),
+            Source::Outside if self.batch_left > 0 && !was_empty => return None,
             Source::Lanes if !self.shared.gate.has_startable() => return None,
             Source::Lanes => {
                 let now = clock::now();
@@ -159,6 +175,9 @@ impl Worker<'_> {
             Source::Peers => queues.steal(local, None)?,
             Source::Stranded => queues.steal(local, Some(now.saturating_sub(2 * TURN_TIME)))?,
         };
+        if was_empty {
+            self.batch_left = local.deque.len();
+        }
         if !local.deque.is_empty() {
             queues.stock.restock(&local.shelf);
             self.shared.announce_fenced(Urgency::IfStranded);

@@ -194,16 +194,7 @@ fn tasks_from_outside_start_in_the_order_that_they_came() {
         (0..5_000).for_each(|number| pool.execute(order.noter(number)).unwrap());
         drop(blockers);
         settled(&pool);
-        let furthest = order
-            .read()
-            .into_iter()
-            .enumerate()
-            .map(|(place, number)| place.abs_diff(number))
-            .max();
-        assert!(
-            furthest <= Some(100),
-            "a task was {furthest:?} places from its own"
-        );
+        assert!(order.read().into_iter().eq(0..5_000));
     });
 }
 
