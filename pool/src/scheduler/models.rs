@@ -106,6 +106,12 @@ impl Model {
         self.announce(Urgency::Now);
     }
 
+    /// The hard case: the submitter counts on a searcher that is about to give up.
+    fn submit_behind_a_searcher(&self) {
+        self.signals.crew.wake_one();
+        self.submit();
+    }
+
     /// The worker's loop. With `blocks`, its first run never ends.
     fn work(&self, blocks: bool) {
         let sleeper = Sleeper::for_this_thread();
@@ -169,15 +175,13 @@ fn a_searcher_that_finds_work_hands_the_search_on() {
 fn a_retiring_worker_leaves_its_work_to_the_one_that_stays() {
     check(|| {
         let model = Model::new(1..=2, 2);
-        let workers = [(); 2].map(|()| model.on_thread(|model| model.work(true)));
-        model.submit();
-        model.signals.crew.set_target(1);
-        model.wait_until_started(1);
-        assert!(model.signals.crew.headcount().ready >= 1);
-        model.signals.crew.wind_down();
-        workers
-            .into_iter()
-            .for_each(|worker| worker.join().unwrap());
+        let peer = model.on_thread(|model| model.work(true));
+        // A worker that requeues its own run in a lane announces nothing, as it expects to be back.
+        model.injector.push();
+        let sleeper = Sleeper::for_this_thread();
+        assert!(model.next_run(&sleeper, true, |_| Some(())).is_none());
+        peer.join().unwrap();
+        assert_eq!(model.signals.crew.headcount().ready, 1);
     });
 }
 
@@ -186,7 +190,7 @@ fn shrinking_to_zero_as_a_task_arrives_serves_it_or_rings() {
     check(|| {
         let model = Model::new(0..=1, 1);
         let worker = model.on_thread(|model| model.work(false));
-        let submitter = model.on_thread(Model::submit);
+        let submitter = model.on_thread(Model::submit_behind_a_searcher);
         model.signals.crew.set_target(0);
         worker.join().unwrap();
         submitter.join().unwrap();
@@ -200,7 +204,7 @@ fn a_wake_up_as_the_pool_ends_is_served_or_rings() {
     check(|| {
         let model = Model::new(1..=1, 1);
         let worker = model.on_thread(|model| model.work(false));
-        let waker = model.on_thread(Model::submit);
+        let waker = model.on_thread(Model::submit_behind_a_searcher);
         model.signals.crew.wind_down();
         worker.join().unwrap();
         waker.join().unwrap();
