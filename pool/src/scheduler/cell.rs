@@ -37,10 +37,6 @@ impl Header {
         let home = self.home.get_or_init(|| {
             let shared = Arc::clone(&context.shared);
             let entry = shared.suspended.insert(waker);
-            if entry.is_none() && shared.is_cancelling() {
-                // The shutdown has already woken the others.
-                waker.wake_by_ref();
-            }
             Box::new(Home {
                 shared,
                 lane: context.lane(),
@@ -48,6 +44,11 @@ impl Header {
                 entry,
             })
         });
+        // An abort or a timed shutdown may have come since this run's verdict. If the task was still
+        // marked as scheduled then, or not yet listed, it has missed their wake-up.
+        if self.is_aborted.load(Acquire) || context.shared.is_cancelling() {
+            waker.wake_by_ref();
+        }
         context.end_run(&self.origin, Some(&home.progress), None);
     }
 

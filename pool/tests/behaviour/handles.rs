@@ -1,5 +1,7 @@
 //! Every task ends once, and its handle says how.
 
+use std::time::Instant;
+
 use futures::channel::oneshot;
 use littlepool::{Overflow, Reason};
 
@@ -84,6 +86,17 @@ fn a_task_is_in_the_statistics_when_wait_idle_returns() {
 }
 
 #[test]
+fn handles_are_finished_and_unwanted_outputs_dropped_when_wait_idle_returns() {
+    let (pool, drops) = (fixed(2), Count::default());
+    for round in 1..=300 {
+        let (output, kept) = (OnDrop::new(drops.adder()), pool.spawn(async {}));
+        drop(pool.spawn_blocking(|| output));
+        pool.wait_idle();
+        assert_eq!((kept.is_finished(), drops.get()), (true, round));
+    }
+}
+
+#[test]
 fn what_a_task_captured_is_dropped_before_its_handle_resolves() {
     let (pool, drops) = (fixed(1), Count::default());
     for dropped in 1..=200 {
@@ -135,6 +148,22 @@ fn aborting_a_suspended_future_drops_it() {
         (failure(handle).reason(), drops.get()),
         (Reason::Aborted, 1)
     );
+}
+
+#[test]
+fn an_abort_that_arrives_as_a_worker_takes_the_task_is_not_lost() {
+    let (pool, mut rng) = (fixed(1), fastrand::Rng::with_seed(1));
+    let spawn_and_abort = |_| {
+        // Checking a deadline keeps the worker longer at the very point of the race.
+        let task = pool.task().deadline(Instant::now() + HOUR).name("raced");
+        let handle = task.spawn(std::future::pending::<()>());
+        spin(rng.u64(..3_000), || false);
+        handle.abort();
+        handle
+    };
+    for handle in Vec::from_iter((0..50_000).map(spawn_and_abort)) {
+        assert_eq!(failure(handle).reason(), Reason::Aborted);
+    }
 }
 
 #[test]

@@ -231,7 +231,6 @@ fn a_task_that_one_bound_lets_past_is_still_held_to_the_others() {
 }
 
 #[test]
-#[ignore = "fails: displaced tasks are cancelled recursively"]
 fn displaced_tasks_whose_destructors_submit_do_not_overflow_the_stack() {
     const CAPACITY: usize = 20_000;
     let pool = fixed_builder(1)

@@ -3,7 +3,6 @@
 use std::cell::Cell;
 use std::sync::{Arc, Mutex, mpsc};
 use std::thread;
-use std::time::{Duration, Instant};
 
 use futures::channel::oneshot;
 use littlepool::Pool;
@@ -24,17 +23,13 @@ fn on_both_paths(workers: usize, test: impl Fn(Pool)) {
 /// A fixed pool with one outside task at a time has no timer running, so a lost wake-up hangs.
 fn submit_as_the_worker_falls_asleep(mut meddle: impl FnMut(&Pool, &mut fastrand::Rng)) {
     let (pool, mut rng) = (fixed(2), fastrand::Rng::with_seed(1));
-    let spin = |nanos, is_over: &dyn Fn() -> bool| {
-        let end = Instant::now() + Duration::from_nanos(nanos);
-        while !is_over() && Instant::now() < end {}
-    };
     for _ in 0..100_000 {
         let handle = pool.spawn_blocking(|| ());
         meddle(&pool, &mut rng);
         // Parking here would bring the next task long after the worker has gone to sleep.
-        spin(10_000, &|| handle.is_finished());
+        spin(10_000, || handle.is_finished());
         finish(handle).unwrap();
-        spin(rng.u64(..1_500), &|| false);
+        spin(rng.u64(..1_500), || false);
     }
     assert_eq!(settled(&pool).completed(), 100_000);
 }

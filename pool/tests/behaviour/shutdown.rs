@@ -189,7 +189,6 @@ fn waiting_for_the_pool_inside_its_own_hook_does_not_hang() {
 }
 
 #[test]
-#[ignore = "fails: the inner context hides the outer one"]
 fn waiting_for_the_pool_does_not_hang_in_a_task_that_its_worker_runs_for_another_pool() {
     let pool = fixed(1);
     let full = fixed_builder(1)

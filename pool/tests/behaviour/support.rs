@@ -80,6 +80,12 @@ pub fn wait_until(mut is_true: impl FnMut() -> bool) {
     }
 }
 
+/// Waits without sleeping, for gaps shorter than the system can time.
+pub fn spin(nanos: u64, is_over: impl Fn() -> bool) {
+    let end = Instant::now() + Duration::from_nanos(nanos);
+    while !is_over() && Instant::now() < end {}
+}
+
 /// Waits for the pool to be idle, and checks that every accepted task has ended once.
 #[track_caller]
 pub fn settled(pool: &Pool) -> Stats {
