@@ -1,0 +1,122 @@
+//! Random settings, and random changes to them.
+
+use std::ops::RangeInclusive;
+use std::time::Duration;
+
+use fastrand::Rng;
+use littlepool::admission::{CircuitBreaker, RateLimit, Shedding};
+use littlepool::{Builder, Lane, Overflow, Pool};
+
+use crate::support::ms;
+
+/// Every bound leaves room beside the futures that a round never wakes.
+pub const NEVER_WOKEN: usize = 3;
+
+pub fn one_in(rng: &mut Rng, chances: u32) -> bool {
+    rng.u32(..chances) == 0
+}
+
+fn workers(rng: &mut Rng) -> RangeInclusive<usize> {
+    let max = rng.usize(1..=6);
+    if rng.bool() {
+        max..=max
+    } else {
+        rng.usize(0..=max)..=max
+    }
+}
+
+fn bound(rng: &mut Rng) -> (usize, Overflow) {
+    let overflows = [
+        Overflow::Block,
+        Overflow::Reject,
+        Overflow::CallerRuns,
+        Overflow::DropOldest,
+    ];
+    (
+        NEVER_WOKEN + (1 << rng.u32(0..10)),
+        rng.choice(overflows).unwrap(),
+    )
+}
+
+fn rate_limit(rng: &mut Rng) -> RateLimit {
+    match rng.u8(..4) {
+        0 => RateLimit::fixed_window(rng.u64(50..2_000), ms(1)),
+        1 => RateLimit::sliding_window(rng.u64(50..2_000), ms(1)),
+        2 => RateLimit::token_bucket(500_000.0, rng.u64(10..500)),
+        _ => RateLimit::leaky_bucket(2_000_000.0),
+    }
+}
+
+/// Sets each limit that pools and lanes share, with a chance of one in `$chances`.
+macro_rules! limit {
+    ($builder:ident, $rng:ident, $chances:expr) => {
+        if one_in($rng, $chances) {
+            let (tasks, overflow) = bound($rng);
+            $builder = $builder.queue_capacity(tasks, overflow);
+        }
+        if one_in($rng, $chances) {
+            let (tasks, overflow) = bound($rng);
+            $builder = $builder.max_in_flight(tasks, overflow);
+        }
+        if one_in($rng, 2 * $chances) {
+            $builder = $builder.rate_limit(rate_limit($rng));
+        }
+        if one_in($rng, 2 * $chances) {
+            $builder = $builder.shedding(Shedding::new(Duration::from_micros(100), ms(1)));
+        }
+    };
+}
+
+pub fn pool(rng: &mut Rng) -> Builder {
+    let mut builder = Pool::builder()
+        .workers(workers(rng))
+        .wait_target(ms(rng.u64(0..=4)))
+        .keep_alive(ms(rng.u64(0..=4)))
+        .lane_keep_alive(ms(rng.u64(0..=4)));
+    limit!(builder, rng, 5);
+    if one_in(rng, 4) {
+        builder = builder.max_active_lanes(rng.usize(1..=3));
+    }
+    builder
+}
+
+/// Gets or creates one of a few lanes, and perhaps changes it.
+pub fn lane(pool: &Pool, rng: &mut Rng) -> Lane {
+    let mut builder = pool.lane(rng.choice(["a", "b", "c", "d"]).unwrap());
+    limit!(builder, rng, 8);
+    builder = match rng.u8(..8) {
+        0 => builder.weight(rng.u8(1..=8)),
+        1 => builder.priority(rng.i8(-1..=1)),
+        2 => builder.max_running(rng.usize(1..=3)),
+        3 => builder.circuit_breaker(
+            CircuitBreaker::new()
+                .failure_share(0.05)
+                .open_time(Duration::from_micros(200)),
+        ),
+        _ => builder,
+    };
+    builder.build().unwrap()
+}
+
+/// Changes or reads the pool in one way.
+pub fn meddle(pool: &Pool, has_lanes: bool, rng: &mut Rng) {
+    match rng.u8(..if has_lanes { 8 } else { 4 }) {
+        0 | 1 => pool.resize(workers(rng)).unwrap(),
+        2 => drop((pool.running_tasks(), pool.resizes())),
+        3 => {
+            let stats = pool.stats();
+            assert!(
+                stats.completed() + stats.panicked() + stats.cancelled() <= stats.accepted(),
+                "{stats}"
+            );
+        }
+        4 => lane(pool, rng).remove(),
+        5 => {
+            let lane = lane(pool, rng);
+            lane.switch_off();
+            drop(lane.stats());
+            lane.switch_on();
+        }
+        _ => drop((lane(pool, rng), pool.lanes())),
+    }
+}
