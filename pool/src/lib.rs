@@ -24,6 +24,8 @@
 //! | read waits, λ, W and L | [`stats`] |
 //! | learn why the pool is the size it is | [`sizing`] |
 //! | share it fairly, and shed load | [`Lane`], [`Overflow`], [`admission`] |
+//! | borrow, or map over an iterator | [`Pool::scope`], [`Pool::map`] |
+//! | use it from tokio, tower or `threadpool` code | [`compat`] |
 //! | plan capacity | [`queueing`] |
 
 pub mod admission;
@@ -39,6 +41,8 @@ pub mod fallback;
 #[cfg(feature = "forecast")]
 pub mod forecast;
 mod lane;
+#[cfg(doctest)]
+mod manual;
 pub mod map;
 pub mod queueing;
 mod scheduler;

@@ -93,7 +93,7 @@ impl Pool {
     /// }
     /// ```
     pub fn running_tasks(&self) -> Vec<RunningTask> {
-        self.shared().running_tasks()
+        self.shared().running_tasks(clock::now())
     }
 
     /// The latest changes of size or limit, oldest first, each with its reason and its figures.

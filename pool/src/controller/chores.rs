@@ -79,7 +79,7 @@ impl Chores {
         let since_last = Duration::from_nanos(
             now.saturating_sub(std::mem::replace(&mut self.stuck_checked_at, now)),
         );
-        let tasks = shared.running_tasks();
+        let tasks = shared.running_tasks(now);
         let newly_stuck = tasks
             .iter()
             .filter(|task| task.is_stuck() && task.age().saturating_sub(since_last) <= stuck_after);

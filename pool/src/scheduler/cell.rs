@@ -12,8 +12,8 @@ use super::job::Job;
 use super::suspended::Entry;
 use super::{Context, Shared};
 use crate::lane::LaneId;
-use crate::task::{Ambient, JoinError, Origin, Outcome, Reason, SavedProgress};
-use crate::unwind::{self, Contained};
+use crate::task::{Ambient, JoinError, Origin, Outcome, Output, Reason, SavedProgress};
+use crate::unwind;
 
 pub(super) struct Header {
     pub origin: Origin,
@@ -82,7 +82,7 @@ impl Header {
 /// The joiner's side of a task. Dropping it detaches the task.
 pub(crate) struct Spawned<T> {
     /// `None` only while dropping.
-    task: Option<Task<Contained<Result<T, JoinError>>, Header>>,
+    task: Option<Task<Output<T>, Header>>,
     /// Lets an abort reach a suspended future. A closure is never suspended.
     waker: Option<Waker>,
 }
@@ -101,7 +101,7 @@ impl<T> Spawned<T> {
 
     pub(crate) fn poll(&mut self, cx: &mut task::Context<'_>) -> Poll<Result<T, JoinError>> {
         let task = self.task.as_mut().expect("the task is taken only on drop");
-        Pin::new(task).poll(cx).map(Contained::into_inner)
+        Pin::new(task).poll(cx).map(Output::into_result)
     }
 }
 
@@ -200,7 +200,7 @@ pin_project_lite::pin_project! {
 }
 
 impl<F: Future> Future for Tracked<'_, F> {
-    type Output = Contained<Result<F::Output, JoinError>>;
+    type Output = Output<F::Output>;
 
     #[inline]
     fn poll(self: Pin<&mut Self>, cx: &mut task::Context<'_>) -> Poll<Self::Output> {
@@ -232,6 +232,6 @@ impl<F: Future> Future for Tracked<'_, F> {
             Err(error) => Outcome::Cancelled(error.reason()),
         };
         this.header.end(&context, outcome);
-        Poll::Ready(Contained::new(result))
+        Poll::Ready(Output::new(result, this.ambient.take_runtime()))
     }
 }

@@ -8,6 +8,7 @@ mod cell;
 mod context;
 mod crew;
 mod door;
+mod enqueue;
 mod gate;
 mod job;
 #[cfg(all(test, littlepool_loom))]

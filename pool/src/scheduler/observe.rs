@@ -109,11 +109,11 @@ impl Shared {
     }
 
     /// Oldest first.
-    pub(crate) fn running_tasks(self: &Arc<Self>) -> Vec<RunningTask> {
+    pub(crate) fn running_tasks(self: &Arc<Self>, now: Nanos) -> Vec<RunningTask> {
         let stuck_after = self.settings().stuck_after;
         let mut runs = self.ledger.current_runs();
         runs.sort_by_key(|run| run.started_at);
-        let (now, lanes) = (clock::now(), self.lanes());
+        let lanes = self.lanes();
         let tasks = runs.into_iter().map(|run| {
             let age = Duration::from_nanos(now.saturating_sub(run.started_at));
             let label = Label {

@@ -200,7 +200,7 @@ impl Shared {
         ShutdownReport {
             cancelled: stats.cancelled_for(Reason::Shutdown),
             unfinished: stats.in_flight() as u64,
-            still_running: self.running_tasks(),
+            still_running: self.running_tasks(clock::now()),
         }
     }
 }

@@ -1,16 +1,15 @@
-//! How work gets into the queues: new tasks, and wake-ups of accepted ones.
+//! Accepting or refusing a new task.
 
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Instant;
 
-use async_task::Runnable;
 use event_listener::{EventListener, Listener};
 
-use super::cell::{self, Header, Spawned};
+use super::cell::{self, Spawned};
 use super::gate::LanesGuard;
 use super::job::{Closure, Job, Run};
-use super::signals::{Urgency, Wakeups};
+use super::signals::Urgency;
 use super::{Context, Shared};
 use crate::clock::{self, Nanos};
 use crate::lane::{Admission, LaneId, Patience, Ticket, UNNAMED};
@@ -180,87 +179,6 @@ impl Shared {
         (self.queues.injector.len() as Nanos).saturating_mul(self.ledger.mean_run())
             / workers as Nanos
     }
-
-    /// Queues a future that was woken. It is never refused, and never run or dropped on this stack.
-    #[inline]
-    pub(super) fn wake(runnable: Runnable<Header>, has_just_run: bool) {
-        let home = runnable.metadata().home();
-        let lane = home.lane;
-        match Context::of(&home.shared) {
-            Some(context) => {
-                let ready_at = if has_just_run {
-                    context.now.get()
-                } else {
-                    clock::now()
-                };
-                let will_return = has_just_run && context.local.is_some();
-                context.shared.requeue(
-                    Run {
-                        ready_at,
-                        job: Job::Poll(runnable),
-                    },
-                    lane,
-                    Some(&context),
-                    will_return,
-                );
-            }
-            None => {
-                // Once the run is queued, the task and its reference to the pool may be gone.
-                let shared = Arc::clone(&home.shared);
-                shared.requeue(
-                    Run {
-                        ready_at: clock::now(),
-                        job: Job::Poll(runnable),
-                    },
-                    lane,
-                    None,
-                    false,
-                );
-            }
-        }
-    }
-
-    #[inline(always)]
-    fn requeue(
-        self: &Arc<Self>,
-        run: Run,
-        lane: Option<LaneId>,
-        context: Option<&Context>,
-        will_return: bool,
-    ) {
-        match lane {
-            None => self.push(run, context, Urgency::IfStranded),
-            Some(lane) => {
-                let now = run.ready_at;
-                self.lanes().push_woken(lane, run, now);
-                // A worker that has just served a lane announces whatever it leaves there.
-                if !will_return {
-                    self.announce_lanes();
-                }
-            }
-        }
-    }
-
-    /// `if_alone` applies when the run is the only one in the calling worker's deque.
-    #[inline(always)]
-    fn push(self: &Arc<Self>, run: Run, context: Option<&Context>, if_alone: Urgency) {
-        match context.and_then(|context| context.local.as_ref()) {
-            Some(local) => {
-                let urgency = if local.deque.is_empty() {
-                    if_alone
-                } else {
-                    Urgency::Now
-                };
-                local.deque.push(run);
-                self.queues.stock.restock(&local.shelf);
-                self.announce_fenced(urgency);
-            }
-            None => {
-                self.queues.injector.push(run);
-                self.announce(Urgency::Now);
-            }
-        }
-    }
 }
 
 impl Pass<'_> {
@@ -309,24 +227,6 @@ impl Pass<'_> {
             Way::Plain => shared.push(run, Context::of(shared).as_deref(), if_alone),
             Way::Lane(lanes, lane, displaced) => shared.push_to_lane(lanes, lane, run, displaced),
             Way::CallerRuns(ticket) => Context::serve_here(shared, run, Some(*ticket), None),
-        }
-    }
-}
-
-impl Shared {
-    fn push_to_lane(
-        self: &Arc<Self>,
-        mut lanes: LanesGuard<'_>,
-        lane: LaneId,
-        run: Run,
-        displaced: Option<Box<(Run, Ticket)>>,
-    ) {
-        let now = run.ready_at;
-        lanes.push_fresh(lane, run, now);
-        drop(lanes);
-        self.announce_lanes();
-        if let Some(displaced) = displaced {
-            Context::cancel_displaced(self, *displaced);
         }
     }
 }

@@ -19,6 +19,17 @@ impl Ambient {
         }
     }
 
+    /// Takes what the task's output needs. The span stays, so that it ends with the task.
+    #[inline]
+    pub(crate) fn take_runtime(&mut self) -> Self {
+        Self {
+            #[cfg(feature = "tokio")]
+            runtime: self.runtime.take(),
+            #[cfg(feature = "tracing")]
+            span: tracing::Span::none(),
+        }
+    }
+
     #[inline]
     pub(crate) fn enter<T>(&self, code: impl FnOnce() -> T) -> T {
         #[cfg(feature = "tokio")]

@@ -3,6 +3,7 @@
 mod ambient;
 mod error;
 mod origin;
+mod output;
 mod reason;
 mod report;
 mod timing;
@@ -11,6 +12,7 @@ pub(crate) use ambient::Ambient;
 pub(crate) use error::Refusal;
 pub use error::{JoinError, Rejected};
 pub(crate) use origin::{Label, Options, Origin};
+pub(crate) use output::Output;
 pub use reason::Reason;
 pub use report::{Outcome, RunningTask, TaskReport};
 pub(crate) use timing::{Progress, RunTimes, Sample, SavedProgress, TaskTimes};

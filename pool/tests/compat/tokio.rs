@@ -107,3 +107,15 @@ fn a_task_is_dropped_in_its_runtime_however_it_ends() {
         assert_eq!(had_runtime.recv_timeout(PATIENCE), Ok(true));
     }
 }
+
+#[test]
+fn a_detached_tasks_output_is_dropped_in_its_runtime() {
+    let runtime = Builder::new_current_thread().build().unwrap();
+    let pool = fixed(1).build().unwrap();
+    let (sender, had_runtime) = mpsc::channel();
+    let busy = occupy(&pool);
+    let context = runtime.enter();
+    pool.spawn_blocking(|| OnDrop(move || sender.send(Handle::try_current().is_ok()).unwrap()));
+    drop((context, busy));
+    assert_eq!(had_runtime.recv_timeout(PATIENCE), Ok(true));
+}
