@@ -1,0 +1,138 @@
+//! With a recorder of the app's own. A process has only one, so each test has its own process.
+
+use std::net::TcpListener;
+use std::time::Duration;
+
+use littlepool::Pool;
+use littlepool_metrics::{Options, ServeError, serve, serve_without_recorder};
+use metrics_exporter_prometheus::{PrometheusBuilder, PrometheusHandle};
+use metrics_util::MetricKindMask;
+
+use crate::support::*;
+
+fn install() -> PrometheusHandle {
+    PrometheusBuilder::new().install_recorder().unwrap()
+}
+
+fn run_tasks(pool: &Pool, tasks: usize) {
+    (0..tasks).for_each(|_| pool.spawn_blocking(|| ()).join().unwrap());
+}
+
+#[track_caller]
+fn expect(recorder: &PrometheusHandle, series: &str, value: f64) {
+    eventually(series, || {
+        value_in(&recorder.render(), series) == Some(value)
+    });
+}
+
+const COMPLETED: &str = r#"tasks_completed_total{pool="db"}"#;
+
+#[test]
+fn a_recorder_installed_after_the_pool_gets_its_whole_count() {
+    in_own_process(|| {
+        let pool = registered(named("db"));
+        run_tasks(&pool, 5);
+        std::thread::sleep(Duration::from_millis(100));
+        let recorder = install();
+        expect(&recorder, COMPLETED, 5.0);
+        expect(&recorder, r#"alerts_enabled{pool="db"}"#, 1.0);
+        let text = recorder.render();
+        assert!(text.contains("# HELP littlepool_tasks_completed_total "));
+        assert!(
+            value_in(
+                &text,
+                r#"recent_sojourn_seconds{pool="db",percentile="99"}"#
+            )
+            .is_some()
+        );
+    });
+}
+
+#[test]
+fn series_that_the_recorder_expires_come_back() {
+    in_own_process(|| {
+        let builder = PrometheusBuilder::new()
+            .idle_timeout(MetricKindMask::ALL, Some(Duration::from_millis(1)));
+        let recorder = builder.install_recorder().unwrap();
+        let pool = named("db").build().unwrap();
+        run_tasks(&pool, 3);
+        littlepool_metrics::register(&pool);
+        expect(&recorder, COMPLETED, 3.0);
+        eventually("expiry", || {
+            value_in(&recorder.render(), COMPLETED).is_none()
+        });
+        expect(&recorder, COMPLETED, 3.0);
+    });
+}
+
+#[test]
+fn a_dropped_pool_reads_zero_and_its_successor_counts_on() {
+    in_own_process(|| {
+        let recorder = install();
+        let first = named("db").workers(2..=2).build().unwrap();
+        run_tasks(&first, 5);
+        littlepool_metrics::register(&first);
+        expect(&recorder, r#"workers{pool="db"}"#, 2.0);
+        drop(first);
+        expect(&recorder, r#"workers{pool="db"}"#, 0.0);
+
+        let second = registered(named("db"));
+        run_tasks(&second, 2);
+        expect(&recorder, COMPLETED, 7.0);
+    });
+}
+
+#[test]
+fn a_pool_can_be_kept_from_the_recorder() {
+    in_own_process(|| {
+        let recorder = install();
+        let rendered = named("rendered").build().unwrap();
+        Options::new().recorder(false).register(&rendered);
+        let _recorded = registered(named("db"));
+        expect(&recorder, COMPLETED, 0.0);
+        assert!(!recorder.render().contains("rendered"));
+        assert_eq!(value(r#"workers{pool="rendered"}"#), Some(1.0));
+    });
+}
+
+#[test]
+fn a_recorder_already_installed_is_an_error_that_frees_the_port() {
+    in_own_process(|| {
+        install();
+        let address = TcpListener::bind(ANY_PORT).unwrap().local_addr().unwrap();
+        let error = serve(address).unwrap_err();
+        assert!(matches!(error, ServeError::RecorderInstalled));
+        assert!(error.to_string().contains("recorder is already installed"));
+
+        let _pool = registered(named("db"));
+        serve_without_recorder(address).unwrap();
+        assert_eq!(value_in(&get(address, "/metrics"), COMPLETED), Some(0.0));
+    });
+}
+
+#[test]
+fn a_port_in_use_is_an_error_that_installs_no_recorder() {
+    in_own_process(|| {
+        let taken = TcpListener::bind(ANY_PORT).unwrap();
+        let address = taken.local_addr().unwrap();
+        let message = serve(address).unwrap_err().to_string();
+        assert!(
+            message.contains(&address.to_string()) && message.contains("in use"),
+            "{message}"
+        );
+        assert!(PrometheusBuilder::new().install_recorder().is_ok());
+    });
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn no_thread_is_left_once_the_last_pool_has_gone() {
+    in_own_process(|| {
+        let before = process_status("Threads");
+        drop(registered(named("db")));
+        eventually("the threads' end", || process_status("Threads") == before);
+
+        let (recorder, _pool) = (install(), registered(named("db")));
+        expect(&recorder, r#"workers{pool="db"}"#, 1.0);
+    });
+}
