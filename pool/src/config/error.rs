@@ -81,7 +81,9 @@ impl Fault {
         });
         let key = self.key.or_else(|| {
             let (key, _) = text.lines().nth(line? - 1)?.split_once('=')?;
-            Some(key.trim().replace(char::is_control, "\u{fffd}")).filter(|key| !key.is_empty())
+            let key = key.trim();
+            let is_plausible = (1..=200).contains(&key.len()) && !key.contains(char::is_control);
+            is_plausible.then(|| key.to_owned())
         });
         ConfigError {
             path: None,
