@@ -22,6 +22,7 @@
 //! the others are kept. So deleting a key or a lane changes nothing in a running pool, and neither
 //! does the missing end of a half-written file. To lift a limit, set it to `"none"`.
 
+mod changes;
 mod entry;
 mod error;
 mod file;
@@ -33,8 +34,8 @@ use std::fmt;
 use std::path::Path;
 use std::str::FromStr;
 
+use self::changes::Changes;
 pub use self::error::ConfigError;
-use self::format::Changes;
 pub use self::watch::{Reload, Watcher};
 use crate::lane::LaneSettings;
 use crate::scheduler::PoolSettings;

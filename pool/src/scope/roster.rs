@@ -161,8 +161,7 @@ impl Errand {
             id: self.id,
         };
         let has_panicked = self.roster.call(move || {
-            // The pool has entered the same one.
-            drop(ambient);
+            let _already_entered_by_the_pool = ambient;
             work()
         });
         if has_panicked {
