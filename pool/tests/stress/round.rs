@@ -51,7 +51,8 @@ impl Round {
             .unwrap();
         let (has_lanes, has_hook) = (rng.bool(), rng.bool() || ending == Drop);
         let held = Mutex::new(OnDrop::new(freed.adder()));
-        let mut builder = settings::pool(&mut rng).on_worker_stop(move || drop(held.lock()));
+        let mut builder = settings::pool(settings::room(tasks), &mut rng)
+            .on_worker_stop(move || drop(held.lock()));
         if has_hook {
             let audit = Arc::clone(&audit);
             builder = builder.on_task_end(move |task| audit.report(task.outcome()));

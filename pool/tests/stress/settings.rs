@@ -25,7 +25,13 @@ fn workers(rng: &mut Rng) -> RangeInclusive<usize> {
     }
 }
 
-fn bound(rng: &mut Rng) -> (usize, Overflow) {
+/// The least room that a round of this many tasks leaves. A tight bound costs a context switch for
+/// each task, so only the small rounds have one.
+pub fn room(tasks: usize) -> usize {
+    tasks / 200
+}
+
+fn bound(rng: &mut Rng, room: usize) -> (usize, Overflow) {
     let overflows = [
         Overflow::Block,
         Overflow::Reject,
@@ -33,7 +39,7 @@ fn bound(rng: &mut Rng) -> (usize, Overflow) {
         Overflow::DropOldest,
     ];
     (
-        NEVER_WOKEN + (1 << rng.u32(0..10)),
+        NEVER_WOKEN + room + (1 << rng.u32(0..10)),
         rng.choice(overflows).unwrap(),
     )
 }
@@ -49,13 +55,13 @@ fn rate_limit(rng: &mut Rng) -> RateLimit {
 
 /// Sets each limit that pools and lanes share, with a chance of one in `$chances`.
 macro_rules! limit {
-    ($builder:ident, $rng:ident, $chances:expr) => {
+    ($builder:ident, $rng:ident, $room:ident, $chances:expr) => {
         if one_in($rng, $chances) {
-            let (tasks, overflow) = bound($rng);
+            let (tasks, overflow) = bound($rng, $room);
             $builder = $builder.queue_capacity(tasks, overflow);
         }
         if one_in($rng, $chances) {
-            let (tasks, overflow) = bound($rng);
+            let (tasks, overflow) = bound($rng, $room);
             $builder = $builder.max_in_flight(tasks, overflow);
         }
         if one_in($rng, 2 * $chances) {
@@ -67,13 +73,13 @@ macro_rules! limit {
     };
 }
 
-pub fn pool(rng: &mut Rng) -> Builder {
+pub fn pool(room: usize, rng: &mut Rng) -> Builder {
     let mut builder = Pool::builder()
         .workers(workers(rng))
         .wait_target(ms(rng.u64(0..=4)))
         .keep_alive(ms(rng.u64(0..=4)))
         .lane_keep_alive(ms(rng.u64(0..=4)));
-    limit!(builder, rng, 5);
+    limit!(builder, rng, room, 5);
     if one_in(rng, 4) {
         builder = builder.max_active_lanes(rng.usize(1..=3));
     }
@@ -81,9 +87,9 @@ pub fn pool(rng: &mut Rng) -> Builder {
 }
 
 /// Gets or creates one of a few lanes, and perhaps changes it.
-pub fn lane(pool: &Pool, rng: &mut Rng) -> Lane {
+pub fn lane(pool: &Pool, room: usize, rng: &mut Rng) -> Lane {
     let mut builder = pool.lane(rng.choice(["a", "b", "c", "d"]).unwrap());
-    limit!(builder, rng, 8);
+    limit!(builder, rng, room, 8);
     builder = match rng.u8(..8) {
         0 => builder.weight(rng.u8(1..=8)),
         1 => builder.priority(rng.i8(-1..=1)),
@@ -99,7 +105,7 @@ pub fn lane(pool: &Pool, rng: &mut Rng) -> Lane {
 }
 
 /// Changes or reads the pool in one way.
-pub fn meddle(pool: &Pool, has_lanes: bool, rng: &mut Rng) {
+pub fn meddle(pool: &Pool, has_lanes: bool, room: usize, rng: &mut Rng) {
     match rng.u8(..if has_lanes { 8 } else { 4 }) {
         0 | 1 => pool.resize(workers(rng)).unwrap(),
         2 => drop((pool.running_tasks(), pool.resizes())),
@@ -110,13 +116,13 @@ pub fn meddle(pool: &Pool, has_lanes: bool, rng: &mut Rng) {
                 "{stats}"
             );
         }
-        4 => lane(pool, rng).remove(),
+        4 => lane(pool, room, rng).remove(),
         5 => {
-            let lane = lane(pool, rng);
+            let lane = lane(pool, room, rng);
             lane.switch_off();
             drop(lane.stats());
             lane.switch_on();
         }
-        _ => drop((lane(pool, rng), pool.lanes())),
+        _ => drop((lane(pool, room, rng), pool.lanes())),
     }
 }

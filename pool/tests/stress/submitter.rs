@@ -28,7 +28,8 @@ impl Submitter {
     /// Returns the handles that it has not joined, once the round has `tasks` tasks.
     pub fn run(mut self, tasks: usize) -> VecDeque<(usize, JoinHandle<Output>)> {
         // With no handle kept, the pool goes idle between tasks; with many, it has a backlog.
-        let kept = self.rng.choice([0, 8, 200, 2_000]).unwrap();
+        let room = settings::room(tasks);
+        let kept = room + self.rng.choice([0, 8, 200, 2_000]).unwrap();
         let (mut handles, mut spawner) = (VecDeque::new(), self.pool.spawner());
         while self.audit.issued() < tasks
             && let Some(token) = self.audit.issue()
@@ -36,11 +37,11 @@ impl Submitter {
             if self.has_lanes && one_in(&mut self.rng, 32) {
                 spawner = match self.rng.u8(..5) {
                     0 => self.pool.spawner(),
-                    _ => settings::lane(&self.pool, &mut self.rng).spawner(),
+                    _ => settings::lane(&self.pool, room, &mut self.rng).spawner(),
                 };
             }
             if one_in(&mut self.rng, 400) {
-                settings::meddle(&self.pool, self.has_lanes, &mut self.rng);
+                settings::meddle(&self.pool, self.has_lanes, room, &mut self.rng);
             }
             let id = token.id;
             if let Some(handle) = self.submit(&spawner, token) {
