@@ -23,7 +23,6 @@ use crate::{JoinError, Spawner};
 /// `tokio` feature too if handlers use tokio's timers or sockets.
 ///
 /// ```
-/// # #[cfg(feature = "_interop")] {
 /// use axum::{Router, extract::Request, http::StatusCode, response::IntoResponse, routing::get};
 /// use littlepool::{JoinError, Pool, compat::tower::LaneLayer};
 ///
@@ -39,7 +38,6 @@ use crate::{JoinError, Spawner};
 ///     },
 /// );
 /// let app: Router = Router::new().route("/", get(async || "hello")).layer(layer);
-/// # }
 /// ```
 pub struct LaneLayer<P, R>(Arc<Rules<P, R>>);
 

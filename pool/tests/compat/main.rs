@@ -7,16 +7,16 @@ mod config_watch;
 mod fallback;
 #[cfg(feature = "futures")]
 mod futures;
-#[cfg(feature = "_interop")]
+#[cfg(feature = "hyper")]
 mod hyper;
 mod map;
 mod scope;
 mod single_flight;
 mod support;
 mod threadpool;
-#[cfg(feature = "_interop")]
+#[cfg(feature = "tokio")]
 mod tokio;
-#[cfg(feature = "_interop")]
+#[cfg(feature = "tower")]
 mod tower;
-#[cfg(feature = "_interop")]
+#[cfg(feature = "tracing")]
 mod tracing;
