@@ -138,7 +138,8 @@ impl Scenario {
                 slots: vec![(zero, SLOTS)],
                 scored_from: self.change(),
                 ..Load::open(
-                    self.overload(self.millis(2_000.0))
+                    self.overload(self.change())
+                        .take(3_000)
                         .chain(parents(self.change())),
                 )
             },

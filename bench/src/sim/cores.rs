@@ -1,72 +1,74 @@
-//! Cores shared equally among the tasks that are computing.
+//! Cores on which computing tasks take turns.
 
 use std::cmp::Reverse;
-use std::collections::BinaryHeap;
+use std::collections::{BinaryHeap, VecDeque};
 
-/// Processor sharing. Times are nanoseconds.
+/// A turn on a core, as in Linux.
+const TIME_SLICE: u64 = 3_000_000;
+
+/// Round-robin scheduling. A fractional count is modelled as slower cores. Times are nanoseconds.
 #[derive(Debug)]
 pub(super) struct SharedCores {
-    count: f64,
-    /// The CPU time that a task would have had if it had been computing from the start.
-    progress: f64,
-    used: f64,
-    updated: u64,
-    /// The `progress` at which each computing task is done.
-    tasks: BinaryHeap<Reverse<(u64, usize)>>,
+    count: usize,
+    speed: f64,
+    /// When each turn ends, its task, and the time on a core that the task then still needs.
+    turns: BinaryHeap<Reverse<(u64, usize, u64)>>,
+    waiting: VecDeque<(usize, u64)>,
+    /// The lengths of all turns begun.
+    given: u64,
 }
 
 impl SharedCores {
     pub fn new(count: f64) -> Self {
         Self {
-            count,
-            progress: 0.0,
-            used: 0.0,
-            updated: 0,
-            tasks: BinaryHeap::new(),
+            count: count.ceil() as usize,
+            speed: count / count.ceil(),
+            turns: BinaryHeap::new(),
+            waiting: VecDeque::new(),
+            given: 0,
         }
-    }
-
-    fn speed(&self) -> f64 {
-        (self.count / self.tasks.len() as f64).min(1.0)
-    }
-
-    fn advance(&mut self, now: u64) {
-        if !self.tasks.is_empty() {
-            let each = (now - self.updated) as f64 * self.speed();
-            self.progress += each;
-            self.used += each * self.tasks.len() as f64;
-        }
-        self.updated = now;
     }
 
     pub fn begin(&mut self, now: u64, task: usize, cpu_time: u64) {
-        self.advance(now);
-        self.tasks.push(Reverse((
-            (self.progress as u64).saturating_add(cpu_time),
-            task,
-        )));
+        self.waiting
+            .push_back((task, (cpu_time as f64 / self.speed) as u64));
+        self.fill(now);
     }
 
-    /// When the next task is done, if no other begins before.
+    fn fill(&mut self, now: u64) {
+        while self.turns.len() < self.count
+            && let Some((task, needed)) = self.waiting.pop_front()
+        {
+            let turn = needed.min(TIME_SLICE);
+            self.given = self.given.saturating_add(turn);
+            self.turns
+                .push(Reverse((now.saturating_add(turn), task, needed - turn)));
+        }
+    }
+
+    /// When the next turn ends.
     pub fn next_end(&self) -> Option<u64> {
-        let Reverse((done, _)) = self.tasks.peek()?;
-        let left = (*done as f64 - self.progress) / self.speed();
-        Some(self.updated.saturating_add(left.ceil() as u64))
+        self.turns.peek().map(|Reverse((at, ..))| *at)
     }
 
-    /// Takes the task that is done at `next_end`.
+    /// Ends that turn, and gives its task if that has computed enough.
     pub fn end(&mut self, now: u64) -> Option<usize> {
-        self.advance(now);
-        self.tasks.pop().map(|Reverse((_, task))| task)
+        let Reverse((_, task, needed)) = self.turns.pop()?;
+        if needed > 0 {
+            self.waiting.push_back((task, needed));
+        }
+        self.fill(now);
+        (needed == 0).then_some(task)
     }
 
+    /// The tasks on a core or waiting for one.
     pub fn computing(&self) -> usize {
-        self.tasks.len()
+        self.turns.len() + self.waiting.len()
     }
 
     /// The CPU time used so far.
-    pub fn used(&mut self, now: u64) -> u64 {
-        self.advance(now);
-        self.used as u64
+    pub fn used(&self, now: u64) -> u64 {
+        let to_come: u64 = self.turns.iter().map(|Reverse((at, ..))| at - now).sum();
+        ((self.given - to_come) as f64 * self.speed) as u64
     }
 }

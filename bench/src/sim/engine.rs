@@ -99,7 +99,7 @@ impl Engine {
             slots_taken: 0,
             awaiting_slot: VecDeque::new(),
             client_rng: Rng::with_seed(load.clients.map_or(0, |clients| clients.seed)),
-            workers: Workers::new(manager, first),
+            workers: Workers::new(manager, first, machine.warmup),
             counters: Counters::default(),
             recorder: Recorder::new(settings.wait_target, load.scored_from),
             load,

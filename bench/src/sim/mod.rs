@@ -30,7 +30,7 @@ pub enum Contender {
 /// What the pool runs on.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Machine {
-    /// The cores, shared equally among the tasks that are computing.
+    /// The cores, on which the tasks that are computing take turns.
     pub cores: f64,
     /// How long a worker takes to start. The minimum workers are ready when the load begins.
     pub warmup: Duration,

@@ -11,9 +11,20 @@
 //! Only the policy can be replaced. Each change is logged as a [`Resize`], and a pool that cannot
 //! meet its target names the [`Limit`] that it has reached.
 
+mod adviser;
+mod backlog;
+mod cpu_guard;
+mod downstream;
+mod estimate;
+mod guards;
+mod keep;
+mod moment;
 mod observation;
+mod pace;
 mod policy;
+mod progress;
 pub(crate) mod reading;
+mod reflex;
 mod resize;
 pub(crate) mod sizer;
 

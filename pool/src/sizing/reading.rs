@@ -63,6 +63,8 @@ pub struct Decision {
     pub resize: Option<Resize>,
     /// How soon to look again. `None` is not until work finds no free worker.
     pub look_again: Option<Duration>,
+    /// Whether work that finds no free worker should bring the next look forward to that moment.
+    pub alarm: bool,
     /// What the policy expects, if it forecasts.
     pub forecast: Option<Forecast>,
 }

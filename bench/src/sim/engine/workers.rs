@@ -23,6 +23,7 @@ pub(super) struct Workers {
     /// When each idle worker became so, earliest first. The latest is used first.
     pub idle: VecDeque<u64>,
     pub next_look: u64,
+    /// Whether work that finds no free worker brings the next look forward.
     alarm: bool,
     /// As in a live pool, unknown until a worker has started.
     startup: Duration,
@@ -30,7 +31,7 @@ pub(super) struct Workers {
 }
 
 impl Workers {
-    pub fn new(manager: Manager, first: usize) -> Self {
+    pub fn new(manager: Manager, first: usize, warmup: Duration) -> Self {
         Self {
             manager,
             size: first,
@@ -38,7 +39,7 @@ impl Workers {
             idle: vec![0; first].into(),
             next_look: 0,
             alarm: false,
-            startup: Duration::ZERO,
+            startup: if first > 0 { warmup } else { Duration::ZERO },
             sampling_rng: Rng::with_seed(0),
         }
     }
@@ -65,8 +66,8 @@ impl Engine {
 
     pub(super) fn found_no_worker(&mut self) {
         match self.workers.manager {
-            Manager::Sized(_) if !self.workers.alarm => {
-                self.workers.alarm = true;
+            Manager::Sized(_) if self.workers.alarm => {
+                self.workers.alarm = false;
                 let soon = self.now.saturating_add(WAKE_UP);
                 self.workers.next_look = self.workers.next_look.min(soon);
             }
@@ -127,7 +128,7 @@ impl Engine {
             rng: &mut self.workers.sampling_rng,
         };
         let decision = sizer.look(&self.settings, &reading, &mut probe);
-        self.workers.alarm &= reading.backlog > 0;
+        self.workers.alarm = decision.alarm;
         self.workers.next_look = decision.look_again.map_or(NEVER, |pause| {
             self.now
                 .saturating_add(nanos(pause))

@@ -1,0 +1,123 @@
+//! Stops growth once the CPU that the process may use is saturated.
+//!
+//! The best evidence is what the workers themselves are doing, because it is instant and does not
+//! depend on who else uses the cores: blocked workers cost nothing however busy the machine is.
+//! Where the system does not tell, the process's CPU time is the next best.
+
+use super::moment::Moment;
+use super::reading::{Cores, CpuProbe};
+
+/// The most workers looked at in one sample; each costs about as much as a wake-up.
+const SAMPLE: usize = 12;
+/// The weight that earlier samples keep when a new one comes.
+const EARLIER_SAMPLES: f64 = 0.7;
+/// They also fade with time, by this time constant.
+const FADE: f64 = 0.25;
+/// Evidence that weighs less than this many workers is none.
+const LEAST_WEIGHT: f64 = 0.05;
+/// The time between samples once the answer has long been the same.
+const SLOWEST_SAMPLING: f64 = 0.08;
+/// CPU time is charged at the scheduler's ticks, so it says nothing about a shorter span.
+const SHORTEST_SPAN: f64 = 0.005;
+/// The process saturates the CPU if it uses this share of it.
+const SATURATED: f64 = 0.8;
+
+/// How many workers the CPU has room for.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Room {
+    /// Infinite if nothing suggests a bound.
+    pub workers: f64,
+    /// Whether the bound is at or near the workers now running.
+    pub saturated: bool,
+    /// Whether the workers were seen to be the cause, rather than any thread of the process.
+    pub certain: bool,
+    pub cores: f64,
+}
+
+#[derive(Debug, Default)]
+pub(super) struct CpuGuard {
+    seen: f64,
+    runnable: f64,
+    faded: f64,
+    sampled: f64,
+    blind: bool,
+    /// A time, and the process's CPU time then.
+    usage_mark: Option<(f64, f64)>,
+    /// The share of the CPU used up to that mark, and the runs then in progress.
+    usage: Option<(f64, usize)>,
+}
+
+impl CpuGuard {
+    /// `held_for` is how long the guard has been holding the pool back.
+    pub fn room(&mut self, now: &Moment, held_for: f64, probe: &mut dyn CpuProbe) -> Room {
+        let cores = probe.cores();
+        let fade = (-(now.time - self.faded).abs() / FADE).exp();
+        (self.seen, self.runnable, self.faded) = (self.seen * fade, self.runnable * fade, now.time);
+        if !self.blind && (now.time - self.sampled).abs() >= (held_for / 4.0).min(SLOWEST_SAMPLING)
+        {
+            self.sampled = now.time;
+            match probe.sample_workers(SAMPLE) {
+                Some(sample) if sample.seen > 0 => {
+                    self.seen = EARLIER_SAMPLES * self.seen + sample.seen as f64;
+                    self.runnable = EARLIER_SAMPLES * self.runnable + sample.runnable as f64;
+                }
+                Some(_) => {}
+                None => self.blind = true,
+            }
+        }
+        let (workers, saturated) = if self.blind {
+            self.by_usage(now, cores, probe)
+        } else {
+            self.by_states(now, cores)
+        };
+        Room {
+            workers: workers.max(cores.count.ceil()),
+            saturated,
+            certain: !self.blind,
+            cores: cores.count,
+        }
+    }
+
+    fn by_states(&self, now: &Moment, cores: Cores) -> (f64, bool) {
+        if self.seen < LEAST_WEIGHT || self.runnable == 0.0 {
+            return (f64::INFINITY, false);
+        }
+        let share = self.runnable / self.seen;
+        let running = now.pool.running.max(1) as f64;
+        let runnable = share * running;
+        // Workers that also block come to the cores at random, so it takes a queue to fill them.
+        let queue = if cores.by_quota {
+            cores.count / 2.0
+        } else {
+            cores.count + 3.0
+        };
+        let wanted = cores.count + (1.0 - share) * queue;
+        let workers = if runnable >= wanted {
+            running - runnable + wanted
+        } else {
+            // Only half of the way, since the sample is small and queueing sets in suddenly.
+            running * (wanted / runnable).sqrt()
+        };
+        (workers, 2.0 * runnable >= wanted)
+    }
+
+    fn by_usage(&mut self, now: &Moment, cores: Cores, probe: &mut dyn CpuProbe) -> (f64, bool) {
+        let span = self
+            .usage_mark
+            .map_or(f64::INFINITY, |(time, _)| (now.time - time).abs());
+        if span >= SHORTEST_SPAN {
+            let Some(used) = probe.process_time().map(|time| time.as_secs_f64()) else {
+                return (f64::INFINITY, false);
+            };
+            let recent = self.usage_mark.filter(|_| span < FADE);
+            let share = recent.map_or(SATURATED / 2.0, |(_, before)| {
+                (used - before) / (span * cores.count)
+            });
+            self.usage = Some((share, now.pool.running.max(1)));
+            self.usage_mark = Some((now.time, used));
+        }
+        let (share, running) = self.usage.unwrap_or((0.0, 1));
+        let growth = (SATURATED / share).clamp(1.0, 4.0);
+        ((running as f64 * growth).ceil(), share >= SATURATED)
+    }
+}

@@ -1,0 +1,74 @@
+//! The arrival rate and the run time, each averaged over as long as it has been steady.
+//!
+//! No one window will do: a short one is so noisy that the size would jitter, and a long one would
+//! keep a burst's workers long after it. So there are windows of doubling lengths, and the longest
+//! that agrees with every shorter one is used (Lepski's method).
+
+use super::moment::Span;
+
+const SHORTEST_WINDOW: f64 = 0.025;
+const WINDOWS: usize = 13;
+/// Counts further apart than this many standard deviations mean that the load has changed.
+const CHANGE: f64 = 4.0;
+
+/// The recent load.
+#[derive(Clone, Copy, Debug, Default)]
+pub(super) struct Load {
+    pub rate: f64,
+    pub run_time: f64,
+    pub wait_ratio: f64,
+}
+
+impl Load {
+    pub fn offered(&self) -> f64 {
+        self.rate * self.run_time
+    }
+}
+
+#[derive(Debug, Default)]
+pub(super) struct Estimator {
+    /// For each window, the mark at which it starts and the one at which it will start next.
+    starts: [(Span, Span); WINDOWS],
+}
+
+impl Estimator {
+    pub fn update(&mut self, mark: Span) -> Load {
+        let mut length = SHORTEST_WINDOW;
+        for (start, next) in &mut self.starts {
+            if mark.time - next.time >= length {
+                (*start, *next) = (*next, mark);
+            }
+            length *= 2.0;
+        }
+        let windows = self.starts.map(|(start, _)| mark - start);
+        let run_time = longest_steady(&windows, |span| (span.finished, span.busy)).run_time();
+        // A burst that is shorter than a run keeps fewer workers busy than its rate suggests.
+        let too_short = windows[..WINDOWS - 1]
+            .iter()
+            .take_while(|span| span.time < run_time);
+        let steady = longest_steady(&windows[too_short.count()..], |span| {
+            (span.offered, span.time)
+        });
+        Load {
+            rate: steady.offered / steady.time.max(SHORTEST_WINDOW),
+            run_time,
+            wait_ratio: steady.waited / (steady.waited + steady.busy).max(f64::MIN_POSITIVE),
+        }
+    }
+}
+
+/// `events` gives a window's count of events, and the time in which they could have happened.
+fn longest_steady(windows: &[Span], events: fn(&Span) -> (f64, f64)) -> Span {
+    let agrees_with_shorter = |&index: &usize| {
+        let (count, exposure) = events(&windows[index]);
+        let rate = count / exposure.max(f64::MIN_POSITIVE);
+        windows[..index]
+            .iter()
+            .map(events)
+            .all(|(count, exposure)| {
+                // The square root of a Poisson count has a standard deviation of a half.
+                ((count + 0.375).sqrt() - (rate * exposure + 0.375).sqrt()).abs() <= CHANGE / 2.0
+            })
+    };
+    windows[(1..windows.len()).take_while(agrees_with_shorter).count()]
+}

@@ -1,0 +1,129 @@
+//! Applies both guards to the size that the policy and the reflex want.
+
+use super::cpu_guard::{CpuGuard, Room};
+use super::downstream::DownstreamGuard;
+use super::moment::Moment;
+use super::progress::Progress;
+use super::reading::CpuProbe;
+use super::{Limit, ResizeReason};
+
+/// The CPU must stay saturated for this long before the pool shrinks for it, or searches.
+const LASTING: f64 = 0.1;
+/// The pool shrinks once it is this many times the size that the CPU has room for.
+const OVERSIZE: f64 = 1.25;
+/// Workers added for a stall are safe from the CPU guard for this long.
+const STALL_GRACE: f64 = 1.0;
+
+/// A size, and why.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Choice {
+    pub workers: usize,
+    pub reason: ResizeReason,
+    /// What keeps it from being more.
+    pub limit: Option<Limit>,
+}
+
+#[derive(Debug, Default)]
+pub(super) struct Guards {
+    cpu: CpuGuard,
+    downstream: DownstreamGuard,
+    saturated_since: Option<f64>,
+    stall_grace_until: f64,
+}
+
+impl Guards {
+    /// `late` is whether runs are late now, and `held_for` how long growth has been wanted in vain.
+    pub fn apply(
+        &mut self,
+        now: &Moment,
+        mut choice: Choice,
+        (late, held_for): (bool, f64),
+        progress: &Progress,
+        probe: &mut dyn CpuProbe,
+    ) -> Choice {
+        let cap = self.downstream.cap(now, late, progress);
+        let wanted = choice.workers;
+        if let Some(cap) = cap.filter(|cap| cap.workers < wanted) {
+            choice = Choice {
+                workers: cap.workers,
+                reason: if cap.holding {
+                    ResizeReason::Limit
+                } else {
+                    ResizeReason::Probe
+                },
+                limit: Some(if cap.doubts_maximum {
+                    Limit::Maximum
+                } else {
+                    Limit::Downstream
+                }),
+            };
+        }
+        if wanted <= now.size {
+            self.saturated_since = self.saturated_since.filter(|_| now.pool.backlog > 0);
+            return choice;
+        }
+
+        let room = self.cpu.room(now, held_for, probe);
+        self.saturated_since = room
+            .saturated
+            .then(|| self.saturated_since.unwrap_or(now.time));
+        let lasting = self
+            .saturated_since
+            .is_some_and(|since| now.time - since >= LASTING);
+        let stalled = progress.nothing_starts(now);
+        if !room.certain && cap.is_some() && !stalled {
+            choice.limit = choice
+                .limit
+                .map(|limit| if room.saturated { Limit::Cpu } else { limit });
+            return choice;
+        }
+        if !room.certain && lasting && late && !stalled {
+            self.downstream.take_over(now);
+        }
+        self.within(now, choice, room, lasting, stalled)
+    }
+
+    fn within(
+        &mut self,
+        now: &Moment,
+        choice: Choice,
+        room: Room,
+        lasting: bool,
+        stalled: bool,
+    ) -> Choice {
+        let (mut most, mut reason) = (room.workers as usize, choice.reason);
+        if reason == ResizeReason::Backlog && !(now.slow_start() && now.pool.running > 0) {
+            // The queued runs may be nothing like those seen so far.
+            most = most.min(
+                now.pool
+                    .running
+                    .saturating_mul(2)
+                    .max(room.cores.ceil() as usize),
+            );
+        }
+        if stalled {
+            // A short run must not wait for long ones, even if it has to share a core with them.
+            most = most.max((2.0 * room.cores.max(1.0)) as usize);
+            reason = ResizeReason::Stall;
+            self.stall_grace_until = now.time + STALL_GRACE;
+        }
+        if most >= choice.workers {
+            return Choice { reason, ..choice };
+        }
+        let limit = room.saturated.then_some(Limit::Cpu).or(choice.limit);
+        let oversize = now.size as f64 > OVERSIZE * room.workers;
+        if room.certain && lasting && oversize && now.time >= self.stall_grace_until {
+            let workers = room.workers.ceil() as usize;
+            return Choice {
+                workers: workers.min(choice.workers),
+                reason: ResizeReason::Limit,
+                limit,
+            };
+        }
+        Choice {
+            workers: most.max(now.size).min(choice.workers),
+            reason,
+            limit,
+        }
+    }
+}

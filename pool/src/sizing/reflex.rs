@@ -1,0 +1,80 @@
+//! Adds workers for runs that are about to miss the wait target.
+
+use super::backlog::Backlog;
+use super::estimate::Load;
+use super::moment::{Moment, Span};
+
+/// A run is late once it has waited for this share of the target.
+const LATE: f64 = 0.5;
+/// The share of the target between looks at a backlog. With `LATE` it leaves time for a start.
+const LOOK_EVERY: f64 = 0.3;
+/// The share of runs that may be left to miss, of the 1% that the target allows. Without this,
+/// every chance queue would start a thread, and the pool would stay well above the size it needs.
+const SPARE_MISSES: f64 = 0.004;
+/// Spare misses are saved up for this long.
+const SAVED_FOR: f64 = 1.0;
+/// No run is left to wait for more than this many targets to save a thread.
+const LONGEST_WAIT: f64 = 1.5;
+
+#[derive(Debug, Default)]
+pub(super) struct Reflex {
+    /// The runs that may yet miss; below zero after too many have.
+    credit: f64,
+    mark: Span,
+    started: u64,
+    missed: u64,
+    turned_away: u64,
+}
+
+impl Reflex {
+    /// The size that the late runs call for, if there are any.
+    pub fn demand(&mut self, now: &Moment, backlog: &Backlog, load: &Load) -> Option<usize> {
+        let pool = &now.pool;
+        let since =
+            |last: &mut u64, total: u64| total.saturating_sub(std::mem::replace(last, total));
+        let earned = SPARE_MISSES * since(&mut self.started, pool.runs_started) as f64;
+        let spent = since(&mut self.missed, pool.runs_over_target) as f64;
+        let turned_away = since(&mut self.turned_away, pool.turned_away) as usize;
+        let lately = now.mark - std::mem::replace(&mut self.mark, now.mark);
+        let most = SPARE_MISSES * SAVED_FOR * load.rate;
+        self.credit = (self.credit + earned - spent).min(most).max(-most);
+
+        if now.size == 0 && pool.backlog > 0 {
+            return Some(1);
+        }
+        let patience = (LATE * now.target - now.startup).max(LATE * now.target / 2.0);
+        let late = backlog.came_by(now.time - patience);
+        let affordable = pool.backlog as f64 <= self.credit
+            && now.time - backlog.oldest_came() < LONGEST_WAIT * now.target;
+        // Refusals with workers to spare are not for lack of workers, or are over.
+        let turned_away = if now.runs() >= now.size {
+            turned_away
+        } else {
+            0
+        };
+        if turned_away == 0 && (late == 0 || affordable) {
+            return None;
+        }
+
+        // Short runs need less than a worker each, and so do any that a slow starter is too late for.
+        let late = late.saturating_add(turned_away);
+        let mut run_time = load.run_time;
+        if !now.slow_start() {
+            run_time = run_time.max(lately.run_time());
+        }
+        let within = now.startup.max(patience);
+        let queued = late.max(pool.backlog) as f64;
+        let mut enough = (load.offered() + queued * run_time / within).ceil() as usize;
+        if !now.slow_start() && pool.starting == 0 {
+            enough = enough.max(now.size.saturating_add(1));
+        }
+        Some(enough.min(pool.running.saturating_add(late)))
+    }
+
+    /// How soon a backlog must be looked at again.
+    pub fn look_within(&self, now: &Moment, load: &Load) -> f64 {
+        // Were the pool to seize up, the credit would cover the arrivals of about this long.
+        let affordable = self.credit / load.rate.max(1.0);
+        (LOOK_EVERY * now.target.max(now.startup / 20.0)).max(affordable)
+    }
+}
