@@ -4,7 +4,7 @@ use std::ops::RangeInclusive;
 use std::time::Duration;
 
 use clap::ValueEnum;
-use littlepool::sizing::{Little, WaitProbability};
+use littlepool::sizing::{Little, Predictive, WaitProbability};
 use littlepool::unstable::Settings;
 
 use crate::flags;
@@ -53,6 +53,8 @@ pub enum PolicyName {
     Little,
     /// Keeps the M/M/s probability of waiting under one half
     WaitProbability,
+    /// Staffs for the load forecast one --warmup ahead
+    Predictive,
     /// A fixed pool, sized for the mean load
     FixedMean,
     /// A fixed pool, sized for the peak load
@@ -74,6 +76,7 @@ impl PolicyName {
             Self::Erlang => Contender::Sized(None),
             Self::Little => Contender::Sized(Some(Box::new(Little::new()))),
             Self::WaitProbability => Contender::Sized(Some(Box::new(WaitProbability::new()))),
+            Self::Predictive => Contender::Sized(Some(Box::new(Predictive::new()))),
             Self::FixedMean => Contender::Fixed(sizes().mean),
             Self::FixedPeak => Contender::Fixed(sizes().peak),
             Self::OnDemand => Contender::OnDemand,

@@ -41,6 +41,8 @@ pub(super) struct CpuGuard {
     faded: f64,
     sampled: f64,
     blind: bool,
+/// Until when the last saturation calls for small steps.
+wary_until: f64,
     /// A time, and the process's CPU time then.
     usage_mark: Option<(f64, f64)>,
     /// The share of the CPU used up to that mark, and the runs then in progress.
@@ -78,8 +80,8 @@ impl CpuGuard {
         }
     }
 
-    fn by_states(&self, now: &Moment, cores: Cores) -> (f64, bool) {
-        if self.seen < LEAST_WEIGHT || self.runnable == 0.0 {
+    fn by_states(&mut self, now: &Moment, cores: Cores) -> (f64, bool) {
+ if self.seen < LEAST_WEIGHT {
             return (f64::INFINITY, false);
         }
         let share = self.runnable / self.seen;
@@ -98,7 +100,13 @@ impl CpuGuard {
             // Only half of the way, since the sample is small and queueing sets in suddenly.
             running * (wanted / runnable).sqrt()
         };
-        (workers, 2.0 * runnable >= wanted)
+        let saturated = 2.0 * runnable >= wanted;
+        if runnable >= wanted {
+            self.wary_until = now.time + FADE;
+        }
+        // Workers that compute in step are also all blocked at once, which is no sign of room.
+        let step = if now.time < self.wary_until { wanted.max(running / 4.0) } else { f64::INFINITY };
+        (workers.min(running + step), saturated)
     }
 
     fn by_usage(&mut self, now: &Moment, cores: Cores, probe: &mut dyn CpuProbe) -> (f64, bool) {

@@ -30,4 +30,6 @@ pub(crate) mod sizer;
 
 pub use observation::Observation;
 pub use policy::{Erlang, Forecast, Little, Policy, WaitProbability};
+#[cfg(feature = "forecast")]
+pub use policy::Predictive;
 pub use resize::{Limit, Resize, ResizeReason};

@@ -50,8 +50,10 @@ impl Ramp {
             let low = |(rung, _): &(usize, Span)| *rung as f64 * growth <= running as f64;
             Some(&self.rungs[self.rungs.iter().rposition(low)?..])
         };
-        let flat_since = |(odds, growth)| {
+        let flat_since = |(odds, growth): (f64, f64)| {
             let rungs = since(growth)?;
+            // A mistake costs more in a larger pool, and a true case has more evidence by then.
+            let odds = odds * (running as f64 / FEWEST_RUNNING as f64).powf(0.7);
             (log_odds_of_flat(rungs, now.mark) >= odds).then_some(rungs[0])
         };
         let (Some(whole), Some(top)) = (flat_since(WHOLE_RAMP), flat_since(TOP_OF_RAMP)) else {

@@ -2,12 +2,16 @@
 
 mod erlang;
 mod little;
+#[cfg(feature = "forecast")]
+mod predictive;
 mod wait_probability;
 
 use std::fmt;
 
 pub use erlang::Erlang;
 pub use little::Little;
+#[cfg(feature = "forecast")]
+pub use predictive::Predictive;
 pub use wait_probability::WaitProbability;
 
 use super::Observation;
