@@ -128,8 +128,12 @@ impl Scenario {
             }
             Kind::Nested | Kind::NestedLimited => {
                 let limited = self.kind == Kind::NestedLimited;
-let allowed = if limited { self.patience(1.0) } else { seconds(1.0) };
-let took = run.finished.saturating_sub(change).as_secs_f64();
+                let allowed = if limited {
+                    self.patience(1.0)
+                } else {
+                    seconds(1.0)
+                };
+                let took = run.finished.saturating_sub(change).as_secs_f64();
                 vec![
                     at_least("tasks finished", run.tasks as f64, 2.0 * PARENTS as f64),
                     at_most("all finished after, s", took, allowed.as_secs_f64()),

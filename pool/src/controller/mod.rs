@@ -16,8 +16,8 @@ use crate::sizing::sizer::Sizer;
 use chores::Chores;
 use cpu::SystemCpu;
 
-/// While the backlog flag is up nobody rings, so the controller never sleeps longer than this.
-const LONGEST_UNRUNG_SLEEP: Nanos = 100_000_000;
+/// How soon to look again when work came between a look and the lowering of the backlog flag.
+const RECHECK: Nanos = 200_000;
 
 struct Controller {
     sizer: Sizer,
@@ -26,8 +26,8 @@ struct Controller {
     /// When sizing next wants a look, and the settings of its last.
     look_at: Option<Nanos>,
     settings: Option<Settings>,
-    /// When the backlog flag was first seen up, if it still is.
-    backlog_since: Option<Nanos>,
+    /// Whether the last look left the backlog flag up.
+    saw_backlog: bool,
 }
 
 /// The body of a pool's controller thread.
@@ -38,7 +38,7 @@ pub(crate) fn control(policy: Option<Box<dyn Policy>>) -> impl Fn(&Arc<Shared>) 
         chores: Chores::default(),
         look_at: None,
         settings: None,
-        backlog_since: None,
+        saw_backlog: false,
     });
     move |shared| controller.lock().run(shared)
 }
@@ -65,7 +65,7 @@ impl Controller {
                 && shared.has_wound_down()
                 && !signals.backlog.lower(|| shared.has_work())
             {
-                self.backlog_since = None;
+                self.saw_backlog = false;
                 self.chores.stop(shared);
                 if signals.bell.try_leave() {
                     return;
@@ -77,7 +77,7 @@ impl Controller {
     /// Asks sizing if there is a reason to, and brings the workers to the target.
     fn size(&mut self, shared: &Arc<Shared>, settings: Settings, is_winding_down: bool) {
         let (now, backlog) = (clock::now(), &shared.signals.backlog);
-        let is_new_backlog = backlog.is_up() && self.backlog_since.is_none();
+        let is_new_backlog = backlog.is_up() && !self.saw_backlog;
         let is_due = self.look_at.is_some_and(|at| at <= now);
         if !(is_new_backlog || is_due || is_winding_down || self.settings != Some(settings)) {
             return shared.start_workers(usize::MAX);
@@ -92,6 +92,7 @@ impl Controller {
         self.look_at = decision
             .look_again
             .map(|delay| now.saturating_add(clock::nanos(delay)));
+        let wants_alarm = decision.alarm;
         shared.adopt(decision, &reading);
         // A pool that winds down keeps no minimum: it has workers only for the work at hand.
         let at_hand = if reading.backlog == 0 {
@@ -101,21 +102,14 @@ impl Controller {
         };
         shared.start_workers(if is_winding_down { at_hand } else { usize::MAX });
 
-        if backlog.is_up() {
-            // A backlog that comes and goes by the microsecond must not ring as often.
-            let hold = (clock::nanos(settings.wait_target) / 8).clamp(125_000, 2_500_000);
-            let held_until = *self.backlog_since.get_or_insert(now) + hold;
-            let look_by = if reading.backlog > 0 {
-                now + LONGEST_UNRUNG_SLEEP
-            } else if now < held_until {
-                held_until
-            } else if backlog.lower(|| shared.has_work()) {
-                now + hold
-            } else {
-                self.backlog_since = None;
-                return;
-            };
-            self.look_at = Some(self.look_at.map_or(look_by, |at| at.min(look_by)));
+        // While the flag is up nobody rings, so sizing chooses between the alarm and its timer.
+        self.saw_backlog = backlog.is_up();
+        if self.saw_backlog && (wants_alarm || is_winding_down && reading.backlog == 0) {
+            self.saw_backlog = backlog.lower(|| shared.has_work());
+            if self.saw_backlog {
+                let soon = clock::now() + RECHECK;
+                self.look_at = Some(self.look_at.map_or(soon, |at| at.min(soon)));
+            }
         }
     }
 }

@@ -41,8 +41,8 @@ pub(super) struct CpuGuard {
     faded: f64,
     sampled: f64,
     blind: bool,
-/// Until when the last saturation calls for small steps.
-wary_until: f64,
+    /// Until when the last saturation calls for small steps.
+    wary_until: f64,
     /// A time, and the process's CPU time then.
     usage_mark: Option<(f64, f64)>,
     /// The share of the CPU used up to that mark, and the runs then in progress.
@@ -81,7 +81,7 @@ impl CpuGuard {
     }
 
     fn by_states(&mut self, now: &Moment, cores: Cores) -> (f64, bool) {
- if self.seen < LEAST_WEIGHT {
+        if self.seen < LEAST_WEIGHT {
             return (f64::INFINITY, false);
         }
         let share = self.runnable / self.seen;
@@ -105,7 +105,11 @@ impl CpuGuard {
             self.wary_until = now.time + FADE;
         }
         // Workers that compute in step are also all blocked at once, which is no sign of room.
-        let step = if now.time < self.wary_until { wanted.max(running / 4.0) } else { f64::INFINITY };
+        let step = if now.time < self.wary_until {
+            wanted.max(running / 4.0)
+        } else {
+            f64::INFINITY
+        };
         (workers.min(running + step), saturated)
     }
 

@@ -29,7 +29,7 @@ mod resize;
 pub(crate) mod sizer;
 
 pub use observation::Observation;
-pub use policy::{Erlang, Forecast, Little, Policy, WaitProbability};
 #[cfg(feature = "forecast")]
 pub use policy::Predictive;
+pub use policy::{Erlang, Forecast, Little, Policy, WaitProbability};
 pub use resize::{Limit, Resize, ResizeReason};

@@ -45,7 +45,7 @@ impl Reflex {
         let patience = (LATE * now.target - now.startup).max(LATE * now.target / 2.0);
         let late = backlog.came_by(now.time - patience);
         // Half of a chance queue, if that, goes on to miss.
-let affordable = pool.backlog as f64 <= 2.0 * self.credit
+        let affordable = pool.backlog as f64 <= 2.0 * self.credit
             && now.time - backlog.oldest_came() < LONGEST_WAIT * now.target;
         // Refusals with workers to spare are not for lack of workers, or are over.
         let turned_away = if now.runs() >= now.size {

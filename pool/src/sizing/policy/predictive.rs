@@ -41,12 +41,15 @@ impl Policy for Predictive {
     fn workers(&mut self, seen: &Observation) -> usize {
         let step = (seen.startup / 2).max(SHORTEST_STEP);
         // What was learned holds for one length of step, so only a great change is worth a restart.
-        self.learner.take_if(|old| step / 4 > old.step || old.step / 4 > step);
+        self.learner
+            .take_if(|old| step / 4 > old.step || old.step / 4 > step);
         let learner = self.learner.get_or_insert_with(|| Learner::new(step, seen));
         learner.count(seen);
         learner.learn(seen);
         let coming = learner.coming.iter().copied().fold(0.0, f64::max);
-        let rate = seen.arrival_rate.max(coming + MARGIN * learner.model.error());
+        let rate = seen
+            .arrival_rate
+            .max(coming + MARGIN * learner.model.error());
         // A rate that rounds to no run in a step must not keep an idle pool above its minimum.
         let expects_work = seen.arrival_rate > 0.0 || rate * learner.step.as_secs_f64() >= 0.5;
         let rate = if expects_work { rate } else { 0.0 };
