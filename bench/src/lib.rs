@@ -1,6 +1,5 @@
 //! What the `littlepool` command and the benchmarks are made of. Not a stable API.
 
-mod report;
 pub mod command;
 pub mod figures;
 pub mod flags;
@@ -8,5 +7,6 @@ pub mod live;
 pub mod load;
 pub mod outcome;
 pub mod output;
+mod report;
 pub mod sim;
 pub mod trace;

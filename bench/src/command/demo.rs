@@ -7,6 +7,7 @@ use anyhow::Result;
 use littlepool::unstable::Settings;
 use littlepool::{Pool, Stats};
 
+use super::metrics;
 use crate::figures::{self, millis, number};
 use crate::live::{self, Executor};
 use crate::load::{Load, Work, exponential, poisson};
@@ -45,10 +46,10 @@ pub fn run(args: &Args) -> Result<()> {
         .pool()
         .expect("a pool that sizes itself is a littlepool")
         .clone();
-    //SERVE
+    let serving = metrics::serve(&pool, args.listen)?;
     output::line(format_args!(
         "For {}, tasks of {} on average arrive at a rate that rises and falls.\n\
-         The pool is told only to start 99% of them within {}.\n",
+         The pool is told only to start 99% of them within {}.\n{serving}\n",
         figures::time(args.length),
         figures::time(SERVICE),
         figures::time(args.target),

@@ -2,6 +2,7 @@
 
 mod bench;
 mod demo;
+mod metrics;
 mod plan;
 mod policy;
 mod replay;

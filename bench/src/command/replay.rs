@@ -1,17 +1,19 @@
 //! `littlepool replay`: a load on a live pool.
 
+use std::net::SocketAddr;
 use std::time::Duration;
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 
+use super::metrics;
 use super::policy::PoolArgs;
 use super::results::{Detail, ResultArgs, progress_bar};
 use super::scenario::cores;
 use super::source::{Source, SourceArgs};
 use crate::figures::{self, millis};
 use crate::live::{self, Executor, MAX_BACKLOG};
-use crate::output;
 use crate::sim::FixedSizes;
+use crate::{flags, output};
 
 /// More tasks a second than one thread can submit on time.
 const MAX_RATE: f64 = 500_000.0;
@@ -26,6 +28,9 @@ pub struct Args {
     pool: PoolArgs,
     #[command(flatten)]
     results: ResultArgs,
+    /// Serve the pool's metrics and live page here during the run
+    #[arg(long, value_name = "ADDR", value_parser = flags::address)]
+    listen: Option<SocketAddr>,
 }
 
 pub fn run(args: &Args) -> Result<()> {
@@ -38,6 +43,12 @@ pub fn run(args: &Args) -> Result<()> {
         .policy
         .contender(|| FixedSizes::of(source.load(), settings));
     let executor = Executor::new(contender, settings, args.pool.warmup.unwrap_or_default())?;
+    if let Some(address) = args.listen {
+        let pool = executor
+            .pool()
+            .context("--listen needs a littlepool, and on-demand is tokio")?;
+        output::aside(metrics::serve(pool, address)?);
+    }
 
     // A batch has no length in time to measure progress by.
     let is_batch = source.span.is_zero();

@@ -46,7 +46,7 @@ pub fn run(args: &Args) -> Result<()> {
         "--cores must be from 0.1 to {MAX_CORES}"
     );
     machine.warmup += args.pool.warmup.unwrap_or_default();
-    let source = args.source.open(machine.cores)?;
+    let mut source = args.source.open(machine.cores)?;
     let settings = args.pool.settings(source.target);
     let policies = args.policies();
 
@@ -69,6 +69,9 @@ pub fn run(args: &Args) -> Result<()> {
         )
     });
     drop(bar);
+    for (policy, outcome) in &runs {
+        source.note_unfinished(policy, outcome);
+    }
 
     let detail = Detail::Simulated {
         cores: machine.cores,

@@ -8,6 +8,7 @@ use clap::{ArgGroup, ValueEnum};
 
 use super::scenario::Scaling;
 use crate::load::{Kind, Load, Scenario};
+use crate::outcome::Outcome;
 use crate::trace::{self, MAX_SPAN, MAX_TASKS, Playback, Schedule, Trace};
 use crate::{figures, flags, output};
 
@@ -192,6 +193,17 @@ impl Source {
         }
     }
 
+    /// A run that deadlocked would otherwise look like one without waits.
+    pub fn note_unfinished(&mut self, policy: &str, outcome: &Outcome) {
+        let load = self.load();
+        if !load.cut_off && load.scored_from.is_zero() && outcome.tasks < self.tasks {
+            let note =
+                format!("some tasks never finish under {policy}, and its figures leave them out");
+            output::aside(format_args!("note: {note}"));
+            self.notes.push(note);
+        }
+    }
+
     /// One sentence about the load.
     pub fn describe(&self) -> String {
         let load = self.load();
@@ -202,7 +214,15 @@ impl Source {
         let when = if self.span.is_zero() {
             "at once".to_owned()
         } else {
-            format!("over {}", figures::time(self.span))
+            format!(
+                "{} {}",
+                if load.cut_off {
+                    "cut off after"
+                } else {
+                    "over"
+                },
+                figures::time(self.span)
+            )
         };
         let scored = match load.scored_from {
             Duration::ZERO => String::new(),

@@ -72,19 +72,28 @@ fn font(size: u32) -> TextStyle<'static> {
     ("sans-serif", size).into_font().color(&INK)
 }
 
+/// In pixels, roughly: the font is the viewer's, so text cannot be measured here.
+fn letter_width(letter: char) -> i32 {
+    match letter {
+        'f' | 'i' | 'l' | 'r' | 't' | '-' | ' ' => 4,
+        'm' | 'w' => 11,
+        _ => 8,
+    }
+}
+
 impl Panel {
     /// The legend goes beside the title, where it hides no data.
     fn draw_heading(&self, area: &Area) -> Result<()> {
         let mut x = AXIS_WIDTH as i32;
         area.draw_text(self.title, &font(18), (x, 8))?;
-        x += 170;
+        x += 130;
         for line in &self.lines {
             area.draw(&PathElement::new(
                 [(x, 15), (x + 16, 15)],
                 line.color.stroke_width(3),
             ))?;
             area.draw_text(&line.label, &font(15), (x + 21, 10))?;
-            x += 40 + 6 * line.label.chars().count() as i32;
+            x += 33 + line.label.chars().map(letter_width).sum::<i32>();
         }
         Ok(())
     }

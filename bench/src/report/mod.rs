@@ -9,11 +9,13 @@ use anyhow::Result;
 use html_escape::encode_text;
 use plotters::style::RGBColor;
 
-use crate::figures::{self, millis};
+use crate::figures::millis;
 use crate::outcome::{Outcome, Point};
 use chart::{Line, PALETTE, Panel, REFERENCE, Scale};
 
 const STYLE: &str = include_str!("style.css");
+const WAIT_NOTE: &str = "<p class=\"aside\">A wait line follows the worst p99 of the short steps \
+around each point, so it runs above the p99 of the whole run. Its scale is logarithmic.</p>\n";
 
 /// What goes on the page. All of its text is escaped.
 pub struct Report<'a> {
@@ -60,15 +62,11 @@ impl Report<'_> {
         if self.runs.len() > 1 {
             writeln!(page, "<h2>Side by side</h2>\n{}", self.overview()?)?;
         }
-        for run @ ((name, outcome), _) in self.colored_runs() {
-            let (name, step) = (encode_text(name), figures::time(outcome.step));
-            writeln!(
-                page,
-                "<h2>{name}</h2>\n<p class=\"aside\">Each point covers {step}.</p>"
-            )?;
-            writeln!(page, "{}", self.plot(&[run])?)?;
+        for run @ ((name, _), _) in self.colored_runs() {
+            let name = encode_text(name);
+            writeln!(page, "<h2>{name}</h2>\n{}", self.plot(&[run])?)?;
         }
-        Ok(page + "</html>\n")
+        Ok(page + WAIT_NOTE + "</html>\n")
     }
 
     /// Every run in one plot, as SVG.
@@ -116,6 +114,7 @@ impl Report<'_> {
 
         let target = millis(self.target);
         let mut waits = each(|point| Some(millis(point.wait_p99)));
+        waits.iter_mut().for_each(keep_peaks);
         let points = vec![(0.0, target), (seconds, target)];
         waits.push(Line {
             label: "target".to_owned(),
@@ -158,4 +157,20 @@ fn line(label: &str, color: RGBColor, run: &Outcome, figure: fn(&Point) -> Optio
         color,
         points,
     }
+}
+
+/// Waits are spiky. Thinning them to their local peaks makes them legible, and hides no miss.
+fn keep_peaks(line: &mut Line) {
+    const MOST_POINTS: usize = 80;
+    let groups = line
+        .points
+        .chunks(line.points.len().div_ceil(MOST_POINTS).max(1));
+    let peak = |group: &[(f64, f64)]| {
+        let middle = group[0].0.midpoint(group[group.len() - 1].0);
+        (
+            middle,
+            group.iter().map(|&(_, wait)| wait).fold(0.0, f64::max),
+        )
+    };
+    line.points = groups.map(peak).collect();
 }

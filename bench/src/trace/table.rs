@@ -83,9 +83,11 @@ impl Table {
             (meanings, Style::Number)
         } else {
             let moments = date::parse(text);
-            let (_, style) = moments[0].or(moments[1]).context(
-                "is not a time; if it is a date in an unusual form, give that with --time-format",
-            )?;
+            let (_, style) = moments[0].or(moments[1]).context(if text.contains(['/', '-', ':']) && text.len() > 4 {
+                "is not a time; if it is a date in an unusual form, give that with --time-format"
+            } else {
+                "is not a time"
+            })?;
             (
                 moments.map(|moment| moment.map(|(seconds, _)| seconds)),
                 style,
@@ -112,7 +114,9 @@ impl Table {
     fn count(&self, text: &str) -> Result<Meanings> {
         let count = self.number(text).context("is not a number")?;
         let count = only(count, |n| n >= 0.0).context("is negative")?;
-        let count = only(count, |n| n.fract() == 0.0).context("is not a whole number")?;
+        let count = only(count, |n| n.fract() == 0.0).context(
+            "is not a whole number; if a point sets off thousands, pass --decimal comma",
+        )?;
         only(count, |n| n <= MAX_TASKS as f64)
             .with_context(|| format!("is past the limit of {MAX_TASKS} tasks"))
     }
