@@ -20,6 +20,8 @@
 mod error;
 mod facade;
 mod lanes;
+#[cfg(doctest)]
+mod manual;
 mod options;
 mod page;
 mod recent;
