@@ -8,7 +8,10 @@ use super::pace::TICK;
 use super::sizer::duration;
 use super::{Erlang, Forecast, Observation, Policy};
 
+/// Advice that has held for this long is more than noise.
 const LASTING: f64 = 0.2;
+/// Allowing for a smaller error than this costs more thread starts than it saves threads.
+const NEGLIGIBLE_ERROR: f64 = 0.02;
 
 #[derive(Debug)]
 pub(super) struct Adviser {
@@ -52,6 +55,11 @@ impl Adviser {
             arrival_rate: load.rate,
             mean_run_time: duration(load.run_time),
             wait_ratio: load.wait_ratio,
+            doubt: if now.slow_start() {
+                0.0
+            } else {
+                (load.error - NEGLIGIBLE_ERROR).clamp(0.0, 0.5)
+            },
             wait_target: now.settings.wait_target,
             startup: now.pool.startup,
         };

@@ -17,6 +17,8 @@ pub(super) struct Load {
     pub rate: f64,
     pub run_time: f64,
     pub wait_ratio: f64,
+    /// The standard error of the offered load, as a share of it.
+    pub error: f64,
 }
 
 impl Load {
@@ -41,7 +43,8 @@ impl Estimator {
             length *= 2.0;
         }
         let windows = self.starts.map(|(start, _)| mark - start);
-        let run_time = longest_steady(&windows, |span| (span.finished, span.busy)).run_time();
+        let runs = longest_steady(&windows, |span| (span.finished, span.busy));
+        let run_time = runs.run_time();
         // A burst that is shorter than a run keeps fewer workers busy than its rate suggests.
         let too_short = windows[..WINDOWS - 1]
             .iter()
@@ -52,6 +55,7 @@ impl Estimator {
         Load {
             rate: steady.offered / steady.time.max(SHORTEST_WINDOW),
             run_time,
+            error: (steady.offered.max(1.0).recip() + runs.finished.max(1.0).recip()).sqrt(),
             wait_ratio: steady.waited / (steady.waited + steady.busy).max(f64::MIN_POSITIVE),
         }
     }

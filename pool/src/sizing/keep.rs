@@ -6,8 +6,8 @@ use super::moment::Moment;
 
 /// Even a worker that starts in no time is kept for this long after it was last needed.
 const SHORTEST_KEEP: f64 = 0.2;
-/// And for this many of its start-up times, or the second number if the policy sees load coming.
-const KEEP_STARTUPS: (f64, f64) = (4.0, 0.5);
+/// And for this many of its start-up times.
+const KEEP_STARTUPS: f64 = 4.0;
 /// Load that has stopped for less than this is taken to have paused.
 const IDLE_AFTER: f64 = 2.0;
 /// A surplus within this share of the need is as likely as not to be wanted again.
@@ -26,12 +26,8 @@ pub(super) struct Keep {
 }
 
 impl Keep {
-    fn time(now: &Moment, forecasting: bool) -> f64 {
-        let startups = if forecasting {
-            KEEP_STARTUPS.1
-        } else {
-            KEEP_STARTUPS.0
-        };
+    fn time(now: &Moment, foreseen: bool) -> f64 {
+        let startups = if foreseen { 0.0 } else { KEEP_STARTUPS };
         let own = SHORTEST_KEEP + startups * now.startup;
         now.settings
             .keep_alive
@@ -47,7 +43,9 @@ impl Keep {
 
     /// Notes that `need` workers are needed now, and gives the size to shrink to.
     pub fn size(&mut self, now: &Moment, need: usize, forecasting: bool) -> usize {
-        let expired = now.time - Self::time(now, forecasting);
+        // A forecast has already asked for the workers that will be needed before new ones are ready.
+        let foreseen = forecasting && now.slow_start();
+        let expired = now.time - Self::time(now, foreseen);
         while self
             .needs
             .pop_back_if(|(_, lesser)| *lesser <= need)
@@ -63,7 +61,7 @@ impl Keep {
 
         let elapsed = (now.time - std::mem::replace(&mut self.updated, now.time)).max(0.0);
         self.allowance = (self.allowance + RETIRE_RATE * elapsed).min(RETIRE_RATE);
-        if now.settings.keep_alive.is_some() {
+        if foreseen || now.settings.keep_alive.is_some() {
             return need;
         }
         let surplus = now.size.saturating_sub(need);

@@ -17,6 +17,8 @@ pub struct Observation {
     pub(crate) arrival_rate: f64,
     pub(crate) mean_run_time: Duration,
     pub(crate) wait_ratio: f64,
+    /// The share of the offered load that may be chance, and that the reflex can cover if it is not.
+    pub(crate) doubt: f64,
     pub(crate) wait_target: Duration,
     pub(crate) startup: Duration,
 }

@@ -24,7 +24,7 @@ impl Erlang {
 impl Policy for Erlang {
     fn workers(&mut self, seen: &Observation) -> usize {
         fewest_workers(
-            seen.arrival_rate,
+            seen.arrival_rate * (1.0 - seen.doubt),
             seen.mean_run_time,
             seen.wait_target,
             ON_TIME,

@@ -10,7 +10,7 @@ use crate::forecast::Auto;
 /// Steps are half a start-up time long, but no shorter than this, which bounds the cost of learning.
 const SHORTEST_STEP: Duration = Duration::from_millis(100);
 /// The margin above the forecast, in mean absolute errors.
-const MARGIN: f64 = 1.5;
+const MARGIN: f64 = 1.25;
 /// The most steps that wait to be learned. Any more, after a long pause, are skipped.
 const MOST_UNLEARNED: usize = 16;
 
