@@ -16,6 +16,11 @@ const TOP_OF_RAMP: (f64, f64) = (2.0, 2.5);
 const END_OF_RAMP: f64 = 1.4;
 /// The finishes that the top of the ramp must have.
 const FEWEST_FINISHES: f64 = 48.0;
+/// Throughput has dropped if less than this share is left.
+const LEVEL: f64 = 0.7;
+/// The odds must be this many times greater after a drop. Runs that have just become longer finish
+/// at a low and, by chance, sometimes flat rate until the pool has caught up.
+const AFTER_A_DROP: f64 = 3.0;
 
 #[derive(Debug, Default)]
 pub(super) struct Ramp {
@@ -50,10 +55,18 @@ impl Ramp {
             let low = |(rung, _): &(usize, Span)| *rung as f64 * growth <= running as f64;
             Some(&self.rungs[self.rungs.iter().rposition(low)?..])
         };
+        let Some(top) = since(TOP_OF_RAMP.1) else {
+            return false;
+        };
+        let caution = if self.was_faster_than(now.mark - top[0].1) {
+            AFTER_A_DROP
+        } else {
+            1.0
+        };
         let flat_since = |(odds, growth): (f64, f64)| {
             let rungs = since(growth)?;
             // A mistake costs more in a larger pool, and a true case has more evidence by then.
-            let odds = odds * (running as f64 / FEWEST_RUNNING as f64).powf(0.7);
+            let odds = caution * odds * (running as f64 / FEWEST_RUNNING as f64).powf(0.7);
             (log_odds_of_flat(rungs, now.mark) >= odds).then_some(rungs[0])
         };
         let (Some(whole), Some(top)) = (flat_since(WHOLE_RAMP), flat_since(TOP_OF_RAMP)) else {
@@ -64,9 +77,17 @@ impl Ramp {
         };
         let (before, end) = (end - top.1, now.mark - end);
         // A dependency that has just slowed down finishes fewer runs than it did, not as many.
-        let level = end.throughput() >= 0.7 * before.throughput();
+        let level = end.throughput() >= LEVEL * before.throughput();
         let finishes = before.finished + end.finished;
         level && finishes >= FEWEST_FINISHES && piles_up(whole, now) && piles_up(top, now)
+    }
+
+    /// Whether fewer runs in progress have been seen to finish more than `span` did.
+    fn was_faster_than(&self, span: Span) -> bool {
+        let mut slices = self.rungs.windows(2).map(|pair| pair[1].1 - pair[0].1);
+        slices.any(|slice| {
+            slice.finished >= FEWEST_FINISHES && LEVEL * slice.throughput() > span.throughput()
+        })
     }
 }
 
