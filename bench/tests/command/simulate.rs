@@ -18,6 +18,7 @@ fn the_chosen_policy_is_at_the_top_level_and_the_rest_are_nested() {
         "little",
         "erlang",
         "wait-probability",
+        "predictive",
         "fixed-mean",
         "fixed-peak",
         "on-demand",
@@ -33,7 +34,7 @@ fn the_chosen_policy_is_at_the_top_level_and_the_rest_are_nested() {
             .iter()
             .all(|run| run["tasks"] == 6_000)
     );
-    let (at_mean, at_peak) = (&result["policies"][3], &result["policies"][4]);
+    let (at_mean, at_peak) = (&result["policies"][4], &result["policies"][5]);
     assert!(number(at_mean, "wait_p99_ms") > 100.0);
     assert!(number(&result, "worker_seconds") < number(at_peak, "worker_seconds"));
 }

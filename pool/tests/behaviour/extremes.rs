@@ -135,7 +135,6 @@ fn a_stack_too_large_is_an_error_and_one_too_small_still_works() {
 }
 
 #[test]
-#[ignore = "fails: a panic in the policy ends the controller"]
 fn a_policy_that_panics_or_answers_nonsense_does_not_stop_the_pool() {
     let answers: [fn() -> usize; 3] = [|| panic!("in the policy"), || 0, || usize::MAX];
     let try_out = |answer: fn() -> usize| {

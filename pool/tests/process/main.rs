@@ -5,6 +5,8 @@ mod global;
 mod memory;
 #[cfg(target_os = "linux")]
 mod procfs;
+#[cfg(target_os = "linux")]
+mod sizing;
 #[allow(dead_code, reason = "the behaviour tests use the rest")]
 #[path = "../behaviour/support.rs"]
 mod support;
