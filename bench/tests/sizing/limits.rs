@@ -10,14 +10,19 @@ use littlepool_bench::sim::{self, Contender, Machine};
 use crate::{SETTINGS, at_once, mean_workers, ms, play, seconds, sleeps};
 
 #[test]
-fn tasks_that_block_for_seconds_all_start_within_a_few_targets() {
-    let run = play(Load::open(at_once(50, ms(3_000), Work::Sleep(ms(5_000)))));
-    assert!(
-        run.wait_max <= 3 * SETTINGS.wait_target,
-        "{:?}",
-        run.wait_max
-    );
-    assert_eq!(run.peak_workers, 50);
+fn tasks_that_block_for_seconds_get_one_worker_each_within_a_few_targets() {
+    for earlier_rate in [0.0, 100.0] {
+        let blockers = at_once(50, ms(3_000), Work::Sleep(ms(5_000)));
+        let run = play(Load::open(
+            sleeps(earlier_rate, ms(1), 0..3).chain(blockers),
+        ));
+        assert!(
+            run.wait_max <= 3 * SETTINGS.wait_target,
+            "{:?}",
+            run.wait_max
+        );
+        assert_eq!(run.peak_workers, 50);
+    }
 }
 
 #[test]

@@ -4,7 +4,7 @@
 //! keep a burst's workers long after it. So there are windows of doubling lengths, and the longest
 //! that agrees with every shorter one is used (Lepski's method).
 
-use super::moment::Span;
+use super::moment::{Moment, Span};
 
 const SHORTEST_WINDOW: f64 = 0.025;
 const WINDOWS: usize = 13;
@@ -34,7 +34,8 @@ pub(super) struct Estimator {
 }
 
 impl Estimator {
-    pub fn update(&mut self, mark: Span) -> Load {
+    pub fn update(&mut self, now: &Moment) -> Load {
+        let mark = now.mark;
         let mut length = SHORTEST_WINDOW;
         for (start, next) in &mut self.starts {
             if mark.time - next.time >= length {
@@ -44,7 +45,7 @@ impl Estimator {
         }
         let windows = self.starts.map(|(start, _)| mark - start);
         let runs = longest_steady(&windows, |span| (span.finished, span.busy));
-        let run_time = runs.run_time();
+        let mut run_time = runs.run_time();
         // A burst that is shorter than a run keeps fewer workers busy than its rate suggests.
         let too_short = windows[..WINDOWS - 1]
             .iter()
@@ -52,8 +53,13 @@ impl Estimator {
         let steady = longest_steady(&windows[too_short.count()..], |span| {
             (span.offered, span.time)
         });
+        let rate = steady.offered / steady.time.max(SHORTEST_WINDOW);
+        // While few runs end, their length has no bound in the figures; the runs at hand are one.
+        if runs.finished < now.pool.running as f64 {
+            run_time = run_time.min(now.runs() as f64 / rate);
+        }
         Load {
-            rate: steady.offered / steady.time.max(SHORTEST_WINDOW),
+            rate,
             run_time,
             error: (steady.offered.max(1.0).recip() + runs.finished.max(1.0).recip()).sqrt(),
             wait_ratio: steady.waited / (steady.waited + steady.busy).max(f64::MIN_POSITIVE),

@@ -15,6 +15,10 @@ const SPARE_MISSES: f64 = 0.004;
 const SAVED_FOR: f64 = 1.0;
 /// No run is left to wait for more than this many targets to save a thread.
 const LONGEST_WAIT: f64 = 1.5;
+/// In a pool that is large enough for its load, a queue of up to this many targets may be chance.
+const CHANCE_WAIT: f64 = 2.0;
+/// Such a queue drains by itself, so a look adds only one worker for each so many.
+const CHANCE_STEP: usize = 24;
 
 #[derive(Debug, Default)]
 pub(super) struct Reflex {
@@ -45,8 +49,9 @@ impl Reflex {
         let patience = (LATE * now.target - now.startup).max(LATE * now.target / 2.0);
         let late = backlog.came_by(now.time - patience);
         // Half of a chance queue, if that, goes on to miss.
-        let affordable = pool.backlog as f64 <= 2.0 * self.credit
-            && now.time - backlog.oldest_came() < LONGEST_WAIT * now.target;
+        let waited = now.time - backlog.oldest_came();
+        let affordable =
+            pool.backlog as f64 <= 2.0 * self.credit && waited < LONGEST_WAIT * now.target;
         // Refusals with workers to spare are not for lack of workers, or are over.
         let turned_away = if now.runs() >= now.size {
             turned_away
@@ -68,6 +73,12 @@ impl Reflex {
         let mut enough = (load.offered() + queued * run_time / within).ceil() as usize;
         if !now.slow_start() && pool.starting == 0 {
             enough = enough.max(now.size.saturating_add(1));
+        }
+        let reach = CHANCE_WAIT * now.target;
+        let by_chance =
+            waited < reach && queued <= load.rate * reach && load.offered() < now.size as f64;
+        if by_chance && !now.slow_start() {
+            enough = enough.min(now.size + now.size.div_ceil(CHANCE_STEP));
         }
         Some(enough.min(pool.running.saturating_add(late)))
     }

@@ -133,7 +133,7 @@ impl Sizer {
     fn observe(&mut self, now: &Moment) -> Load {
         self.backlog.update(now, self.pace.alarm_set());
         self.progress.update(now, self.backlog.oldest_came());
-        let mut load = self.estimator.update(now.mark);
+        let mut load = self.estimator.update(now);
         if self.progress.idle_for(now) > Keep::idle_after(now) {
             load.rate = 0.0;
         }
