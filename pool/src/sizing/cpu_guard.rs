@@ -13,6 +13,11 @@ const SAMPLE: usize = 12;
 const EARLIER_SAMPLES: f64 = 0.7;
 /// They also fade with time, by this time constant.
 const FADE: f64 = 0.25;
+/// The same two for the count of blocked workers. It does not change with the size of a pool that
+/// saturates the CPU, so it can be averaged for long enough to smooth out workers that are in step.
+const BLOCKED_MEMORY: (f64, f64) = (0.95, 1.0);
+/// The growth allowed at one look, soon after a saturation.
+const WARY_GROWTH: f64 = 1.25;
 /// Evidence that weighs less than this many workers is none.
 const LEAST_WEIGHT: f64 = 0.05;
 /// The time between samples once the answer has long been the same.
@@ -35,9 +40,32 @@ pub(super) struct Room {
 }
 
 #[derive(Debug, Default)]
+struct FadingMean {
+    sum: f64,
+    weight: f64,
+}
+
+impl FadingMean {
+    fn fade(&mut self, kept: f64) {
+        (self.sum, self.weight) = (self.sum * kept, self.weight * kept);
+    }
+
+    fn add(&mut self, value: f64, weight: f64, kept: f64) {
+        self.fade(kept);
+        self.sum += value * weight;
+        self.weight += weight;
+    }
+
+    fn get(&self) -> Option<f64> {
+        (self.weight >= LEAST_WEIGHT).then(|| self.sum / self.weight)
+    }
+}
+
+#[derive(Debug, Default)]
 pub(super) struct CpuGuard {
-    seen: f64,
-    runnable: f64,
+    /// The share of busy workers that are on a core or waiting for one.
+    runnable: FadingMean,
+    blocked: FadingMean,
     faded: f64,
     sampled: f64,
     blind: bool,
@@ -53,15 +81,20 @@ impl CpuGuard {
     /// `held_for` is how long the guard has been holding the pool back.
     pub fn room(&mut self, now: &Moment, held_for: f64, probe: &mut dyn CpuProbe) -> Room {
         let cores = probe.cores();
-        let fade = (-(now.time - self.faded).abs() / FADE).exp();
-        (self.seen, self.runnable, self.faded) = (self.seen * fade, self.runnable * fade, now.time);
+        let elapsed = (now.time - std::mem::replace(&mut self.faded, now.time)).abs();
+        self.runnable.fade((-elapsed / FADE).exp());
+        self.blocked.fade((-elapsed / BLOCKED_MEMORY.1).exp());
         if !self.blind && (now.time - self.sampled).abs() >= (held_for / 4.0).min(SLOWEST_SAMPLING)
         {
             self.sampled = now.time;
             match probe.sample_workers(SAMPLE) {
                 Some(sample) if sample.seen > 0 => {
-                    self.seen = EARLIER_SAMPLES * self.seen + sample.seen as f64;
-                    self.runnable = EARLIER_SAMPLES * self.runnable + sample.runnable as f64;
+                    let seen = sample.seen as f64;
+                    let share = sample.runnable as f64 / seen;
+                    self.runnable.add(share, seen, EARLIER_SAMPLES);
+                    let running = now.pool.running as f64;
+                    self.blocked
+                        .add((1.0 - share) * running, running, BLOCKED_MEMORY.0);
                 }
                 Some(_) => {}
                 None => self.blind = true,
@@ -81,36 +114,31 @@ impl CpuGuard {
     }
 
     fn by_states(&mut self, now: &Moment, cores: Cores) -> (f64, bool) {
-        if self.seen < LEAST_WEIGHT {
+        let (Some(share), Some(blocked)) = (self.runnable.get(), self.blocked.get()) else {
             return (f64::INFINITY, false);
-        }
-        let share = self.runnable / self.seen;
+        };
         let running = now.pool.running.max(1) as f64;
         let runnable = share * running;
         // Workers that also block come to the cores at random, so it takes a queue to fill them.
         let queue = if cores.by_quota {
             cores.count / 2.0
         } else {
-            cores.count + 3.0
+            cores.count + 4.0
         };
         let wanted = cores.count + (1.0 - share) * queue;
-        let workers = if runnable >= wanted {
-            running - runnable + wanted
-        } else {
-            // Only half of the way, since the sample is small and queueing sets in suddenly.
-            running * (wanted / runnable).sqrt()
-        };
-        let saturated = 2.0 * runnable >= wanted;
         if runnable >= wanted {
             self.wary_until = now.time + FADE;
         }
-        // Workers that compute in step are also all blocked at once, which is no sign of room.
-        let step = if now.time < self.wary_until {
-            wanted.max(running / 4.0)
+        let workers = if now.time >= self.wary_until {
+            // Only half of the way, since the sample is small and queueing sets in suddenly.
+            running * (wanted / runnable).sqrt()
+        } else if 4.0 * runnable < cores.count {
+            // The work may have changed, or workers that compute in step are all blocked at once.
+            (blocked + wanted).max(WARY_GROWTH * running)
         } else {
-            f64::INFINITY
+            blocked + wanted
         };
-        (workers.min(running + step), saturated)
+        (workers, 2.0 * runnable >= wanted)
     }
 
     fn by_usage(&mut self, now: &Moment, cores: Cores, probe: &mut dyn CpuProbe) -> (f64, bool) {
