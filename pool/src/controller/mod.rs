@@ -80,7 +80,7 @@ impl Controller {
         let is_new_backlog = backlog.is_up() && !self.saw_backlog;
         let is_due = self.look_at.is_some_and(|at| at <= now);
         if !(is_new_backlog || is_due || is_winding_down || self.settings != Some(settings)) {
-            return shared.start_workers(usize::MAX);
+            return shared.start_workers(0);
         }
         self.settings = Some(settings);
 
@@ -94,13 +94,13 @@ impl Controller {
             .map(|delay| now.saturating_add(clock::nanos(delay)));
         let wants_alarm = decision.alarm;
         shared.adopt(decision, &reading);
-        // A pool that winds down keeps no minimum: it has workers only for the work at hand.
+
         let at_hand = if reading.backlog == 0 {
             0
         } else {
             reading.running + reading.backlog
         };
-        shared.start_workers(if is_winding_down { at_hand } else { usize::MAX });
+        shared.start_workers(at_hand);
 
         // While the flag is up nobody rings, so sizing chooses between the alarm and its timer.
         self.saw_backlog = backlog.is_up();

@@ -197,10 +197,16 @@ impl Crew {
         retires
     }
 
-    /// Books the start of one worker, if there are fewer than the target and than `at_most`.
-    pub(super) fn book_start(&self, at_most: usize) -> bool {
+    /// Books the start of one worker, if there are too few. A pool that winds down keeps no
+    /// minimum: it has workers only for the runs `at_hand`.
+    pub(super) fn book_start(&self, at_hand: usize) -> bool {
         let count = &mut self.roster.lock().count;
-        let is_short = count.ready + count.starting < count.target.min(at_most);
+        let wanted = if count.is_winding_down {
+            count.target.min(at_hand)
+        } else {
+            count.target
+        };
+        let is_short = count.ready + count.starting < wanted;
         count.starting += usize::from(is_short);
         is_short
     }

@@ -144,7 +144,7 @@ impl Shared {
             self.log(Resize::by_hand(self.age(clock::now()), from, to));
         }
         if !crew.headcount().is_winding_down {
-            self.start_workers(usize::MAX);
+            self.start_workers(0);
             self.ring();
         }
         Ok(())

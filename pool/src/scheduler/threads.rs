@@ -82,7 +82,7 @@ impl Shared {
         let crew = &self.signals.crew;
         // A failed start frees its booking, so the bookings alone would never run out.
         for _ in 0..crew.headcount().target {
-            if crew.book_start(usize::MAX) {
+            if crew.book_start(0) {
                 self.start_worker(Some(witness.clone()))?;
             }
         }
@@ -94,17 +94,18 @@ impl Shared {
         Ok(())
     }
 
-    /// Starts workers until there are as many as the target, or `at_most`.
+    /// Starts workers until there are as many as the target, or, in winding down, the runs `at_hand`.
     ///
     /// After a failure only one is tried at a time, and only when the back-off has passed.
-    pub(crate) fn start_workers(self: &Arc<Self>, at_most: usize) {
+    pub(crate) fn start_workers(self: &Arc<Self>, at_hand: usize) {
         let crew = &self.signals.crew;
-        loop {
+        // Workers may exit as fast as they start, so the bookings alone might never run out.
+        for _ in 0..crew.headcount().target {
             let outage = self.threads.lock().outage;
             let must_wait = outage.is_some_and(|outage| {
                 clock::now() < outage.retry_at || crew.headcount().starting > 0
             });
-            if must_wait || !crew.book_start(at_most) || self.start_worker(None).is_err() {
+            if must_wait || !crew.book_start(at_hand) || self.start_worker(None).is_err() {
                 return;
             }
         }

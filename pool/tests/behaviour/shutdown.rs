@@ -200,3 +200,31 @@ fn waiting_for_the_pool_does_not_hang_in_a_task_that_its_worker_runs_for_another
     let outer = pool.spawn_blocking(move || full.spawn_blocking(move || inside.wait_idle()).join());
     finish(outer).unwrap().unwrap();
 }
+
+#[test]
+fn a_shutdown_during_growth_ends_the_growth() {
+    let starts = Count::default();
+    let pool = fixed_builder(1)
+        .on_worker_start(starts.adder())
+        .build()
+        .unwrap();
+    let growing = pool.clone();
+    let grown = in_background(move || growing.resize(500..=500));
+    starts.reach(5);
+    pool.shutdown();
+    grown().unwrap();
+    assert!(starts.get() <= 500, "{} workers started", starts.get());
+}
+
+#[test]
+fn resizing_a_pool_that_has_shut_down_starts_no_worker() {
+    let starts = Count::default();
+    let pool = fixed_builder(1)
+        .on_worker_start(starts.adder())
+        .build()
+        .unwrap();
+    pool.shutdown();
+    pool.resize(8..=8).unwrap();
+    pool.shutdown();
+    assert_eq!(starts.get(), 1);
+}
