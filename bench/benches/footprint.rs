@@ -1,4 +1,4 @@
-//! What the pool allocates, and how long reading its statistics takes.
+//! What the pool costs beside its tasks: memory, reading its statistics, and its controller.
 
 use std::alloc::System;
 use std::hint::black_box;
@@ -6,7 +6,9 @@ use std::sync::mpsc;
 use std::thread;
 use std::time::{Duration, Instant};
 
-use littlepool::Pool;
+use littlepool::sizing::Predictive;
+use littlepool::{Builder, Pool};
+use littlepool_bench::load::{Kind, Scenario};
 use stats_alloc::{INSTRUMENTED_SYSTEM, Region, StatsAlloc};
 
 #[global_allocator]
@@ -23,6 +25,11 @@ fn main() {
     workers();
     lanes();
     reading_stats();
+    controller("the default policy", Pool::builder());
+    controller(
+        "the predictive policy",
+        Pool::builder().policy(Predictive::new()),
+    );
 }
 
 fn fixed(workers: usize) -> Pool {
@@ -115,4 +122,36 @@ fn reading_stats() {
         "| `stats()` with 64 busy workers, median | {:.0?} | ≤ 100 µs |",
         times[times.len() / 2]
     );
+}
+
+fn controller(policy: &str, pool: Builder) {
+    let (pool, began) = (pool.name("watched").build().unwrap(), Instant::now());
+    for arrival in Scenario::new(Kind::Steady, 1.0, 1).load().arrivals {
+        thread::sleep(arrival.at.saturating_sub(began.elapsed()));
+        pool.execute(move || thread::sleep(arrival.work.length()))
+            .unwrap();
+    }
+    if let Some(time) = cpu_time("watched-ctl") {
+        println!(
+            "| Share of a core for the controller, with {policy} and 1,000 tasks a second | {:.2}% | ≤ 1% |",
+            100.0 * time.div_duration_f64(began.elapsed())
+        );
+    }
+    pool.shutdown();
+}
+
+/// The time that the thread of this name has spent on a core, if Linux is there to tell.
+fn cpu_time(name: &str) -> Option<Duration> {
+    let threads = std::fs::read_dir("/proc/self/task").ok()?.flatten();
+    let read = |thread: &std::fs::DirEntry, file| std::fs::read_to_string(thread.path().join(file));
+    let thread = threads
+        .into_iter()
+        .find(|thread| read(thread, "comm").is_ok_and(|comm| comm.trim() == name))?;
+    let nanos = read(&thread, "schedstat")
+        .ok()?
+        .split(' ')
+        .next()?
+        .parse()
+        .ok()?;
+    Some(Duration::from_nanos(nanos))
 }

@@ -57,6 +57,16 @@ fn lasting_cpu_overload_settles_near_the_cores_even_under_a_quota() {
 }
 
 #[test]
+fn a_pool_that_was_cpu_bound_grows_once_its_work_blocks() {
+    let overload = at_once(700, Duration::ZERO, Work::Compute(ms(3)));
+    let run = play(Load {
+        scored_from: ms(1_500),
+        ..Load::open(overload.chain(sleeps(1_000.0, ms(100), 1..6)))
+    });
+    assert!(run.wait_p99 <= SETTINGS.wait_target, "{:?}", run.wait_p99);
+}
+
+#[test]
 fn without_thread_signals_a_cpu_bound_batch_still_settles() {
     for cores in [1.0, 2.0, 8.0] {
         let machine = Machine {

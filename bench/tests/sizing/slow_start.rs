@@ -41,6 +41,17 @@ fn workers_that_are_on_their_way_are_not_ordered_again() {
 }
 
 #[test]
+fn a_chance_lull_in_finishes_does_not_order_a_crowd() {
+    let run = play(
+        Load::open(sleeps(400.0, ms(100), 0..3_000)),
+        Contender::Sized(None),
+        None,
+    );
+    let peak = run.peak_in(crate::seconds(20..3_000));
+    assert!(peak <= 85, "{peak} workers for a load that needs 53");
+}
+
+#[test]
 fn slow_starters_are_kept_longer_unless_keep_alive_says_otherwise() {
     let after_the_rush = |run: &Outcome| mean_workers(run, 12..14);
     let slow = play(rush(), Contender::Sized(None), None);

@@ -16,7 +16,9 @@ const FADE: f64 = 0.25;
 /// The same two for the count of blocked workers. It does not change with the size of a pool that
 /// saturates the CPU, so it can be averaged for long enough to smooth out workers that are in step.
 const BLOCKED_MEMORY: (f64, f64) = (0.95, 1.0);
-/// The growth allowed at one look, soon after a saturation.
+/// How long a saturation calls for small steps.
+const WARY_FOR: f64 = 0.5;
+/// The growth allowed at one look meanwhile.
 const WARY_GROWTH: f64 = 1.25;
 /// Evidence that weighs less than this many workers is none.
 const LEAST_WEIGHT: f64 = 0.05;
@@ -126,8 +128,9 @@ impl CpuGuard {
             cores.count + 4.0
         };
         let wanted = cores.count + (1.0 - share) * queue;
-        if runnable >= wanted {
-            self.wary_until = now.time + FADE;
+        let saturated = 2.0 * runnable >= wanted;
+        if runnable >= wanted || saturated && now.time < self.wary_until {
+            self.wary_until = now.time + WARY_FOR;
         }
         let workers = if now.time >= self.wary_until {
             // Only half of the way, since the sample is small and queueing sets in suddenly.
@@ -138,7 +141,7 @@ impl CpuGuard {
         } else {
             blocked + wanted
         };
-        (workers, 2.0 * runnable >= wanted)
+        (workers, saturated)
     }
 
     fn by_usage(&mut self, now: &Moment, cores: Cores, probe: &mut dyn CpuProbe) -> (f64, bool) {

@@ -44,13 +44,12 @@ impl Estimator {
             length *= 2.0;
         }
         let windows = self.starts.map(|(start, _)| mark - start);
-        let runs = longest_steady(&windows, |span| (span.finished, span.busy));
+        // A fluke in a short window would order workers that come long after it has passed.
+        let windows = at_least(&windows, now.startup / 8.0);
+        let runs = longest_steady(windows, |span| (span.finished, span.busy));
         let mut run_time = runs.run_time();
         // A burst that is shorter than a run keeps fewer workers busy than its rate suggests.
-        let too_short = windows[..WINDOWS - 1]
-            .iter()
-            .take_while(|span| span.time < run_time);
-        let steady = longest_steady(&windows[too_short.count()..], |span| {
+        let steady = longest_steady(at_least(windows, run_time), |span| {
             (span.offered, span.time)
         });
         let rate = steady.offered / steady.time.max(SHORTEST_WINDOW);
@@ -65,6 +64,14 @@ impl Estimator {
             wait_ratio: steady.waited / (steady.waited + steady.busy).max(f64::MIN_POSITIVE),
         }
     }
+}
+
+/// The windows that cover `time`, or else the longest.
+fn at_least(windows: &[Span], time: f64) -> &[Span] {
+    let too_short = windows[..windows.len() - 1]
+        .iter()
+        .take_while(|span| span.time < time);
+    &windows[too_short.count()..]
 }
 
 /// `events` gives a window's count of events, and the time in which they could have happened.
