@@ -5,3 +5,6 @@ mod metrics {}
 
 #[doc = include_str!("../../docs/operations.md")]
 mod operations {}
+
+#[doc = include_str!("../../README.md")]
+mod readme {}

@@ -18,4 +18,5 @@ pages! {
     migrating: "migrating.md",
     overload: "overload.md",
     queueing: "queueing.md",
+    sizing: "sizing.md",
 }
