@@ -63,7 +63,15 @@ impl<T: Queued> Lanes<T> {
             self.note_rejection(id, refusal.reason);
             return Admission::Refuse(refusal);
         }
-        let (room, is_pools_bound) = self.find_room(id, patience);
+        let lane = &self.lanes[id];
+        let (room, is_pools_bound) = if lane.usage.room_left(&lane.settings.limits) > 0
+            && self.usage.room_left(&self.sharing.limits) > 0
+        {
+            (Room::Free, false)
+        } else {
+            self.recall_all();
+            self.find_room(id, patience)
+        };
         let admission = match room {
             Room::Free => Admission::Queue { displaced: None },
             Room::Displace {
@@ -130,11 +138,7 @@ impl<T: Queued> Lanes<T> {
             (&lane.usage, &lane.settings.limits),
             (&self.usage, &self.sharing.limits),
         ] {
-            if let Some(room) = usage
-                .room
-                .as_ref()
-                .filter(|_| usage.reached(limits).next().is_none())
-            {
+            if let Some(room) = usage.room.as_ref().filter(|_| usage.room_left(limits) > 0) {
                 self.notices.room.push((room.clone(), 1));
             }
         }
@@ -153,6 +157,9 @@ impl<T: Queued> Lanes<T> {
                 reason: Reason::CircuitOpen,
                 retry_after: Some(delay),
             });
+        }
+        if lane.usage.limiter.is_none() && self.usage.limiter.is_none() {
+            return Ok(());
         }
         // A retry has to pass both limits, so it takes the longer delay; `None` is never.
         let limiters = lane.usage.limiter.iter_mut().chain(&mut self.usage.limiter);

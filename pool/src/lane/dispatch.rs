@@ -14,7 +14,9 @@ use crate::task::{Outcome, Reason, Sample};
 pub(crate) struct Ticket {
     pub lane: LaneId,
     /// When it took one of the lane's running slots, if a worker has it.
-    began_at: Option<Nanos>,
+    pub(super) began_at: Option<Nanos>,
+    /// When the worker must give back the runs that were lent with it.
+    pub(super) loan_due_at: Option<Nanos>,
     /// When the lane's own limits last stopped holding it.
     pub released_at: Nanos,
     /// It is to be cancelled instead of run.
@@ -26,6 +28,7 @@ impl Ticket {
         Self {
             lane,
             began_at: None,
+            loan_due_at: None,
             released_at: 0,
             verdict,
         }
@@ -33,8 +36,9 @@ impl Ticket {
 }
 
 /// How a ticket's run went.
-pub(crate) struct Ending<'a> {
-    pub sample: &'a Sample,
+#[derive(Clone, Copy)]
+pub(crate) struct Ending {
+    pub sample: Sample,
     pub was_late: bool,
     pub reported_failure: bool,
 }
@@ -47,11 +51,12 @@ impl<T: Queued> Lanes<T> {
         lane.usage.unstarted += 1;
         self.usage.unstarted += 1;
         self.queued += 1;
-        lane.backlog_index.get_or_insert_with(|| {
+        // Behind another unstarted task it changes nothing else.
+        if lane.backlog_index.is_none() {
+            lane.backlog_index = Some(self.backlogged.len());
             self.backlogged.push(id);
-            self.backlogged.len() - 1
-        });
-        self.review(id, now);
+            self.review(id, now);
+        }
     }
 
     pub(crate) fn push_woken(&mut self, id: LaneId, run: T, now: Nanos) {
@@ -65,6 +70,7 @@ impl<T: Queued> Lanes<T> {
         self.release_due(now);
         let (id, takes_fresh) = loop {
             let id = self.contest.choose(now)?;
+            self.recall_for(id, now);
             let lane = &self.lanes[id];
             let fresh = lane.fresh.front().filter(|_| self.next_start(id) <= now);
             match (fresh, lane.woken.front()) {
@@ -88,6 +94,7 @@ impl<T: Queued> Lanes<T> {
         let ticket = Ticket {
             lane: id,
             began_at: Some(now),
+            loan_due_at: None,
             released_at: lane.released_at,
             verdict,
         };
@@ -96,52 +103,64 @@ impl<T: Queued> Lanes<T> {
         Some((run, ticket))
     }
 
-    pub(crate) fn finish(&mut self, ticket: Ticket, ending: Ending<'_>, now: Nanos) {
-        let Ending {
-            sample,
-            was_late,
-            reported_failure,
-        } = ending;
-        let (id, lane) = (ticket.lane, &mut self.lanes[ticket.lane]);
-        let time = sample.run.map(|run| run.time);
-        lane.note(|ledger| ledger.record(sample));
-        if let Some(time) = time {
-            lane.mean_run = if lane.mean_run == 0 {
-                time
-            } else {
-                lane.mean_run - lane.mean_run / 16 + time / 16
-            };
-        }
+    /// A loan that came with the ticket must have been recalled.
+    pub(crate) fn finish(&mut self, ticket: Ticket, ending: &Ending, now: Nanos) {
         if let Some(began_at) = ticket.began_at {
-            lane.running -= 1;
-            lane.note(|ledger| ledger.end_run(began_at, time.unwrap_or(0), was_late));
-            self.contest.end_run(id, time.unwrap_or(0), now);
+            let time = ending.sample.run.map_or(0, |run| run.time);
+            self.free_slot(ticket.lane, began_at, time, now);
         }
-        if let Some(task) = &sample.task {
-            let accepted_at = task.ended_at.saturating_sub(task.sojourn);
-            lane.usage.in_flight -= 1;
-            lane.used_at = now;
-            self.usage.in_flight -= 1;
-            if let Some(breaker) = &mut lane.breaker {
-                let ending = match task.outcome {
-                    Outcome::Cancelled(_) => admission::Ending::Cancelled,
-                    Outcome::Completed if !reported_failure => admission::Ending::Succeeded,
-                    _ => admission::Ending::Failed,
-                };
-                let [now, accepted_at, service] =
-                    [now, accepted_at, task.service_time.unwrap_or(0)].map(Duration::from_nanos);
-                breaker.record(now, accepted_at, service, ending);
-            }
-            let was_too_late = matches!(
-                task.outcome,
-                Outcome::Cancelled(Reason::Deadline | Reason::StandingQueue)
-            );
-            if was_too_late && ticket.released_at <= accepted_at {
-                self.note_shortage(id);
-            }
-            self.offer_room(id);
+        self.count_ending(&ticket, ending);
+        if ending.sample.task.is_some() {
+            self.offer_room(ticket.lane);
         }
-        self.review(id, now);
+        self.review(ticket.lane, now);
+    }
+
+    pub(super) fn free_slot(&mut self, id: LaneId, began_at: Nanos, time: Nanos, now: Nanos) {
+        let lane = &mut self.lanes[id];
+        lane.running -= 1;
+        lane.note(|ledger| ledger.end_run(began_at));
+        self.contest.end_run(id, time, now);
+    }
+
+    pub(super) fn count_ending(&mut self, ticket: &Ticket, ending: &Ending) {
+        let (lane, sample) = (&mut self.lanes[ticket.lane], &ending.sample);
+        lane.note(|ledger| ledger.record(sample));
+        if let Some(run) = sample.run {
+            lane.mean_run = if lane.mean_run == 0 {
+                run.time
+            } else {
+                lane.mean_run - lane.mean_run / 16 + run.time / 16
+            };
+            if ticket.began_at.is_some() {
+                lane.note(|ledger| ledger.add_worker_time(run.time, ending.was_late));
+            }
+        }
+        let Some(task) = &sample.task else {
+            return;
+        };
+        let accepted_at = task.ended_at.saturating_sub(task.sojourn);
+        lane.usage.in_flight -= 1;
+        lane.used_at = lane.used_at.max(task.ended_at);
+        self.usage.in_flight -= 1;
+        if let Some(breaker) = &mut lane.breaker {
+            let ending = match task.outcome {
+                Outcome::Cancelled(_) => admission::Ending::Cancelled,
+                Outcome::Completed if !ending.reported_failure => admission::Ending::Succeeded,
+                _ => admission::Ending::Failed,
+            };
+            let [now, accepted_at, service] =
+                [task.ended_at, accepted_at, task.service_time.unwrap_or(0)]
+                    .map(Duration::from_nanos);
+            breaker.record(now, accepted_at, service, ending);
+        }
+        let was_too_late = matches!(
+            task.outcome,
+            Outcome::Cancelled(Reason::Deadline | Reason::StandingQueue)
+        );
+        if was_too_late && ticket.released_at <= accepted_at {
+            self.note_shortage(ticket.lane);
+        }
     }
 
     /// Takes every queued run, to be cancelled, whatever holds it.

@@ -94,6 +94,7 @@ pub(super) struct Contest {
     accounts: Vec<Account>,
     /// Highest priority first.
     levels: Vec<Level>,
+    top_priority: i8,
     contenders: usize,
     turns: u64,
     longest_run: f64,
@@ -116,6 +117,12 @@ impl Contest {
         let account = &mut self.accounts[id];
         account.settle(now);
         (account.per_weight, account.priority) = (weight.recip(), priority);
+        self.top_priority = self.top_priority.max(priority);
+    }
+
+    /// Whether no lane has ever had a higher one.
+    pub(super) fn has_top_priority(&self, id: LaneId) -> bool {
+        self.accounts[id].priority >= self.top_priority
     }
 
     pub(super) fn has_contenders(&self) -> bool {

@@ -6,6 +6,7 @@
 mod admit;
 mod dispatch;
 mod fair;
+mod loan;
 mod seats;
 mod settings;
 mod state;
@@ -15,6 +16,7 @@ mod tests;
 
 pub(crate) use admit::{Admission, Patience};
 pub(crate) use dispatch::{Ending, Ticket};
+pub(crate) use loan::Hand;
 pub use settings::Overflow;
 pub(crate) use settings::{LaneSettings, Limits, Sharing};
 pub(crate) use state::LaneKey;

@@ -62,6 +62,24 @@ impl Usage {
         })
     }
 
+    /// How far its counts may lag and do no harm: not at all if a limiter or a waiter needs them.
+    pub(super) fn slack(&self, limits: &Limits) -> usize {
+        let is_awaited = |room: &Arc<Event>| room.total_listeners() > 0;
+        if self.limiter.is_some() || self.room.as_ref().is_some_and(is_awaited) {
+            return 0;
+        }
+        self.room_left(limits)
+    }
+
+    /// The tasks that fit before a bound is reached.
+    pub(super) fn room_left(&self, limits: &Limits) -> usize {
+        let room_left = |limit: Option<(usize, Overflow)>, used| {
+            limit.map_or(usize::MAX, |(bound, _)| bound.saturating_sub(used))
+        };
+        room_left(limits.queue_capacity, self.unstarted)
+            .min(room_left(limits.max_in_flight, self.in_flight))
+    }
+
     /// The tasks that count against the bound with this reason.
     pub(super) fn against(&self, reason: Reason) -> usize {
         if reason == Reason::QueueFull {

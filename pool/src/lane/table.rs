@@ -8,6 +8,7 @@ use event_listener::Event;
 use slab::Slab;
 
 use super::fair::Contest;
+use super::loan::Loan;
 use super::seats::{Seat, Seats};
 use super::state::{LaneState, Usage};
 use super::{LaneId, LaneKey, LaneSettings, Queued, Sharing, UNNAMED};
@@ -41,6 +42,7 @@ pub(crate) struct Lanes<T> {
     pub(super) usage: Usage,
     pub(super) contest: Contest,
     pub(super) seats: Seats,
+    pub(super) loans: Vec<Loan<T>>,
     pub(super) timers: BTreeSet<(Nanos, LaneId)>,
     /// The lanes with unstarted tasks.
     pub(super) backlogged: Vec<LaneId>,
@@ -60,6 +62,7 @@ impl<T: Queued> Lanes<T> {
             usage: Usage::default(),
             contest: Contest::default(),
             seats: Seats::default(),
+            loans: Vec::new(),
             timers: BTreeSet::new(),
             backlogged: Vec::new(),
             queued: 0,

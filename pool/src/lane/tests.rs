@@ -129,8 +129,8 @@ impl Bench {
                 );
                 self.lanes.finish(
                     ticket,
-                    Ending {
-                        sample: &sample,
+                    &Ending {
+                        sample,
                         was_late: false,
                         reported_failure: false,
                     },

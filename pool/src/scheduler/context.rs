@@ -28,6 +28,8 @@ pub(crate) struct Context {
     pub(super) run: CurrentRun,
     /// Its last run was a lane's.
     pub(super) has_left_lane: Cell<bool>,
+    /// That run's ticket, if the worker has borrowed more and must go on with them.
+    pub(super) deferred: Cell<Option<Ticket>>,
     pub(super) must_retire: Cell<bool>,
     /// Present while the thread cancels displaced tasks: those that it has yet to.
     pub(super) displaced: RefCell<Option<VecDeque<(Run, Ticket)>>>,
@@ -55,6 +57,7 @@ impl Context {
             now: Cell::new(clock::now()),
             run: CurrentRun::default(),
             has_left_lane: Cell::new(false),
+            deferred: Cell::new(None),
             must_retire: Cell::new(false),
             displaced: RefCell::new(None),
             outer: Self::current(),

@@ -64,7 +64,7 @@ impl Shared {
             None => self.push(run, context, Urgency::IfStranded),
             Some(lane) => {
                 let now = run.ready_at;
-                self.lanes().push_woken(lane, run, now);
+                self.lanes_with_loans_out().push_woken(lane, run, now);
                 // A worker that has just served a lane announces whatever it leaves there.
                 if !will_return {
                     self.announce_lanes();

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 
-use crossbeam_utils::CachePadded;
+use crossbeam_utils::{Backoff, CachePadded};
 use parking_lot::{Mutex, MutexGuard};
 
 use super::Shared;
@@ -13,6 +13,9 @@ use super::job::Run;
 use super::signals::{Urgency, Wakeups};
 use crate::clock::Nanos;
 use crate::lane::Lanes;
+
+/// Tries at the lock before the thread gives up its core: a few microseconds in all.
+const SPINS: usize = 8;
 
 pub(super) struct Gate {
     /// Mirrors of the lanes' state, so that a pool without lanes never takes the lock.
@@ -28,6 +31,19 @@ impl Gate {
             has_startable: CachePadded::default(),
             lanes: Mutex::new(Lanes::new()),
         }
+    }
+
+    /// Settling a loan takes longer than the mutex spins for, and less than yielding the core does.
+    #[inline]
+    fn lock(&self) -> MutexGuard<'_, Lanes<Run>> {
+        let backoff = Backoff::new();
+        for _ in 0..SPINS {
+            if let Some(lanes) = self.lanes.try_lock() {
+                return lanes;
+            }
+            backoff.spin();
+        }
+        self.lanes.lock()
     }
 
     #[inline]
@@ -48,12 +64,20 @@ pub(crate) struct LanesGuard<'a> {
 }
 
 impl Shared {
-    /// Locks the lanes. Whoever makes a run startable through this must announce it afterwards.
-    #[inline]
+    /// Locks the lanes, with every count exact. Whoever makes a run startable through this must
+    /// announce it afterwards.
     pub(crate) fn lanes(self: &Arc<Self>) -> LanesGuard<'_> {
+        let mut lanes = self.lanes_with_loans_out();
+        lanes.recall_all();
+        lanes
+    }
+
+    /// The same for the steps of a run, which recall loans themselves when they must.
+    #[inline]
+    pub(super) fn lanes_with_loans_out(self: &Arc<Self>) -> LanesGuard<'_> {
         LanesGuard {
             shared: self,
-            lanes: Some(self.gate.lanes.lock()),
+            lanes: Some(self.gate.lock()),
         }
     }
 

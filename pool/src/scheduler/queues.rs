@@ -9,6 +9,7 @@ use crossbeam_utils::Backoff;
 use super::job::Run;
 use super::stock::{Shelf, Stock};
 use crate::clock::Nanos;
+use crate::lane::Hand;
 use crate::stats::Meter;
 use crate::sync::AtomicBool;
 
@@ -43,6 +44,7 @@ pub(super) struct Local {
     pub deque: Worker<Run>,
     pub shelf: Arc<Deque>,
     pub meter: Arc<Meter>,
+    pub hand: Arc<Hand<Run>>,
     /// The length of its recent runs. It rises at once and falls slowly.
     pace: Cell<Nanos>,
 }
@@ -59,6 +61,7 @@ impl Local {
             deque,
             shelf,
             meter,
+            hand: Hand::new(),
             pace: Cell::new(BATCH_TIME),
         }
     }

@@ -170,11 +170,17 @@ impl Context {
         self.run.ticket.set(None);
         self.has_left_lane.set(true);
         let ending = Ending {
-            sample: &sample,
+            sample,
             was_late: self.run.is_late.get(),
             reported_failure,
         };
-        self.shared.lanes().finish(ticket, ending, self.now.get());
+        let (hand, now) = (self.local.as_ref().map(|local| &local.hand), self.now.get());
+        if !self.must_retire.get() && hand.is_some_and(|hand| hand.defer(&ticket, &ending, now)) {
+            return self.deferred.set(Some(ticket));
+        }
+        let mut lanes = self.shared.lanes_with_loans_out();
+        hand.inspect(|hand| lanes.recall_from(hand));
+        lanes.finish(ticket, &ending, now);
     }
 
     #[inline(never)]
@@ -183,7 +189,9 @@ impl Context {
         if times.outcome == Outcome::Cancelled(Reason::Deadline) && self.lane().is_none() {
             shared.ledger.turn_away();
         }
-        let lane = self.lane().and_then(|lane| shared.lanes().name(lane));
+        let lane = self
+            .lane()
+            .and_then(|lane| shared.lanes_with_loans_out().name(lane));
         let report = TaskReport {
             label: Label {
                 name: origin.name().cloned(),

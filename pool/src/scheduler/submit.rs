@@ -111,7 +111,7 @@ impl Shared {
         );
         loop {
             let now = clock::now();
-            let mut lanes = self.lanes();
+            let mut lanes = self.lanes_with_loans_out();
             let admission = if self.door.is_closed() && !has_parent {
                 lanes.note_rejection(lane, Reason::Shutdown);
                 Admission::Refuse(Reason::Shutdown.into())

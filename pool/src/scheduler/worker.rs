@@ -88,7 +88,18 @@ impl Worker<'_> {
                 context.now.set(clock::now());
             }
             context.serve(run, None);
+            self.serve_borrowed_runs();
             self.serve_own_quick_runs();
+        }
+    }
+
+    fn serve_borrowed_runs(&self) {
+        let context = self.context;
+        while let Some(last) = context.deferred.take()
+            && let Some((run, ticket)) = self.local.hand.next(last, context.now.get())
+        {
+            context.run.ticket.set(Some(ticket));
+            context.serve(run, None);
         }
     }
 
@@ -166,7 +177,9 @@ impl Worker<'_> {
             Source::Lanes if !self.shared.gate.has_startable() => return None,
             Source::Lanes => {
                 let now = clock::now();
-                let (run, ticket) = self.shared.lanes().pop(now)?;
+                let mut lanes = self.shared.lanes_with_loans_out();
+                let (run, mut ticket) = lanes.pop(now)?;
+                lanes.lend(&mut ticket, &local.hand, now);
                 self.context.now.set(now);
                 self.context.run.ticket.set(Some(ticket));
                 return Some(run);

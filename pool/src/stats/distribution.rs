@@ -39,12 +39,16 @@ pub struct Distribution {
 
 impl Distribution {
     pub(crate) fn new(precision: Precision) -> Self {
-        let histogram = match precision {
-            Precision::Fine => Histogram::new_with_bounds(16, LONGEST, 2),
-            Precision::Coarse => Histogram::new_with_bounds(1024, LONGEST, 1),
+        let (unit, digits) = match precision {
+            Precision::Fine => (16, 2),
+            Precision::Coarse => (1024, 1),
         };
+        let mut histogram =
+            Histogram::new_with_bounds(unit, 2 * unit, digits).expect("the bounds are valid");
+        // It grows to the longest time seen, so an unused one costs little to keep or to copy.
+        histogram.auto(true);
         Self {
-            histogram: histogram.expect("the bounds are valid"),
+            histogram,
             sum: 0,
             max: 0,
         }
@@ -52,9 +56,19 @@ impl Distribution {
 
     #[inline]
     pub(crate) fn record(&mut self, time: Nanos) {
-        self.histogram.saturating_record(time);
+        self.histogram
+            .record(time.min(LONGEST))
+            .expect("it grows to fit");
         self.sum += u128::from(time);
         self.max = self.max.max(time);
+    }
+
+    pub(crate) fn add(&mut self, other: &Self) {
+        self.histogram
+            .add(&other.histogram)
+            .expect("it grows to fit");
+        self.sum += other.sum;
+        self.max = self.max.max(other.max);
     }
 
     pub(crate) fn wrapping_sum(&self) -> Nanos {

@@ -1,7 +1,7 @@
 //! A lane's statistics, which stay small until the lane has done real work.
 
 use super::distribution::Precision;
-use super::records::Records;
+use super::recorder::Recorder;
 use super::totals::ByReason;
 use super::{Moments, Totals};
 use crate::clock::Nanos;
@@ -18,7 +18,7 @@ pub(crate) struct LaneLedger {
     runs_over_target: u64,
     turned_away: u64,
     recent: Vec<Sample>,
-    records: Option<Box<Records>>,
+    recorder: Option<Box<Recorder>>,
     rejected: Option<Box<ByReason>>,
 }
 
@@ -40,32 +40,37 @@ impl LaneLedger {
     }
 
     /// Ends what [`Self::begin_run`] began at `began_at`.
-    pub(crate) fn end_run(&mut self, began_at: Nanos, time: Nanos, was_late: bool) {
+    pub(crate) fn end_run(&mut self, began_at: Nanos) {
         self.running = self.running.since(Moments {
             count: 1,
             sum: began_at.into(),
         });
+    }
+
+    /// Counts a run that a worker served, as opposed to its submitter.
+    pub(crate) fn add_worker_time(&mut self, time: Nanos, was_late: bool) {
         self.finished_time += u128::from(time);
         self.runs_over_target += u64::from(was_late);
     }
 
     pub(crate) fn record(&mut self, sample: &Sample) {
         if self.recent.len() == BATCH {
-            let records = self
-                .records
-                .get_or_insert_with(|| Box::new(Records::new(Precision::Coarse)));
+            let recorder = self
+                .recorder
+                .get_or_insert_with(|| Box::new(Recorder::new(Precision::Coarse)));
             self.recent
                 .drain(..)
-                .for_each(|sample| records.add(&sample));
+                .for_each(|sample| recorder.add(&sample));
         }
         self.recent.push(*sample);
     }
 
     pub(crate) fn into_totals(self, now: Nanos) -> Totals {
-        let mut records = self
-            .records
-            .map_or_else(|| Records::new(Precision::Coarse), |boxed| *boxed);
-        self.recent.iter().for_each(|sample| records.add(sample));
+        let mut recorder = self
+            .recorder
+            .map_or_else(|| Recorder::new(Precision::Coarse), |boxed| *boxed);
+        self.recent.iter().for_each(|sample| recorder.add(sample));
+        let records = recorder.into_records();
         Totals {
             accepted: self.accepted.count,
             rejected: self.rejected.map_or_else(ByReason::default, |boxed| *boxed),

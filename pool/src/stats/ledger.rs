@@ -9,7 +9,7 @@ use slab::Slab;
 
 use super::distribution::Precision;
 use super::meter::CurrentRun;
-use super::records::Records;
+use super::recorder::Recorder;
 use super::ring::Fill;
 use super::totals::ByReason;
 use super::{Meter, Moments, RunCounts, Totals};
@@ -34,7 +34,7 @@ struct Meters {
 }
 
 struct Books {
-    records: Records,
+    recorder: Recorder,
     /// The count and total time of the runs that `mean_run` has forgotten.
     forgotten: (u64, Nanos),
 }
@@ -42,7 +42,7 @@ struct Books {
 impl Ledger {
     pub(crate) fn new() -> Self {
         let books = Books {
-            records: Records::new(Precision::Fine),
+            recorder: Recorder::new(Precision::Fine),
             forgotten: (0, 0),
         };
         Self {
@@ -62,12 +62,12 @@ impl Ledger {
     pub(crate) fn retire(&self, key: usize) {
         let mut meters = self.meters.lock();
         let meter = meters.live.remove(key);
-        meter.ring.drain_into(&mut self.books.lock().records);
+        meter.ring.drain_into(&mut self.books.lock().recorder);
         meters.retired_runs += meter.run_counts();
         meters.retired_accepted += meter.accepted();
     }
 
-    /// Records a sample of the worker that owns `meter`.
+    /// Recorder a sample of the worker that owns `meter`.
     #[inline(always)]
     pub(crate) fn record(&self, meter: &Meter, sample: Sample) {
         match meter.ring.push(&sample) {
@@ -77,10 +77,10 @@ impl Ledger {
         }
     }
 
-    /// Records a sample from a thread that is not a worker.
+    /// Recorder a sample from a thread that is not a worker.
     #[inline(never)]
     pub(crate) fn record_directly(&self, sample: Sample) {
-        self.books.lock().records.add(&sample);
+        self.books.lock().recorder.add(&sample);
     }
 
     #[inline(never)]
@@ -95,10 +95,10 @@ impl Ledger {
         /// The mean keeps at least this many runs and this much time in mind, and at most twice.
         const MEMORY: (u64, Nanos) = (32, 50_000_000);
 
-        meter.ring.drain_into(&mut books.records);
-        let (all, forgotten) = (&books.records.run_time, &mut books.forgotten);
-        let count = all.count() - forgotten.0;
-        let time = all.wrapping_sum().wrapping_sub(forgotten.1);
+        meter.ring.drain_into(&mut books.recorder);
+        let (all, forgotten) = (books.recorder.runs(), &mut books.forgotten);
+        let count = all.0 - forgotten.0;
+        let time = all.1.wrapping_sub(forgotten.1);
         self.mean_run
             .store(time.checked_div(count).unwrap_or(0), Relaxed);
         if count > 2 * MEMORY.0 && time > 2 * MEMORY.1 {
@@ -151,7 +151,7 @@ impl Ledger {
     /// because ends are read before acceptances, and a task is accepted before it ends.
     pub(crate) fn unfinished(&self, accepted_from_outside: impl FnOnce() -> Moments) -> u64 {
         let meters = self.meters.lock();
-        let ended = self.read_records(&meters, |records| records.ended.count);
+        let ended = self.read_records(&meters, Recorder::tasks_ended);
         let handing_over = meters
             .live
             .iter()
@@ -166,11 +166,12 @@ impl Ledger {
         accepted_from_outside: impl FnOnce() -> Moments,
     ) -> (Totals, usize, Nanos) {
         let meters = self.meters.lock();
-        let records = self.read_records(&meters, Records::clone);
+        let recorder = self.read_records(&meters, Recorder::clone);
         let mut accepted = meters.accepted();
         accepted += accepted_from_outside();
         let runs = meters.run_counts();
         let now = clock::now();
+        let records = recorder.into_records();
         let totals = Totals {
             accepted: accepted.count,
             rejected: *self.rejected.lock(),
@@ -183,7 +184,7 @@ impl Ledger {
         (totals, runs.running.count as usize, now)
     }
 
-    fn read_records<T>(&self, meters: &Meters, read: impl FnOnce(&Records) -> T) -> T {
+    fn read_records<T>(&self, meters: &Meters, read: impl FnOnce(&Recorder) -> T) -> T {
         // The lock is let go between steps, so that no worker waits for more than one of them.
         for (_, meter) in meters
             .live
@@ -192,7 +193,7 @@ impl Ledger {
         {
             self.drain(meter, &mut self.books.lock());
         }
-        read(&self.books.lock().records)
+        read(&self.books.lock().recorder)
     }
 }
 

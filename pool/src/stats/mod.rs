@@ -16,6 +16,7 @@ mod distribution;
 mod lane_ledger;
 mod ledger;
 mod meter;
+mod recorder;
 mod records;
 mod ring;
 mod snapshot;

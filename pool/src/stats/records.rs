@@ -2,7 +2,6 @@
 
 use super::distribution::{Distribution, Precision};
 use super::totals::{ByReason, Moments};
-use crate::task::{Outcome, RunTimes, Sample, TaskTimes};
 
 #[derive(Clone, Debug)]
 pub(crate) struct Records {
@@ -30,36 +29,6 @@ impl Records {
             panicked: 0,
             cancelled: ByReason::default(),
             ended: Moments::default(),
-        }
-    }
-
-    pub(crate) fn add(&mut self, sample: &Sample) {
-        if let Some(run) = sample.run {
-            self.add_run(run);
-        }
-        if let Some(task) = &sample.task {
-            self.add_task(task);
-        }
-    }
-
-    #[inline]
-    pub(crate) fn add_run(&mut self, run: RunTimes) {
-        self.run_wait.record(run.wait);
-        self.run_time.record(run.time);
-    }
-
-    #[inline]
-    pub(crate) fn add_task(&mut self, task: &TaskTimes) {
-        self.queue_wait.record(task.queue_wait);
-        if let Some(time) = task.service_time {
-            self.service_time.record(time);
-        }
-        self.sojourn.record(task.sojourn);
-        self.ended.add(task.ended_at);
-        match task.outcome {
-            Outcome::Completed => self.completed += 1,
-            Outcome::Panicked => self.panicked += 1,
-            Outcome::Cancelled(reason) => self.cancelled.add(reason),
         }
     }
 

@@ -6,7 +6,7 @@
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicU64, AtomicUsize};
 
-use super::records::Records;
+use super::recorder::Recorder;
 use crate::task::{Outcome, Reason, RunTimes, Sample, TaskTimes};
 
 const WORDS: usize = 512;
@@ -57,18 +57,18 @@ impl Ring {
             end = end.wrapping_add(1);
         };
         let tagged = |kind: u64, time: u64| kind << KIND_SHIFT | time & TIME_MASK;
-        match (sample.run, &sample.task) {
-            (Some(run), Some(task)) if *task == whole_task(run, task.ended_at) => {
+        match sample.as_whole_task() {
+            Some((run, ended_at)) => {
                 put(tagged(WHOLE_TASK, run.wait));
                 put(run.time);
-                put(task.ended_at);
+                put(ended_at);
             }
-            (run, task) => {
-                if let Some(run) = run {
+            None => {
+                if let Some(run) = sample.run {
                     put(tagged(RUN, run.wait));
                     put(run.time);
                 }
-                if let Some(task) = task {
+                if let Some(task) = &sample.task {
                     put(tagged(kind_of(task.outcome), task.queue_wait));
                     put(task.service_time.unwrap_or(NEVER_STARTED));
                     put(task.sojourn);
@@ -88,21 +88,20 @@ impl Ring {
         self.read.load(Acquire) == self.written.load(Acquire)
     }
 
-    pub(super) fn drain_into(&self, records: &mut Records) {
+    pub(super) fn drain_into(&self, recorder: &mut Recorder) {
         let end = self.written.load(Acquire);
         let mut next = self.read.load(Relaxed);
         while next != end {
             let word = |offset: usize| self.words[next.wrapping_add(offset) % WORDS].load(Relaxed);
             let (kind, wait, time) = (word(0) >> KIND_SHIFT, word(0) & TIME_MASK, word(1));
             let length = if kind == RUN {
-                records.add_run(RunTimes { wait, time });
+                recorder.add_run(RunTimes { wait, time });
                 2
             } else if kind == WHOLE_TASK {
-                records.add_run(RunTimes { wait, time });
-                records.add_task(&whole_task(RunTimes { wait, time }, word(2)));
+                recorder.add_whole_task(RunTimes { wait, time }, word(2));
                 3
             } else {
-                records.add_task(&TaskTimes {
+                recorder.add_task(&TaskTimes {
                     outcome: outcome_of(kind),
                     queue_wait: wait,
                     service_time: (time != NEVER_STARTED).then_some(time),
@@ -114,17 +113,6 @@ impl Ring {
             next = next.wrapping_add(length);
         }
         self.read.store(end, Release);
-    }
-}
-
-#[inline]
-fn whole_task(run: RunTimes, ended_at: u64) -> TaskTimes {
-    TaskTimes {
-        outcome: Outcome::Completed,
-        queue_wait: run.wait,
-        service_time: Some(run.time),
-        sojourn: run.wait + run.time,
-        ended_at,
     }
 }
 
@@ -154,7 +142,7 @@ mod tests {
     fn every_kind_of_sample_comes_out_as_it_went_in() {
         let mut rng = fastrand::Rng::with_seed(1);
         let ring = Ring::default();
-        let mut direct = Records::new(Precision::Fine);
+        let mut direct = Recorder::new(Precision::Fine);
         let mut drained = direct.clone();
         let (mut now, mut progress) = (1, Progress::new(1));
         for _ in 0..5_000 {
@@ -173,12 +161,15 @@ mod tests {
             if outcome.is_some() {
                 progress = Progress::new(now);
             }
-            direct.add(&sample);
+            // In its parts, so that this also checks the recorder's short cut for whole tasks.
+            sample.run.inspect(|&run| direct.add_run(run));
+            sample.task.inspect(|task| direct.add_task(task));
             if ring.push(&sample) == Fill::Full {
                 ring.drain_into(&mut drained);
             }
         }
         ring.drain_into(&mut drained);
-        assert_eq!(format!("{drained:?}"), format!("{direct:?}"));
+        let [drained, direct] = [drained, direct].map(|all| format!("{:?}", all.into_records()));
+        assert_eq!(drained, direct);
     }
 }

@@ -105,7 +105,7 @@ impl Stats {
     pub fn in_flight(&self) -> usize {
         self.totals
             .accepted
-            .saturating_sub(self.totals.records.ended.count) as usize
+            .saturating_sub(self.totals.tasks_ended()) as usize
     }
 
     /// Runs in progress for longer than [`Builder::stuck_after`](crate::Builder::stuck_after).

@@ -84,6 +84,10 @@ impl Totals {
         self.turned_away += tasks;
     }
 
+    pub(crate) fn tasks_ended(&self) -> u64 {
+        self.records.ended.count
+    }
+
     pub(super) fn task_time(accepted: Moments, records: &Records, now: Nanos) -> u128 {
         accepted.age(now).saturating_sub(records.ended.age(now))
     }

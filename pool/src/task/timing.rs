@@ -31,6 +31,19 @@ pub(crate) struct Sample {
     pub task: Option<TaskTimes>,
 }
 
+impl Sample {
+    /// The run and its end, if they say everything: the task completed in its only run.
+    #[inline(always)]
+    pub(crate) fn as_whole_task(&self) -> Option<(RunTimes, Nanos)> {
+        let (run, task) = (self.run?, self.task.as_ref()?);
+        let is_whole = task.outcome == Outcome::Completed
+            && task.queue_wait == run.wait
+            && task.service_time == Some(run.time)
+            && task.sojourn == run.wait + run.time;
+        is_whole.then_some((run, task.ended_at))
+    }
+}
+
 /// An unfinished task's times so far.
 #[derive(Debug)]
 pub(crate) struct Progress {

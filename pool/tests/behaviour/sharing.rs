@@ -196,3 +196,42 @@ fn at_the_pools_bound_a_quiet_lane_is_neither_blocked_nor_made_to_run_its_task()
         assert_eq!(settled(&pool).completed(), 12);
     }
 }
+
+#[test]
+fn quick_runs_behind_one_that_blocks_go_to_the_other_worker_and_are_counted_in_time() {
+    const TASKS: usize = 2_000;
+    let pool = fixed(2);
+    let [lane] = lanes(&pool, ["quick"]);
+    for blocker in (1_000..1_500).step_by(25) {
+        let (before, ran, start) = (lane.stats(), Count::default(), Count::default());
+        // Both workers are held so that a backlog forms, which they then take in batches.
+        for start in [start.clone(), start.clone()] {
+            lane.execute(move || start.reach(1)).unwrap();
+        }
+        let task = |place| {
+            let ran = ran.clone();
+            lane.spawn_blocking(move || {
+                if place == blocker {
+                    ran.reach(TASKS - 1)
+                } else {
+                    _ = ran.add()
+                }
+            })
+        };
+        let handles: Vec<_> = (0..TASKS).map(task).collect();
+        start.add();
+        for (joined, handle) in (1..).zip(handles) {
+            finish(handle).unwrap();
+            if joined % 250 == 0 {
+                assert!(lane.stats().since(&before).completed() >= joined);
+            }
+        }
+        settled(&pool);
+        let after = lane.stats();
+        assert_eq!(
+            (after.queued(), after.running(), after.in_flight()),
+            (0, 0, 0)
+        );
+        assert_eq!(after.busy_time(), after.run_time().sum());
+    }
+}
