@@ -2,11 +2,11 @@
 
 use littlepool::queueing::Mms;
 use littlepool::sizing::{Little, Observation, Policy, WaitProbability};
-use littlepool_bench::load::{Kind, Load, Scenario};
+use littlepool_bench::load::{Kind, Load, Scenario, Work};
 use littlepool_bench::outcome::Outcome;
 use littlepool_bench::sim::{self, Contender, Machine};
 
-use crate::{SETTINGS, mean_workers, ms, seconds, sleeps};
+use crate::{SETTINGS, at_once, mean_workers, ms, seconds, sleeps};
 
 fn play(load: Load, policy: impl Policy) -> Outcome {
     sim::run(
@@ -60,6 +60,15 @@ fn every_policy_sits_under_the_guards() {
     assert_guarded(Little::new);
     assert_guarded(WaitProbability::new);
     assert_guarded(|| |seen: &Observation| 4 * seen.running());
+}
+
+#[test]
+fn a_policy_cannot_put_a_crowd_on_a_backlog_that_no_worker_has_tried() {
+    let sleeper = at_once(1, ms(0), Work::Sleep(ms(100)));
+    let batch = at_once(1_000, ms(0), Work::Compute(ms(3)));
+    let run = play(Load::open(sleeper.chain(batch)), |_: &Observation| 500);
+    let peak = run.peak_in(seconds(0..1));
+    assert!(peak <= 8, "{peak}");
 }
 
 #[test]

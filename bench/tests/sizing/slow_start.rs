@@ -5,11 +5,11 @@ use std::time::Duration;
 
 use littlepool::sizing::Predictive;
 use littlepool::unstable::Settings;
-use littlepool_bench::load::Load;
+use littlepool_bench::load::{Load, Work};
 use littlepool_bench::outcome::Outcome;
 use littlepool_bench::sim::{self, Contender, Machine};
 
-use crate::{SETTINGS, mean_workers, ms, sleeps};
+use crate::{SETTINGS, at_once, mean_workers, ms, sleeps};
 
 fn play(load: Load, contender: Contender, keep_alive: Option<Duration>) -> Outcome {
     let machine = Machine {
@@ -38,6 +38,33 @@ fn workers_that_are_on_their_way_are_not_ordered_again() {
     let run = play(rush(), Contender::Sized(None), None);
     assert!(run.peak_workers <= 2 * 28, "{}", run.peak_workers);
     assert!(run.wait_max <= ms(1_500), "{:?}", run.wait_max);
+}
+
+#[test]
+fn one_worker_seen_asleep_does_not_order_a_crowd_for_work_that_also_computes() {
+    for warmup in [6, 20, 200, 1_000] {
+        let (compute, sleep) = (ms(1), ms(9));
+        let backlog = at_once(12_000, Duration::ZERO, Work::Both { compute, sleep });
+        let machine = Machine {
+            warmup: ms(warmup),
+            ..Machine::new(2.0)
+        };
+        let run = sim::run(
+            Load::open(backlog),
+            Contender::Sized(None),
+            SETTINGS,
+            machine,
+        );
+        assert!(run.peak_workers <= 40, "{warmup} ms: {}", run.peak_workers);
+        assert!(mean_workers(&run, 3..5) >= 18.0, "{warmup} ms");
+    }
+}
+
+#[test]
+fn a_burst_that_blocks_has_its_workers_within_two_start_up_times() {
+    let burst = at_once(300, Duration::ZERO, Work::Sleep(ms(10_000)));
+    let run = play(Load::open(burst), Contender::Sized(None), None);
+    assert!(run.wait_max <= ms(2_500), "{:?}", run.wait_max);
 }
 
 #[test]

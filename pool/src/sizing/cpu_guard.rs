@@ -19,7 +19,7 @@ const BLOCKED_MEMORY: (f64, f64) = (0.95, 1.0);
 /// How long a saturation calls for small steps.
 const WARY_FOR: f64 = 0.5;
 /// The growth allowed at one look meanwhile.
-const WARY_GROWTH: f64 = 1.25;
+pub(super) const WARY_GROWTH: f64 = 1.25;
 /// Evidence that weighs less than this many workers is none.
 const LEAST_WEIGHT: f64 = 0.05;
 /// The time between samples once the answer has long been the same.
@@ -34,6 +34,9 @@ const SATURATED: f64 = 0.8;
 pub(super) struct Room {
     /// Infinite if nothing suggests a bound.
     pub workers: f64,
+    /// How many the samples so far vouch for. A few that found workers blocked suggest no bound,
+    /// but prove little.
+    pub proven: f64,
     /// Whether the bound is at or near the workers now running.
     pub saturated: bool,
     /// Whether the workers were seen to be the cause, rather than any thread of the process.
@@ -68,6 +71,8 @@ pub(super) struct CpuGuard {
     /// The share of busy workers that are on a core or waiting for one.
     runnable: FadingMean,
     blocked: FadingMean,
+    /// The same share as `runnable`, but no sample displaces another, so its weight counts them.
+    tally: FadingMean,
     faded: f64,
     sampled: f64,
     blind: bool,
@@ -85,6 +90,9 @@ impl CpuGuard {
         let cores = probe.cores();
         let elapsed = (now.time - std::mem::replace(&mut self.faded, now.time)).abs();
         self.runnable.fade((-elapsed / FADE).exp());
+        // It must outlast a start, for the next order to be larger than the last.
+        self.tally
+            .fade((-elapsed / FADE.max(4.0 * now.startup)).exp());
         self.blocked.fade((-elapsed / BLOCKED_MEMORY.1).exp());
         if !self.blind && (now.time - self.sampled).abs() >= (held_for / 4.0).min(SLOWEST_SAMPLING)
         {
@@ -94,6 +102,7 @@ impl CpuGuard {
                     let seen = sample.seen as f64;
                     let share = sample.runnable as f64 / seen;
                     self.runnable.add(share, seen, EARLIER_SAMPLES);
+                    self.tally.add(share, seen, 1.0);
                     let running = now.pool.running as f64;
                     self.blocked
                         .add((1.0 - share) * running, running, BLOCKED_MEMORY.0);
@@ -109,10 +118,22 @@ impl CpuGuard {
         };
         Room {
             workers: workers.max(cores.count.ceil()),
+            proven: if self.blind {
+                workers
+            } else {
+                self.proven(cores)
+            },
             saturated,
             certain: !self.blind,
             cores: cores.count,
         }
+    }
+
+    fn proven(&self, cores: Cores) -> f64 {
+        // The next worker looked at might be runnable.
+        let per_core = (self.tally.weight + 1.0) / (self.tally.sum + 1.0);
+        // In doublings, or each sample would make a resize.
+        cores.count * per_core.log2().floor().exp2()
     }
 
     fn by_states(&mut self, now: &Moment, cores: Cores) -> (f64, bool) {

@@ -1,6 +1,6 @@
 //! Applies both guards to the size that the policy and the reflex want.
 
-use super::cpu_guard::{CpuGuard, Room};
+use super::cpu_guard::{CpuGuard, Room, WARY_GROWTH};
 use super::downstream::DownstreamGuard;
 use super::moment::Moment;
 use super::progress::Progress;
@@ -92,14 +92,10 @@ impl Guards {
         stalled: bool,
     ) -> Choice {
         let (mut most, mut reason) = (room.workers as usize, choice.reason);
-        if reason == ResizeReason::Backlog && !(now.slow_start() && now.pool.running > 0) {
-            // The queued runs may be nothing like those seen so far.
-            most = most.min(
-                now.pool
-                    .running
-                    .saturating_mul(2)
-                    .max(room.cores.ceil() as usize),
-            );
+        let trusted = trusted(now, room);
+        // Workers with no run to take cost no CPU, so they may come in any number.
+        if reason == ResizeReason::Backlog || now.runs() > trusted {
+            most = most.min(trusted);
         }
         if stalled {
             // A short run must not wait for long ones, even if it has to share a core with them.
@@ -126,4 +122,16 @@ impl Guards {
             limit,
         }
     }
+}
+
+/// How many runs to let start before seeing what they do, which may be nothing like those so far.
+fn trusted(now: &Moment, room: Room) -> usize {
+    let running = now.pool.running as f64;
+    let trusted = if now.slow_start() {
+        // Each step takes a start-up time, so it goes as far as the evidence does.
+        room.proven.max(WARY_GROWTH * running)
+    } else {
+        2.0 * running
+    };
+    trusted.max(room.cores).ceil() as usize
 }
