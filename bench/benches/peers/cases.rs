@@ -27,8 +27,9 @@ pub fn all() -> Vec<Case> {
                 tasks: $tasks,
                 bar: $bar,
                 ours: vec![
-                    Entrant::new("littlepool", || pools::fixed(WORKERS), $round),
-                    Entrant::new("littlepool sizing itself", Pool::new, $round),
+                    Entrant::new("littlepool", pools::self_sizing, $round),
+                    Entrant::new("littlepool fixed", || pools::fixed(WORKERS), $round),
+                    Entrant::new("littlepool from one worker", Pool::new, $round),
                 ],
                 peers: vec![$(Entrant::new($peer, pools::$build, $round)),*],
             }

@@ -22,6 +22,11 @@ pub fn fixed(workers: usize) -> Pool {
     Pool::builder().workers(workers..=workers).build().unwrap()
 }
 
+/// Begins with as many workers as the peers have, and runs the default policy.
+pub fn self_sizing() -> Pool {
+    Pool::builder().workers(WORKERS..=512).build().unwrap()
+}
+
 impl Futures for Pool {
     fn launch(&'static self, future: impl Future<Output = ()> + Send + 'static) {
         self.spawn(future);
