@@ -75,7 +75,7 @@ impl Observation {
     }
 
     /// How long a worker has lately taken to start, its start hook included.
-    pub fn startup(&self) -> Duration {
+    pub fn worker_start_time(&self) -> Duration {
         self.startup
     }
 }

@@ -155,7 +155,7 @@ impl Resize {
     }
 
     /// How long the oldest of them had waited.
-    pub fn oldest_ready(&self) -> Duration {
+    pub fn oldest_ready_age(&self) -> Duration {
         self.oldest_ready
     }
 
