@@ -61,13 +61,10 @@ impl Controller {
                 .flatten()
                 .min();
 
-            if is_winding_down
-                && shared.has_wound_down()
-                && !signals.backlog.lower(|| shared.has_work())
-            {
+            if is_winding_down && shared.has_wound_down() {
                 self.saw_backlog = false;
                 self.chores.stop(shared);
-                if signals.bell.try_leave() {
+                if shared.try_leave() {
                     return;
                 }
             }

@@ -213,14 +213,17 @@ fn a_wake_up_as_the_pool_ends_is_served_or_rings() {
 }
 
 #[test]
-fn a_controller_that_is_leaving_stays_or_is_replaced() {
+fn a_controller_that_is_leaving_looks_again_or_is_replaced() {
     check(|| {
         let model = Model::new(0..=1, 0);
         let Signals { bell, backlog, .. } = &model.signals;
         assert!(backlog.raise() && bell.ring());
         bell.wait(None);
         let waker = model.on_thread(Model::submit);
-        let has_left = !backlog.lower(|| model.has_work()) && bell.try_leave();
+        let has_left = model.try_leave();
+        if !has_left {
+            bell.wait(None);
+        }
         waker.join().unwrap();
         assert_eq!(model.launches.load(Relaxed), usize::from(has_left));
     });

@@ -113,6 +113,16 @@ pub(crate) trait Wakeups {
         }
     }
 
+    /// Lets the controller's thread end. If it must stay, its next wait returns at once.
+    fn try_leave(&self) -> bool {
+        let Signals { bell, backlog, .. } = self.signals();
+        if backlog.lower(|| self.has_work()) {
+            // The flag is up again, so whoever queued the work may never ring.
+            bell.ring_if_attended();
+        }
+        bell.try_leave()
+    }
+
     /// One round of the controller's watch. True if there must be another.
     fn keep_watch(&self) -> bool {
         let stays_up = self
