@@ -18,5 +18,3 @@ mod threadpool;
 mod tokio;
 #[cfg(feature = "tower")]
 mod tower;
-#[cfg(feature = "tracing")]
-mod tracing;

@@ -1,3 +1,12 @@
+//! The `tracing` integration. It has a process of its own, because an event that is first reached
+//! while the global subscriber is being installed can stay switched off.
+
+#![cfg(feature = "tracing")]
+
+#[expect(dead_code)]
+#[path = "compat/support.rs"]
+mod support;
+
 use std::io;
 use std::sync::{Mutex, Once, mpsc};
 use std::time::Duration;
