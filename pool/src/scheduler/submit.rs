@@ -46,7 +46,7 @@ enum Way<'a> {
 }
 
 impl Shared {
-    #[inline]
+    #[inline(always)]
     pub(crate) fn admit(
         self: &Arc<Self>,
         route: Route,
@@ -67,7 +67,7 @@ impl Shared {
         }
     }
 
-    #[inline]
+    #[inline(never)]
     fn admit_plainly(&self, origin: &Origin) -> Result<Nanos, Reason> {
         if let Some(deadline) = origin.deadline()
             && !self.can_start_by(deadline, |workers| self.expected_plain_wait(workers))
@@ -219,7 +219,8 @@ impl Pass<'_> {
         spawned
     }
 
-    #[inline]
+    /// Inlined to spare the run a copy, which would stall on the stores that have just built it.
+    #[inline(always)]
     fn give(self, job: Job, if_alone: Urgency) {
         let Self { shared, now, way } = self;
         let run = Run { ready_at: now, job };
