@@ -28,6 +28,8 @@ const SLOWEST_SAMPLING: f64 = 0.08;
 const SHORTEST_SPAN: f64 = 0.005;
 /// The process saturates the CPU if it uses this share of it.
 const SATURATED: f64 = 0.8;
+/// It leaves the CPU mostly unused if it takes less than this share over a span of this length.
+const UNUSED: (f64, f64) = (0.25, 0.1);
 
 /// How many workers the CPU has room for.
 #[derive(Clone, Copy, Debug)]
@@ -114,7 +116,9 @@ impl CpuGuard {
         let (workers, saturated) = if self.blind {
             self.by_usage(now, cores, probe)
         } else {
-            self.by_states(now, cores)
+            let (workers, saturated) = self.by_states(now, cores);
+            let is_fluke = self.are_only_waking(now, cores, probe);
+            (workers, saturated && !is_fluke)
         };
         Room {
             workers: workers.max(cores.count.ceil()),
@@ -165,14 +169,33 @@ impl CpuGuard {
         (workers, saturated)
     }
 
+    /// Workers that wake in step all want a core for a moment, and samples can keep landing on it.
+    /// Cores that others have taken also leave the process little CPU, but then most workers queue.
+    fn are_only_waking(&mut self, now: &Moment, cores: Cores, probe: &mut dyn CpuProbe) -> bool {
+        let usage = self.usage(now, UNUSED.1, cores, probe);
+        usage.is_some_and(|(share, _)| share < UNUSED.0) && self.runnable.get() < Some(0.5)
+    }
+
     fn by_usage(&mut self, now: &Moment, cores: Cores, probe: &mut dyn CpuProbe) -> (f64, bool) {
+        let Some((share, running)) = self.usage(now, SHORTEST_SPAN, cores, probe) else {
+            return (f64::INFINITY, false);
+        };
+        let growth = (SATURATED / share).clamp(1.0, 4.0);
+        ((running as f64 * growth).ceil(), share >= SATURATED)
+    }
+
+    fn usage(
+        &mut self,
+        now: &Moment,
+        shortest_span: f64,
+        cores: Cores,
+        probe: &mut dyn CpuProbe,
+    ) -> Option<(f64, usize)> {
         let span = self
             .usage_mark
             .map_or(f64::INFINITY, |(time, _)| (now.time - time).abs());
-        if span >= SHORTEST_SPAN {
-            let Some(used) = probe.process_time().map(|time| time.as_secs_f64()) else {
-                return (f64::INFINITY, false);
-            };
+        if span >= shortest_span {
+            let used = probe.process_time()?.as_secs_f64();
             let recent = self.usage_mark.filter(|_| span < FADE);
             let share = recent.map_or(SATURATED / 2.0, |(_, before)| {
                 (used - before) / (span * cores.count)
@@ -180,8 +203,84 @@ impl CpuGuard {
             self.usage = Some((share, now.pool.running.max(1)));
             self.usage_mark = Some((now.time, used));
         }
-        let (share, running) = self.usage.unwrap_or((0.0, 1));
-        let growth = (SATURATED / share).clamp(1.0, 4.0);
-        ((running as f64 * growth).ceil(), share >= SATURATED)
+        self.usage
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::time::Duration;
+
+    use super::super::reading::{Reading, Settings, WorkerSample};
+    use super::*;
+
+    struct Machine {
+        now: Duration,
+        share_used: f64,
+        runnable_in_a_sample: usize,
+    }
+
+    impl CpuProbe for Machine {
+        fn cores(&mut self) -> Cores {
+            Cores {
+                count: 2.0,
+                by_quota: false,
+            }
+        }
+
+        fn process_time(&mut self) -> Option<Duration> {
+            Some(self.now.mul_f64(2.0 * self.share_used))
+        }
+
+        fn sample_workers(&mut self, most: usize) -> Option<WorkerSample> {
+            Some(WorkerSample {
+                seen: most,
+                runnable: self.runnable_in_a_sample,
+            })
+        }
+    }
+
+    /// The verdict on 80 busy workers after half a second.
+    fn is_saturated(share_used: f64, runnable_in_a_sample: usize) -> bool {
+        let settings = Settings {
+            min: 1,
+            max: 512,
+            wait_target: Duration::from_millis(5),
+            keep_alive: None,
+        };
+        let mut guard = CpuGuard::default();
+        let look = |tick: u32| {
+            let now = tick * Duration::from_millis(10);
+            let reading = Reading {
+                now,
+                workers: 80,
+                running: 80,
+                ..Reading::default()
+            };
+            let mut machine = Machine {
+                now,
+                share_used,
+                runnable_in_a_sample,
+            };
+            let now = Moment::new(settings, reading, 80);
+            guard.room(&now, now.time, &mut machine).saturated
+        };
+        let verdicts: Vec<_> = (1..=50).map(look).collect();
+        verdicts[49]
+    }
+
+    #[test]
+    fn workers_that_wake_in_step_do_not_saturate_an_unused_cpu() {
+        assert!(!is_saturated(0.03, 3));
+    }
+
+    #[test]
+    fn a_few_runnable_workers_saturate_a_cpu_that_they_use() {
+        assert!(is_saturated(0.95, 3));
+    }
+
+    #[test]
+    fn workers_that_queue_behind_other_processes_saturate_the_cpu() {
+        assert!(is_saturated(0.1, SAMPLE));
     }
 }
