@@ -9,8 +9,9 @@ const SEEDS: u64 = 20;
 const SEEDS_FOR_EACH_SCALE: u64 = 10;
 
 /// Multiples of the rate and of the task length, the target in milliseconds, and the cores.
-const SCALES: [(f64, f64, u64, f64); 8] = [
+const SCALES: [(f64, f64, u64, f64); 9] = [
     (0.05, 1.0, 5, 2.0),
+    (0.05, 10.0, 2, 2.0),
     (0.25, 2.0, 20, 4.0),
     (0.3, 1.0, 10, 1.0),
     (0.5, 0.5, 5, 8.0),

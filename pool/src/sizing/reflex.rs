@@ -85,8 +85,10 @@ impl Reflex {
 
     /// How soon a backlog must be looked at again.
     pub fn look_within(&self, now: &Moment, load: &Load) -> f64 {
-        // Were the pool to seize up, the credit would cover the arrivals of about this long.
-        let affordable = self.credit / load.rate.max(1.0);
+        // Were the pool to seize up, the credit would cover the arrivals of about this long. Part
+        // of a miss does not cover even the run that is already waiting.
+        let credit = if self.credit < 1.0 { 0.0 } else { self.credit };
+        let affordable = credit / load.rate.max(1.0);
         (LOOK_EVERY * now.target.max(now.startup / 20.0)).max(affordable)
     }
 }
