@@ -49,6 +49,7 @@ struct Counters {
     started: u64,
     finished: u64,
     over_target: u64,
+    peak_running: usize,
     wait_time: u128,
     finished_time: u128,
     /// The start times of the running tasks, summed.
@@ -204,6 +205,7 @@ impl Engine {
         self.counters.wait_time += u128::from(wait);
         self.counters.start_times += u128::from(self.now);
         let key = self.running.insert((self.now, task));
+        self.counters.peak_running = self.counters.peak_running.max(self.running.len());
         match task.work {
             Work::Sleep(time) => self.after(time, Event::Woken(key)),
             Work::Compute(compute) | Work::Both { compute, .. } => {

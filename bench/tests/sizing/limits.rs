@@ -57,6 +57,22 @@ fn lasting_cpu_overload_settles_near_the_cores_even_under_a_quota() {
 }
 
 #[test]
+fn a_backlog_of_computation_gets_every_core_long_before_it_is_late() {
+    let settings = Settings {
+        wait_target: ms(1_000),
+        ..SETTINGS
+    };
+    let play = |work| {
+        let load = Load::open(at_once(400, Duration::ZERO, work));
+        sim::run(load, Contender::Sized(None), settings, Machine::new(8.0))
+    };
+    let run = play(Work::Compute(ms(1)));
+    assert_eq!(run.peak_workers, 8);
+    assert!(run.finished <= ms(400 / 8 + 5), "{:?}", run.finished);
+    assert_eq!(play(Work::Sleep(ms(1))).peak_workers, 1);
+}
+
+#[test]
 fn a_pool_that_was_cpu_bound_grows_once_its_work_blocks() {
     let overload = at_once(700, Duration::ZERO, Work::Compute(ms(3)));
     let run = play(Load {

@@ -79,6 +79,7 @@ fn verdict(PoolView { stats, recent, .. }: &PoolView) -> (&'static str, &'static
         Some(Limit::Cpu) => ("bad", "at its limit: the CPU is saturated"),
         Some(Limit::Downstream) => ("bad", "at its limit: a dependency is saturated"),
         Some(Limit::Stalled) => ("bad", "stalled: at its maximum, and nothing finishes"),
+        Some(Limit::StartFailure) => ("bad", "at its limit: new workers fail to start"),
         Some(_) => ("bad", "at its maximum of workers"),
         None if is_late => ("warn", "missing its wait target"),
         None if runs == 0 && stats.running() == 0 => ("calm", "idle"),

@@ -7,11 +7,12 @@ use super::recent::recent;
 use super::{Family, Sink};
 use crate::watch::PoolView;
 
-const LIMITS: [Limit; 4] = [
+const LIMITS: [Limit; 5] = [
     Limit::Cpu,
     Limit::Downstream,
     Limit::Maximum,
     Limit::Stalled,
+    Limit::StartFailure,
 ];
 
 pub(crate) fn of_pool(out: &mut impl Sink, view: &PoolView) {

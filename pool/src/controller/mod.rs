@@ -83,9 +83,12 @@ impl Controller {
 
         let reading = shared.reading();
         let busy_threads = || shared.busy_thread_ids();
-        let decision = self
-            .sizer
-            .look(&settings, &reading, &mut self.cpu.probe(&busy_threads));
+        let decision = self.sizer.look(
+            &settings,
+            &reading,
+            &mut self.cpu.probe(&busy_threads),
+            &|| shared.run_starts(),
+        );
         self.look_at = decision
             .look_again
             .map(|delay| now.saturating_add(clock::nanos(delay)));

@@ -83,6 +83,13 @@ struct Roster {
     /// The latest to sleep is the first to wake, so the surplus stays at the front and retires.
     sleepers: VecDeque<Arc<Sleeper>>,
     count: Headcount,
+    peak_awake: usize,
+}
+
+impl Roster {
+    fn awake(&self) -> usize {
+        self.count.ready - self.sleepers.len()
+    }
 }
 
 pub(crate) struct Crew {
@@ -112,6 +119,7 @@ impl Crew {
             roster: Mutex::new(Roster {
                 sleepers: VecDeque::new(),
                 count,
+                peak_awake: 0,
             }),
         }
     }
@@ -121,8 +129,14 @@ impl Crew {
     }
 
     pub(crate) fn is_anyone_awake(&self) -> bool {
-        let roster = self.roster.lock();
-        roster.sleepers.len() < roster.count.ready
+        self.roster.lock().awake() > 0
+    }
+
+    /// The most workers that were awake at once since the last call.
+    pub(super) fn take_peak_awake(&self) -> usize {
+        let mut roster = self.roster.lock();
+        let awake = roster.awake();
+        std::mem::replace(&mut roster.peak_awake, awake).max(awake)
     }
 
     /// The caller must have fenced since it queued the work.
@@ -147,6 +161,7 @@ impl Crew {
             return false;
         };
         self.searching.fetch_add(1, Release);
+        roster.peak_awake = roster.peak_awake.max(roster.awake());
         self.publish(&roster);
         drop(roster);
         sleeper.signal(SEARCH);
@@ -235,7 +250,9 @@ impl Crew {
 
     fn change(&self, change: impl FnOnce(&mut Headcount)) {
         let mut roster = self.roster.lock();
-        let Roster { sleepers, count } = &mut *roster;
+        let Roster {
+            sleepers, count, ..
+        } = &mut *roster;
         change(count);
         count.target = count.target.clamp(*count.range.start(), *count.range.end());
         let surplus = count.ready.saturating_sub(if count.is_winding_down {

@@ -49,12 +49,15 @@ impl Shared {
             let lanes = self.lanes();
             (lanes.startable(now), lanes.turned_away())
         };
+        let startup = Duration::from_nanos(self.threads.lock().start_time);
         Reading {
             now: self.age(now),
             workers: count.ready,
             starting: count.starting,
-            startup: Duration::from_nanos(self.threads.lock().start_time),
+            startup,
+            starts_failing: self.outage().is_some(),
             running: runs.running.count as usize,
+            peak_running: self.signals.crew.take_peak_awake(),
             backlog: self.queues.len() + startable,
             runs_started: runs.finished + runs.running.count,
             runs_finished: runs.finished,
@@ -106,6 +109,11 @@ impl Shared {
             .iter()
             .map(|run| run.thread_id)
             .collect()
+    }
+
+    pub(crate) fn run_starts(&self) -> Vec<Duration> {
+        let runs = self.ledger.current_runs();
+        runs.iter().map(|run| self.age(run.started_at)).collect()
     }
 
     /// Oldest first.

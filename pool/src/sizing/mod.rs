@@ -27,6 +27,7 @@ pub(crate) mod reading;
 mod reflex;
 mod resize;
 pub(crate) mod sizer;
+mod spare_cores;
 
 pub use observation::Observation;
 #[cfg(feature = "forecast")]

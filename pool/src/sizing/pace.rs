@@ -5,7 +5,7 @@ use super::moment::Moment;
 /// The time between looks at a pool that is working and has no backlog.
 pub(super) const TICK: f64 = 0.05;
 /// New workers are at work, and can be seen to block or not, after about this long.
-const SOONEST: f64 = 0.0004;
+pub(super) const SOONEST: f64 = 0.0004;
 /// How many timed looks make a round in which the cost of the alarm is judged.
 const ROUND: f64 = 12.0;
 const POLL_FOR: f64 = 0.5;

@@ -28,8 +28,12 @@ pub struct Reading {
     pub starting: usize,
     /// How long a worker has lately taken to start.
     pub startup: Duration,
+    /// Whether the latest attempt to start a worker failed.
+    pub starts_failing: bool,
     /// Runs in progress.
     pub running: usize,
+    /// The most workers that were awake at once since the last reading.
+    pub peak_running: usize,
     /// Ready runs that a free worker could start now. Those that a lane's limits hold are left out.
     pub backlog: usize,
     /// Runs taken from a queue.
@@ -68,6 +72,10 @@ pub struct Decision {
     /// What the policy expects, if it forecasts.
     pub forecast: Option<Forecast>,
 }
+
+/// Lists when each run in progress started, as [`Reading::now`] counts time. It visits every worker,
+/// so sizing asks only while runs pile up.
+pub type RunStarts<'a> = &'a dyn Fn() -> Vec<Duration>;
 
 /// What the system can tell about the CPU. Each call may cost a system call, so sizing asks only
 /// when the answer matters.

@@ -15,6 +15,8 @@ pub enum Limit {
     Maximum,
     /// The pool is at the top of its worker range, and nothing is finishing.
     Stalled,
+    /// New workers fail to start: the system refuses threads, or a start hook fails.
+    StartFailure,
 }
 
 impl Limit {
@@ -25,6 +27,7 @@ impl Limit {
             Self::Downstream => "downstream",
             Self::Maximum => "maximum",
             Self::Stalled => "stalled",
+            Self::StartFailure => "start_failure",
         }
     }
 }
@@ -172,6 +175,7 @@ impl Resize {
             (ResizeReason::Limit, Some(Limit::Downstream)) => "more workers finish no more tasks",
             (ResizeReason::Limit, Some(Limit::Maximum)) => "at the maximum",
             (ResizeReason::Limit, Some(Limit::Stalled)) => "at the maximum, and nothing finishes",
+            (ResizeReason::Limit, Some(Limit::StartFailure)) => "new workers fail to start",
         }
     }
 }

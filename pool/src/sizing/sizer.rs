@@ -10,8 +10,9 @@ use super::keep::Keep;
 use super::moment::Moment;
 use super::pace::{self, Pace, TICK};
 use super::progress::Progress;
-use super::reading::{CpuProbe, Decision, Reading, Settings};
+use super::reading::{CpuProbe, Decision, Reading, RunStarts, Settings};
 use super::reflex::Reflex;
+use super::spare_cores::SpareCores;
 use super::{Limit, Policy, Resize, ResizeReason};
 
 /// While the reflex has acted within this time, growth is left to it. It adds only workers that
@@ -31,6 +32,7 @@ pub struct Sizer {
     backlog: Backlog,
     progress: Progress,
     reflex: Reflex,
+    spare_cores: SpareCores,
     guards: Guards,
     keep: Keep,
     pace: Pace,
@@ -51,6 +53,7 @@ impl Sizer {
             backlog: Backlog::default(),
             progress: Progress::default(),
             reflex: Reflex::default(),
+            spare_cores: SpareCores::default(),
             guards: Guards::default(),
             keep: Keep::default(),
             pace: Pace::default(),
@@ -67,11 +70,13 @@ impl Sizer {
         settings: &Settings,
         pool: &Reading,
         cpu: &mut dyn CpuProbe,
+        _run_starts: RunStarts,
     ) -> Decision {
         let now = &Moment::new(*settings, *pool, self.size);
         let load = self.observe(now);
         let demand = self.reflex.demand(now, &self.backlog, &load);
-        let wish = self.wish(now, demand);
+        let to_fill_cores = self.spare_cores.demand(now, cpu);
+        let wish = self.wish(now, demand.max(to_fill_cores));
         let held_for = now.time - self.held_since.unwrap_or(now.time);
         let mut choice = wish;
         if settings.min < settings.max {
@@ -87,6 +92,9 @@ impl Sizer {
                 .limit
                 .filter(|&limit| limit == Limit::Cpu)
                 .or(Some(Limit::Maximum));
+        }
+        if pool.starts_failing && pool.backlog > 0 {
+            choice.limit = Some(Limit::StartFailure);
         }
         // A guard's small corrections are no fresh start.
         let growing = self.size > now.size && choice.limit.is_none();
@@ -192,7 +200,9 @@ impl Sizer {
             Some(Limit::Cpu | Limit::Downstream) => self.size,
             Some(Limit::Maximum) if advice > now.settings.max => advice,
             // There is no rate to go by: the work came all at once, or none of it ends.
-            Some(Limit::Maximum | Limit::Stalled) => now.runs().max(self.size),
+            Some(Limit::Maximum | Limit::Stalled | Limit::StartFailure) => {
+                now.runs().max(self.size)
+            }
             None if self.size == now.settings.max => advice.max(self.size),
             None => self.size,
         }
@@ -205,6 +215,9 @@ impl Sizer {
                 now,
                 now.time - self.held_since.unwrap_or(now.time),
             ));
+        }
+        if self.spare_cores.saw_backlog {
+            return Some(gap.min(pace::SOONEST));
         }
         if !alarm {
             return Some(gap);

@@ -7,6 +7,7 @@ use std::sync::atomic::Ordering::SeqCst;
 use std::time::{Duration, Instant};
 use std::{io, thread};
 
+use littlepool::sizing::Limit;
 use littlepool::{Builder, Pool, Reason};
 
 use crate::support::*;
@@ -47,6 +48,19 @@ fn build_returns_the_start_hooks_own_error() {
         cause.map(io::Error::kind),
         Some(io::ErrorKind::ConnectionRefused)
     );
+}
+
+#[test]
+fn a_pool_that_cannot_grow_for_its_backlog_names_the_failing_starts() {
+    let database = Database::default();
+    let pool = database.pool(Pool::builder(), Duration::ZERO);
+    database.is_down.store(true, SeqCst);
+    let blockers = Blockers::submit(&pool.spawner(), 10);
+    wait_until(|| pool.stats().limit() == Some(Limit::StartFailure));
+    assert_eq!(pool.stats().wanted_workers(), 10);
+    database.is_down.store(false, SeqCst);
+    blockers.started.reach(10);
+    wait_until(|| pool.stats().limit().is_none());
 }
 
 #[test]

@@ -127,7 +127,12 @@ impl Engine {
             computing: self.cores.computing(),
             rng: &mut self.workers.sampling_rng,
         };
-        let decision = sizer.look(&self.settings, &reading, &mut probe);
+        let run_starts = || {
+            let starts = self.running.iter().map(|(_, (started, _))| *started);
+            starts.map(Duration::from_nanos).collect()
+        };
+        let decision = sizer.look(&self.settings, &reading, &mut probe, &run_starts);
+        self.counters.peak_running = self.running.len();
         self.workers.alarm = decision.alarm;
         self.workers.next_look = decision.look_again.map_or(NEVER, |pause| {
             self.now
@@ -154,7 +159,9 @@ impl Engine {
             workers: self.ready_workers(),
             starting: self.workers.starting,
             startup: self.workers.startup,
+            starts_failing: false,
             running: self.running.len(),
+            peak_running: counters.peak_running,
             backlog: self.queue.len(),
             runs_started: counters.started,
             runs_finished: counters.finished,
