@@ -9,4 +9,5 @@ pub mod outcome;
 pub mod output;
 mod report;
 pub mod sim;
+pub mod sweep;
 pub mod trace;

@@ -207,7 +207,7 @@ impl Source {
     /// One sentence about the load.
     pub fn describe(&self) -> String {
         let load = self.load();
-        let what = match load.clients {
+        let what = match &load.clients {
             Some(clients) => format!("{} clients", figures::count(clients.count as u64)),
             None => format!("{} tasks", figures::count(self.tasks)),
         };

@@ -1,43 +1,37 @@
-//! Something with a limited number of slots, such as a connection pool.
+//! A load's dependency, on real threads.
 
-use std::collections::VecDeque;
 use std::sync::mpsc::{self, SyncSender};
+use std::time::Duration;
 
 use parking_lot::Mutex;
 
-/// Serves callers in the order in which they came.
-#[derive(Debug, Default)]
-pub(super) struct Dependency(Mutex<Slots>);
+use crate::load::{Dependency, Slots};
 
-#[derive(Debug, Default)]
-struct Slots {
-    total: usize,
-    taken: usize,
-    waiting: VecDeque<SyncSender<()>>,
-}
+#[derive(Debug)]
+pub(super) struct LiveDependency(Mutex<Slots<SyncSender<f64>>>);
 
-impl Dependency {
-    /// Blocks until a slot is free, and holds it during `work`.
-    pub(super) fn with_slot(&self, work: impl FnOnce()) {
-        let (admit, admitted) = mpsc::sync_channel(1);
-        self.change(|slots| slots.waiting.push_back(admit));
-        let _ = admitted.recv();
-        work();
-        self.change(|slots| slots.taken -= 1);
+impl LiveDependency {
+    pub(super) fn new(dependency: &Dependency) -> Self {
+        Self(Mutex::new(Slots::new(dependency)))
+    }
+
+    /// Blocks until a slot is free, and holds it for a call of this length.
+    pub(super) fn call(&self, length: Duration) {
+        let (grant, granted) = mpsc::sync_channel(1);
+        self.change(|slots| slots.request(grant));
+        std::thread::sleep(length.mul_f64(granted.recv().unwrap_or(0.0)));
+        self.change(Slots::release);
     }
 
     pub(super) fn set_slots(&self, total: usize) {
         self.change(|slots| slots.total = total);
     }
 
-    fn change(&self, change: impl FnOnce(&mut Slots)) {
+    fn change(&self, change: impl FnOnce(&mut Slots<SyncSender<f64>>)) {
         let mut slots = self.0.lock();
         change(&mut slots);
-        while slots.taken < slots.total
-            && let Some(next) = slots.waiting.pop_front()
-        {
-            slots.taken += 1;
-            let _ = next.send(());
+        while let Some((caller, slowdown)) = slots.grant() {
+            let _ = caller.send(slowdown);
         }
     }
 }

@@ -1,13 +1,10 @@
 //! The loop that submits tasks on time and collects their reports.
 
-use std::cmp::Reverse;
-use std::collections::BinaryHeap;
 use std::sync::Arc;
 use std::thread;
 use std::time::Duration;
 
 use anyhow::{Result, ensure};
-use fastrand::Rng;
 use hdrhistogram::Histogram;
 
 use super::executor::Executor;
@@ -15,7 +12,7 @@ use super::task::{Report, Stage, Waiter};
 use super::watcher::Watcher;
 use super::{MAX_BACKLOG, Played, Progress, compute};
 use crate::figures;
-use crate::load::{Arrival, Load, Work, exponential};
+use crate::load::{Arrival, Clients, Load};
 use crate::outcome::{Recorder, nanos};
 
 /// How often threads are counted and reports collected.
@@ -26,9 +23,6 @@ const SLOW_TICK: Duration = Duration::from_millis(50);
 pub(super) struct Player<'a> {
     load: Load,
     next: Option<Arrival>,
-    /// When each thinking client will submit its next task.
-    thinking: BinaryHeap<Reverse<Duration>>,
-    rng: Rng,
     max_workers: usize,
     watcher: Watcher<'a>,
     recorder: Recorder,
@@ -42,18 +36,8 @@ pub(super) struct Player<'a> {
 impl<'a> Player<'a> {
     pub(super) fn new(mut load: Load, executor: &'a Executor) -> Self {
         compute::calibrate();
-        let mut rng = Rng::with_seed(load.clients.map_or(0, |clients| clients.seed));
-        let thinks = load
-            .clients
-            .iter()
-            .flat_map(|all| std::iter::repeat_n(all.think, all.count));
-        let first_tasks = thinks.map(|think| exponential(&mut rng, think));
+        let stage = Stage::new(executor.submitter(), &load.dependency);
         Self {
-            thinking: first_tasks
-                .filter(|&at| at < load.length)
-                .map(Reverse)
-                .collect(),
-            rng,
             next: load.arrivals.next(),
             max_workers: executor.settings.max,
             recorder: Recorder::new(executor.settings.wait_target, load.scored_from),
@@ -63,7 +47,7 @@ impl<'a> Player<'a> {
             dropped: 0,
             load,
             watcher: Watcher::new(executor),
-            stage: Stage::new(executor.submitter()),
+            stage: stage,
         }
     }
 
@@ -112,13 +96,9 @@ impl<'a> Player<'a> {
                     workers,
                 })?;
             }
-            let due_slots = self
-                .load
-                .slots
-                .iter()
-                .take_while(|&&(from, _)| from <= now)
-                .count();
-            if let Some((_, slots)) = self.load.slots.drain(..due_slots).next_back() {
+            let changes = &mut self.load.dependency.slots;
+            let due = changes.partition_point(|&(from, _)| from <= now);
+            if let Some((_, slots)) = changes.drain(..due).next_back() {
                 self.stage.dependency.set_slots(slots);
             }
             self.submit_until(self.stage.now() + TICK);
@@ -126,7 +106,8 @@ impl<'a> Player<'a> {
     }
 
     fn next_due(&self) -> Option<Duration> {
-        let client = self.thinking.peek().map(|&Reverse(at)| at);
+        let clients = self.load.clients.as_ref();
+        let client = clients.and_then(|clients| clients.next_due(self.load.length));
         self.next
             .map(|next| next.at)
             .into_iter()
@@ -149,16 +130,10 @@ impl<'a> Player<'a> {
         let submitted = if let Some(arrival) = self.next.filter(|next| next.at == due) {
             self.next = self.load.arrivals.next();
             self.stage.submit(arrival.work, Waiter::Nobody)
+        } else if let Some((client, work)) = self.load.clients.as_mut().and_then(Clients::submit) {
+            self.stage.submit(work, Waiter::Client(client))
         } else {
-            self.thinking.pop();
-            let mean = self
-                .load
-                .clients
-                .map_or(Duration::ZERO, |clients| clients.sleep);
-            self.stage.submit(
-                Work::Sleep(exponential(&mut self.rng, mean)),
-                Waiter::Client,
-            )
+            return;
         };
         self.lateness
             .saturating_record(nanos(submitted.saturating_sub(due)));
@@ -178,10 +153,8 @@ impl<'a> Player<'a> {
             };
             self.finished += 1;
             self.recorder.task(report.submitted, started, finished);
-            if let Some(clients) = self.load.clients.filter(|_| report.is_from_client) {
-                let next = finished + exponential(&mut self.rng, clients.think);
-                self.thinking
-                    .extend((next < self.load.length).then_some(Reverse(next)));
+            if let Some((clients, client)) = self.load.clients.as_mut().zip(report.client) {
+                clients.think(client, finished);
             }
         }
         unfinished

@@ -8,16 +8,16 @@ use std::time::{Duration, Instant};
 use parking_lot::Mutex;
 
 use super::compute::compute;
-use super::dependency::Dependency;
+use super::dependency::LiveDependency;
 use super::executor::Submitter;
-use crate::load::Work;
+use crate::load::{Dependency, Work};
 
 /// What a run's tasks share.
 #[derive(Debug)]
 pub(super) struct Stage {
     began: Instant,
     submitter: Submitter,
-    pub dependency: Dependency,
+    pub dependency: LiveDependency,
     /// Tasks submitted whose report is not yet in `reports`.
     unfinished: AtomicUsize,
     /// Tasks that are blocked on a child that has not started.
@@ -30,7 +30,7 @@ pub(super) struct Stage {
 #[derive(Debug)]
 pub(super) enum Waiter {
     Nobody,
-    Client,
+    Client(usize),
     /// Wakes when the sender is dropped.
     Parent(#[expect(dead_code, reason = "held for its drop")] mpsc::Sender<()>),
 }
@@ -42,7 +42,7 @@ pub(super) struct Report {
     pub submitted: Duration,
     /// When it started and finished, if it ran.
     pub ran: Option<(Duration, Duration)>,
-    pub is_from_client: bool,
+    pub client: Option<usize>,
 }
 
 /// Reports when it is dropped, whether or not the pool ran it.
@@ -53,11 +53,11 @@ struct Task {
 }
 
 impl Stage {
-    pub(super) fn new(submitter: Submitter) -> Arc<Self> {
+    pub(super) fn new(submitter: Submitter, dependency: &Dependency) -> Arc<Self> {
         Arc::new(Self {
             began: Instant::now(),
             submitter,
-            dependency: Dependency::default(),
+            dependency: LiveDependency::new(dependency),
             unfinished: AtomicUsize::new(0),
             waiting_parents: AtomicUsize::new(0),
             is_over: AtomicBool::new(false),
@@ -80,12 +80,16 @@ impl Stage {
     /// Submits a task, and returns when it did so.
     pub(super) fn submit(self: &Arc<Self>, work: Work, waiter: Waiter) -> Duration {
         self.unfinished.fetch_add(1, SeqCst);
-        let (submitted, is_from_client) = (self.now(), matches!(waiter, Waiter::Client));
+        let submitted = self.now();
+        let client = match waiter {
+            Waiter::Client(client) => Some(client),
+            _ => None,
+        };
         let report = Report {
             work,
             submitted,
             ran: None,
-            is_from_client,
+            client,
         };
         let task = Task {
             stage: Arc::clone(self),
@@ -128,7 +132,7 @@ impl Task {
                 compute(busy);
                 sleep(blocked);
             }
-            Work::Dependency(time) => stage.dependency.with_slot(|| sleep(time)),
+            Work::Dependency(time) => stage.dependency.call(time),
             Work::Nested(time) => {
                 let (child, finished) = mpsc::channel();
                 stage.waiting_parents.fetch_add(1, SeqCst);

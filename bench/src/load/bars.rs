@@ -6,7 +6,7 @@ use std::time::Duration;
 use super::scenario::{PARENTS, seconds};
 use super::{Kind, Scenario};
 use crate::outcome::{Outcome, Point};
-use crate::sim::{self, Contender, Machine};
+use crate::sim::{self, Machine};
 
 /// One measured figure beside its bar.
 #[derive(Clone, Debug, PartialEq, serde::Serialize)]
@@ -22,6 +22,24 @@ pub struct Verdict {
 }
 
 impl Verdict {
+    /// A figure that may not be above its bar.
+    pub fn at_most(what: &'static str, measured: f64, bar: f64) -> Self {
+        Self {
+            what,
+            measured,
+            bar,
+            at_most: true,
+        }
+    }
+
+    /// A figure that may not be below its bar.
+    pub fn at_least(what: &'static str, measured: f64, bar: f64) -> Self {
+        Self {
+            at_most: false,
+            ..Self::at_most(what, measured, bar)
+        }
+    }
+
     /// Whether the figure meets the bar.
     pub fn holds(&self) -> bool {
         if self.at_most {
@@ -43,24 +61,6 @@ impl fmt::Display for Verdict {
     }
 }
 
-fn at_most(what: &'static str, measured: f64, bar: f64) -> Verdict {
-    Verdict {
-        what,
-        measured,
-        bar,
-        at_most: true,
-    }
-}
-
-fn at_least(what: &'static str, measured: f64, bar: f64) -> Verdict {
-    Verdict {
-        what,
-        measured,
-        bar,
-        at_most: false,
-    }
-}
-
 fn millis(time: Duration) -> f64 {
     time.as_secs_f64() * 1e3
 }
@@ -72,13 +72,13 @@ impl Scenario {
     /// once for `cpu`, twice for `mixed`, and never for the others.
     pub fn judge(&self, run: &Outcome, fixed: &mut dyn FnMut(usize) -> Outcome) -> Vec<Verdict> {
         let (change, end) = (self.change(), Duration::MAX);
-        let on_target = at_most("p99 wait, ms", millis(run.wait_p99), millis(self.target));
+        let on_target = Verdict::at_most("p99 wait, ms", millis(run.wait_p99), millis(self.target));
         let lean = |bar| {
             let mean = run.mean_of(Duration::ZERO..self.last_arrival(), |point| point.workers);
             let size = self.erlang_size().unwrap_or(f64::NAN);
-            at_most("mean workers / Erlang size", mean / size, bar)
+            Verdict::at_most("mean workers / Erlang size", mean / size, bar)
         };
-        let peak = |bar| at_most("peak workers", run.peak_workers as f64, bar);
+        let peak = |bar| Verdict::at_most("peak workers", run.peak_workers as f64, bar);
         let whole_cores = self.cores.ceil();
         match self.kind {
             Kind::Steady => {
@@ -87,7 +87,7 @@ impl Scenario {
                 vec![
                     on_target,
                     lean(1.1),
-                    at_most("thread starts a second", starts, 5.0),
+                    Verdict::at_most("thread starts a second", starts, 5.0),
                 ]
             }
             Kind::Step => vec![on_target, lean(1.25)],
@@ -98,7 +98,7 @@ impl Scenario {
                     .div_duration_f64(fixed(whole_cores as usize).finished);
                 vec![
                     peak(2.0 * whole_cores),
-                    at_most("time / fixed pool's", ratio, 1.05),
+                    Verdict::at_most("time / fixed pool's", ratio, 1.05),
                 ]
             }
             Kind::Mixed => {
@@ -106,7 +106,7 @@ impl Scenario {
                 let best = sizes.map(|size| fixed(size).tasks).into_iter().max();
                 let share = run.tasks as f64 / best.unwrap_or(0) as f64;
                 vec![
-                    at_least("throughput / best fixed pool's", share, 0.9),
+                    Verdict::at_least("throughput / best fixed pool's", share, 0.9),
                     peak(20.0 * whole_cores),
                 ]
             }
@@ -116,10 +116,10 @@ impl Scenario {
                 let before = run.peak_in(Duration::ZERO..change) as f64;
                 let grown = first_time(run, change, |point| point.peak_workers > 20);
                 vec![
-                    at_most("settled workers", run.peak_in(settled) as f64, 20.0),
-                    at_least("throughput / capacity", share, 0.93),
-                    at_most("peak workers", before, 128.0),
-                    at_most(
+                    Verdict::at_most("settled workers", run.peak_in(settled) as f64, 20.0),
+                    Verdict::at_least("throughput / capacity", share, 0.93),
+                    Verdict::at_most("peak workers", before, 128.0),
+                    Verdict::at_most(
                         "grows again after, s",
                         grown,
                         self.patience(3.0).as_secs_f64(),
@@ -135,12 +135,12 @@ impl Scenario {
                 };
                 let took = run.finished.saturating_sub(change).as_secs_f64();
                 vec![
-                    at_least("tasks finished", run.tasks as f64, 2.0 * PARENTS as f64),
-                    at_most("all finished after, s", took, allowed.as_secs_f64()),
+                    Verdict::at_least("tasks finished", run.tasks as f64, 2.0 * PARENTS as f64),
+                    Verdict::at_most("all finished after, s", took, allowed.as_secs_f64()),
                 ]
             }
             Kind::Hogs => {
-                vec![at_most(
+                vec![Verdict::at_most(
                     "longest wait, ms",
                     millis(run.wait_max),
                     millis(10 * self.target),
@@ -149,22 +149,28 @@ impl Scenario {
             Kind::ClosedLoop => {
                 vec![
                     on_target,
-                    at_most("limits reported", run.limits.len() as f64, 0.0),
+                    Verdict::at_most("limits reported", run.limits.len() as f64, 0.0),
                 ]
             }
             Kind::Bimodal => {
-                let ratio = run.mean_workers / self.smallest_fixed_pool() as f64;
+                // Simulated workers cost nothing to wake, so a live pool needs no fewer.
+                let fixed = sim::smallest_fixed_pool(
+                    || self.load(),
+                    self.settings(),
+                    Machine::new(self.cores),
+                );
+                let ratio = run.mean_workers / fixed as f64;
                 vec![
                     on_target,
-                    at_most("mean workers / smallest fixed pool", ratio, 1.4),
+                    Verdict::at_most("mean workers / smallest fixed pool", ratio, 1.4),
                 ]
             }
             Kind::Idle => {
                 let shrunk = first_time(run, change, |point| point.peak_workers <= 1);
                 let rest = change + seconds(5.0)..end;
                 vec![
-                    at_most("at the minimum after, s", shrunk, 5.0),
-                    at_most(
+                    Verdict::at_most("at the minimum after, s", shrunk, 5.0),
+                    Verdict::at_most(
                         "wake-ups a second from 5 s on",
                         run.mean_of(rest, |p| p.wake_rate),
                         0.0,
@@ -179,21 +185,6 @@ impl Scenario {
             .arrivals
             .last()
             .map_or(Duration::ZERO, |last| last.at)
-    }
-
-    /// Found on the simulator, whose workers cost nothing to wake, so a live pool needs no fewer.
-    fn smallest_fixed_pool(&self) -> usize {
-        let sizes: Vec<usize> = (1..=self.settings().max).collect();
-        1 + sizes.partition_point(|&size| {
-            let machine = Machine::new(self.cores);
-            let run = sim::run(
-                self.load(),
-                Contender::Fixed(size),
-                self.settings(),
-                machine,
-            );
-            run.wait_p99 > self.target
-        })
     }
 }
 

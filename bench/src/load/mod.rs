@@ -1,6 +1,8 @@
 //! Work to offer a pool, live or simulated.
 
 mod bars;
+mod clients;
+mod dependency;
 mod random;
 mod scenario;
 
@@ -8,11 +10,15 @@ use std::fmt;
 use std::time::Duration;
 
 pub use bars::Verdict;
+pub use clients::Clients;
+pub(crate) use dependency::Slots;
+pub use dependency::{Dependency, Order};
+pub(crate) use random::standard_exponential;
 pub use random::{exponential, poisson};
 pub use scenario::{Kind, Scenario};
 
 /// What one task does.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Work {
     /// Blocks for this long.
     Sleep(Duration),
@@ -51,29 +57,14 @@ pub struct Arrival {
     pub work: Work,
 }
 
-/// Closed-loop clients. Each thinks, submits a task, waits for it to finish and starts over, until
-/// the load's `length` has passed.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Clients {
-    /// How many there are.
-    pub count: usize,
-    /// The mean of their [`exponential`] think times.
-    pub think: Duration,
-    /// The mean of their tasks' [`exponential`] sleeps.
-    pub sleep: Duration,
-    /// Seeds both.
-    pub seed: u64,
-}
-
 /// Everything that one run offers a pool. It can be played once.
 pub struct Load {
     /// Open-loop tasks, in order of time.
     pub arrivals: Box<dyn Iterator<Item = Arrival> + Send>,
-    /// Closed-loop clients, if any.
+    /// Closed-loop clients, if any. They submit until `length` has passed.
     pub clients: Option<Clients>,
-    /// How many slots the dependency has from each time on, in order of time. It has none before
-    /// the first.
-    pub slots: Vec<(Duration, usize)>,
+    /// What [`Work::Dependency`] calls.
+    pub dependency: Dependency,
     /// The run lasts until every task has finished, and at least this long.
     pub length: Duration,
     /// If set, the run ends at `length`, and tasks that have not finished by then do not count.
@@ -88,7 +79,7 @@ impl Load {
         Self {
             arrivals: Box::new(arrivals),
             clients: None,
-            slots: Vec::new(),
+            dependency: Dependency::default(),
             length: Duration::ZERO,
             cut_off: false,
             scored_from: Duration::ZERO,

@@ -13,7 +13,7 @@ pub fn exponential(rng: &mut Rng, mean: Duration) -> Duration {
     Duration::from_nanos(nanos as u64)
 }
 
-fn standard_exponential(rng: &mut Rng) -> f64 {
+pub(crate) fn standard_exponential(rng: &mut Rng) -> f64 {
     -(1.0 - rng.f64()).ln()
 }
 

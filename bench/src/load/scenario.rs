@@ -7,7 +7,7 @@ use std::time::Duration;
 use littlepool::queueing::Mms;
 use littlepool::unstable::Settings;
 
-use super::{Arrival, Clients, Load, Work, exponential, poisson};
+use super::{Arrival, Clients, Dependency, Load, Work, exponential, poisson};
 
 /// The dependency's slots, until it gains more.
 pub(super) const SLOTS: usize = 10;
@@ -127,7 +127,10 @@ impl Scenario {
             Kind::Bottleneck => {
                 let length = self.change() + self.patience(3.0);
                 Load {
-                    slots: vec![(zero, SLOTS), (self.change(), 4 * SLOTS)],
+                    dependency: Dependency {
+                        slots: vec![(zero, SLOTS), (self.change(), 4 * SLOTS)],
+                        ..Dependency::default()
+                    },
                     length,
                     cut_off: true,
                     ..Load::open(self.overload(length))
@@ -135,7 +138,7 @@ impl Scenario {
             }
             Kind::Nested => Load::open(parents(zero)),
             Kind::NestedLimited => Load {
-                slots: vec![(zero, SLOTS)],
+                dependency: Dependency::with_slots(SLOTS),
                 scored_from: self.change(),
                 ..Load::open(
                     self.overload(self.change())
@@ -157,12 +160,12 @@ impl Scenario {
                 }
             }
             Kind::ClosedLoop => Load {
-                clients: Some(Clients {
-                    count: (1_000.0 * self.rate_scale) as usize,
-                    think: seconds(1.0),
-                    sleep: self.millis(20.0),
-                    seed: self.seed,
-                }),
+                clients: Some(Clients::sleeping(
+                    (1_000.0 * self.rate_scale) as usize,
+                    seconds(1.0),
+                    self.millis(20.0),
+                    self.seed,
+                )),
                 length: seconds(6.0),
                 ..Load::open(empty())
             },

@@ -6,14 +6,13 @@ use std::cmp::Reverse;
 use std::collections::{BinaryHeap, VecDeque};
 use std::time::Duration;
 
-use fastrand::Rng;
 use littlepool::unstable::Settings;
 use slab::Slab;
 
 use super::Machine;
 use super::cores::SharedCores;
 use super::manager::Manager;
-use crate::load::{Arrival, Load, Work, exponential};
+use crate::load::{Arrival, Clients, Load, Slots, Work};
 use crate::outcome::{Outcome, Recorder, nanos};
 use workers::Workers;
 
@@ -24,7 +23,6 @@ enum Event {
     /// The running task with this key has slept enough.
     Woken(usize),
     WorkerReady,
-    ClientSubmits,
     Slots(usize),
 }
 
@@ -32,7 +30,7 @@ enum Event {
 #[derive(Clone, Copy, Debug)]
 enum Origin {
     Nobody,
-    Client,
+    Client(usize),
     Parent(usize),
 }
 
@@ -67,10 +65,7 @@ pub(super) struct Engine {
     /// Each with its start time.
     running: Slab<(u64, Task)>,
     cores: SharedCores,
-    slots: usize,
-    slots_taken: usize,
-    awaiting_slot: VecDeque<usize>,
-    client_rng: Rng,
+    slots: Slots<usize>,
     workers: Workers,
     counters: Counters,
     recorder: Recorder,
@@ -84,7 +79,7 @@ impl Engine {
         settings: Settings,
         machine: Machine,
     ) -> Self {
-        let slots = load.slots.iter();
+        let slots = load.dependency.slots.iter();
         let mut engine = Self {
             now: 0,
             settings,
@@ -96,19 +91,13 @@ impl Engine {
             queue: VecDeque::new(),
             running: Slab::new(),
             cores: SharedCores::new(machine.cores),
-            slots: 0,
-            slots_taken: 0,
-            awaiting_slot: VecDeque::new(),
-            client_rng: Rng::with_seed(load.clients.map_or(0, |clients| clients.seed)),
+            slots: Slots::new(&load.dependency),
             workers: Workers::new(manager, first, machine.warmup),
             counters: Counters::default(),
             recorder: Recorder::new(settings.wait_target, load.scored_from),
             load,
         };
         engine.recorder.workers(Duration::ZERO, first);
-        for _ in 0..engine.load.clients.map_or(0, |clients| clients.count) {
-            engine.think();
-        }
         engine
     }
 
@@ -119,7 +108,10 @@ impl Engine {
             let arrives = arrival.map_or(NEVER, |arrival| nanos(arrival.at));
             let happens = self.events.peek().map_or(NEVER, |Reverse((at, _))| *at);
             let computed = self.cores.next_end().unwrap_or(NEVER);
-            let work = arrives.min(happens).min(computed);
+            let clients = self.load.clients.as_ref();
+            let client_due = clients.and_then(|clients| clients.next_due(self.load.length));
+            let client_due = client_due.map_or(NEVER, nanos);
+            let work = arrives.min(happens).min(computed).min(client_due);
             let next = work.min(self.workers.next_look);
             let over = self.load.cut_off || (work == NEVER && !self.may_start_more());
             if next == NEVER || (over && next > length) {
@@ -130,6 +122,10 @@ impl Engine {
                 self.computed();
             } else if next == happens {
                 self.happen();
+            } else if next == client_due {
+                if let Some((client, work)) = self.load.clients.as_mut().and_then(Clients::submit) {
+                    self.submit(work, Origin::Client(client));
+                }
             } else if let Some(Arrival { work, .. }) = arrival.filter(|_| next == arrives) {
                 self.submit(work, Origin::Nobody);
                 arrival = self.load.arrivals.next();
@@ -158,29 +154,11 @@ impl Engine {
         match self.events.pop().map(|Reverse((_, event))| event) {
             Some(Event::Woken(key)) => self.finish(key),
             Some(Event::WorkerReady) => self.worker_ready(),
-            Some(Event::ClientSubmits) => {
-                let mean = self
-                    .load
-                    .clients
-                    .map_or(Duration::ZERO, |clients| clients.sleep);
-                let sleep = exponential(&mut self.client_rng, mean);
-                self.submit(Work::Sleep(sleep), Origin::Client);
-            }
             Some(Event::Slots(slots)) => {
-                self.slots = slots;
+                self.slots.total = slots;
                 self.fill_slots();
             }
             None => {}
-        }
-    }
-
-    fn think(&mut self) {
-        let Some(clients) = self.load.clients else {
-            return;
-        };
-        let time = exponential(&mut self.client_rng, clients.think);
-        if self.now.saturating_add(nanos(time)) < nanos(self.load.length) {
-            self.after(time, Event::ClientSubmits);
         }
     }
 
@@ -212,7 +190,7 @@ impl Engine {
                 self.cores.begin(self.now, key, nanos(compute));
             }
             Work::Dependency(_) => {
-                self.awaiting_slot.push_back(key);
+                self.slots.request(key);
                 self.fill_slots();
             }
             Work::Nested(time) => self.submit(Work::Sleep(time), Origin::Parent(key)),
@@ -230,11 +208,9 @@ impl Engine {
     }
 
     fn fill_slots(&mut self) {
-        while self.slots_taken < self.slots
-            && let Some(key) = self.awaiting_slot.pop_front()
-        {
-            self.slots_taken += 1;
-            self.after(self.running[key].1.work.length(), Event::Woken(key));
+        while let Some((key, slowdown)) = self.slots.grant() {
+            let length = self.running[key].1.work.length();
+            self.after(length.mul_f64(slowdown), Event::Woken(key));
         }
     }
 
@@ -246,12 +222,16 @@ impl Engine {
         self.recorder
             .task_in_nanos(task.submitted, started, self.now);
         if let Work::Dependency(_) = task.work {
-            self.slots_taken -= 1;
+            self.slots.release();
             self.fill_slots();
         }
         match task.origin {
             Origin::Nobody => {}
-            Origin::Client => self.think(),
+            Origin::Client(client) => {
+                if let Some(clients) = &mut self.load.clients {
+                    clients.think(client, Duration::from_nanos(self.now));
+                }
+            }
             Origin::Parent(parent) => self.after(Duration::ZERO, Event::Woken(parent)),
         }
         self.worker_free();

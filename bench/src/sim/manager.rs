@@ -98,10 +98,9 @@ pub(super) fn fixed_sizes(load: Load, settings: Settings) -> FixedSizes {
     }
     if let Some(clients) = load.clients {
         whole.to = whole.to.max(load.length);
-        let rounds = (whole.to - whole.from).div_duration_f64(clients.think + clients.sleep);
-        let tasks = rounds * clients.count as f64;
+        let tasks = (whole.to - whole.from).as_secs_f64() * clients.rate;
         whole.tasks = whole.tasks.saturating_add(tasks as u64);
-        whole.work += tasks * clients.sleep.as_secs_f64();
+        whole.work += tasks * clients.mean_length.as_secs_f64();
     }
     let mean = whole.erlang_size(settings);
     FixedSizes {

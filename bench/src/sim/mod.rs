@@ -59,6 +59,15 @@ pub fn run(load: Load, contender: Contender, settings: Settings, machine: Machin
     engine::Engine::new(load, manager, first, settings, machine).run()
 }
 
+/// The fewest workers with which a fixed pool starts 99% of the tasks within the target, or the
+/// maximum if none does.
+pub fn smallest_fixed_pool(load: impl Fn() -> Load, settings: Settings, machine: Machine) -> usize {
+    let sizes: Vec<usize> = (1..settings.max).collect();
+    1 + sizes.partition_point(|&size| {
+        run(load(), Contender::Fixed(size), settings, machine).wait_p99 > settings.wait_target
+    })
+}
+
 /// The sizes that someone who knew the load beforehand would give a fixed pool.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct FixedSizes {

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use littlepool::sizing::Limit;
 use littlepool::unstable::Settings;
-use littlepool_bench::load::{Kind, Load, Scenario, Work, poisson};
+use littlepool_bench::load::{Dependency, Kind, Load, Scenario, Work, poisson};
 use littlepool_bench::sim::{self, Contender, Machine};
 
 use crate::{SETTINGS, at_once, mean_workers, ms, play, seconds, sleeps};
@@ -103,7 +103,7 @@ fn without_thread_signals_a_cpu_bound_batch_still_settles() {
 fn a_dependency_that_saturates_by_slowing_down_is_found() {
     let calls = |time, span| poisson(500.0, seconds(span), 1, move |_| Work::Dependency(ms(time)));
     let run = play(Load {
-        slots: vec![(Duration::ZERO, 10)],
+        dependency: Dependency::with_slots(10),
         ..Load::open(calls(5, 0..5).chain(calls(40, 5..30)))
     });
     assert!(
