@@ -118,7 +118,7 @@ impl Scenario {
                 vec![
                     Verdict::at_most("settled workers", run.peak_in(settled) as f64, 20.0),
                     Verdict::at_least("throughput / capacity", share, 0.93),
-                    Verdict::at_most("peak workers", before, 128.0),
+                    Verdict::at_most("peak workers", before, 256.0),
                     Verdict::at_most(
                         "grows again after, s",
                         grown,

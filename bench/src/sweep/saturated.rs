@@ -11,10 +11,10 @@ use super::{MAX_WORKERS, draw_target};
 use crate::load::{Arrival, Clients, Dependency, Load, Order, Work, exponential, poisson};
 
 /// The calls that each phase has time for.
-const PHASE_CALLS: f64 = 20_000.0;
+const PHASE_CALLS: f64 = 25_000.0;
 /// And for each client. A closed loop may give no sign of its limit but a long run time, and that
 /// test has to be paid for from the runs that may be late.
-const CALLS_PER_CLIENT: f64 = 500.0;
+const CALLS_PER_CLIENT: f64 = 800.0;
 
 /// What happens after the first phase.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -89,7 +89,7 @@ impl Saturated {
             sort => {
                 let thinking = if sort == 2 { 0.0 } else { 20.0 * rng.f64() };
                 Callers::Closed {
-                    clients: (crowd(rng, 400.0) + thinking * slots as f64).ceil() as usize,
+                    clients: (crowd(rng, 400.0) + 1.2 * thinking * slots as f64).ceil() as usize,
                     think: thinking * call,
                 }
             }

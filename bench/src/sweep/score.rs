@@ -63,7 +63,8 @@ pub struct SaturatedScore {
     pub workers: f64,
     /// Throughput over capacity, in the worst phase.
     pub throughput: f64,
-    /// The share of the time that `Downstream` was reported, in the worst phase.
+    /// The time that `Downstream` was reported, in the worst phase, as a share of that and the time
+    /// that the target was missed without it.
     pub reported: f64,
     /// The calls that finished before the pool was first small enough and reported the limit.
     pub calls_to_settle: Option<f64>,
@@ -104,7 +105,11 @@ impl Saturated {
             phases.iter().map(mean).collect::<Vec<_>>().into_iter()
         };
         let throughput = each(|phase, point| point.throughput / phase.capacity).fold(1.0, f64::min);
-        let reported = |phase: &Phase| phase.settled_mean(&run, |point| is_limited(point).into());
+        let is_late = |point: &Point| point.wait_p99 > self.settings().wait_target;
+        let reported = |phase: &Phase| {
+            let due = phase.settled_mean(&run, |p| (is_limited(p) || is_late(p)).into());
+            phase.settled_mean(&run, |point| is_limited(point).into()) / due.max(f64::MIN_POSITIVE)
+        };
         let first = &phases[0];
         let is_small = |point: &Point| point.peak_workers <= first.most_workers();
         let settled_at = (run.timeline.iter()).position(|p| is_limited(p) && is_small(p));

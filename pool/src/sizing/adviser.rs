@@ -40,7 +40,7 @@ impl Adviser {
     }
 
     /// Asks again, unless the last answer is fresh.
-    pub fn update(&mut self, now: &Moment, load: &Load) {
+    pub fn update(&mut self, now: &Moment, load: &Load, lately_used: usize) {
         if (now.time - self.asked).abs() < TICK / 2.0 {
             return;
         }
@@ -60,6 +60,8 @@ impl Adviser {
             } else {
                 (load.error - NEGLIGIBLE_ERROR).clamp(0.0, 0.5)
             },
+            // The reflex covers a load that needs more, unless workers come too late for that.
+            most_of_use: (!now.slow_start()).then(|| lately_used.max(now.runs())),
             wait_target: now.settings.wait_target,
             startup: now.pool.startup,
         };

@@ -4,7 +4,7 @@ use super::cpu_guard::{CpuGuard, Room, WARY_GROWTH};
 use super::downstream::DownstreamGuard;
 use super::moment::Moment;
 use super::progress::Progress;
-use super::reading::CpuProbe;
+use super::reading::{CpuProbe, RunStarts};
 use super::{Limit, ResizeReason};
 
 /// The CPU must stay saturated for this long before the pool shrinks for it, or searches.
@@ -40,22 +40,19 @@ impl Guards {
         (late, held_for): (bool, f64),
         progress: &Progress,
         probe: &mut dyn CpuProbe,
+        run_starts: RunStarts,
     ) -> Choice {
-        let cap = self.downstream.cap(now, late, progress);
         let wanted = choice.workers;
+        let cap = self.downstream.cap(now, wanted, late, run_starts);
         if let Some(cap) = cap.filter(|cap| cap.workers < wanted) {
             choice = Choice {
                 workers: cap.workers,
-                reason: if cap.holding {
+                reason: if cap.is_holding {
                     ResizeReason::Limit
                 } else {
                     ResizeReason::Probe
                 },
-                limit: Some(if cap.doubts_maximum {
-                    Limit::Maximum
-                } else {
-                    Limit::Downstream
-                }),
+                limit: cap.is_confirmed.then_some(Limit::Downstream),
             };
         }
         if wanted <= now.size {
@@ -70,6 +67,9 @@ impl Guards {
         let lasting = self
             .saturated_since
             .is_some_and(|since| now.time - since >= LASTING);
+        if lasting {
+            self.downstream.ignore_the_past(now);
+        }
         let stalled = progress.nothing_starts(now);
         if !room.certain && cap.is_some() && !stalled {
             choice.limit = choice

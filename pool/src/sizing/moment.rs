@@ -7,6 +7,9 @@ use super::reading::{Reading, Settings};
 /// Timers and thread starts are too coarse to aim for less.
 const SHORTEST_TARGET: f64 = 1e-3;
 
+/// This many targets without a start is a stall.
+const STALL_TARGETS: f64 = 4.0;
+
 /// What happened in some span of time. The span since the pool was built is a mark, and the
 /// difference of two marks is the span between them.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -104,6 +107,11 @@ impl Moment {
     /// Whether a worker ordered for a waiting run comes too late for that run.
     pub fn slow_start(&self) -> bool {
         self.startup > self.target
+    }
+
+    /// A time without progress that counts as a stall.
+    pub fn stall(&self) -> f64 {
+        STALL_TARGETS * self.target
     }
 
     /// The runs that are ready or in progress.

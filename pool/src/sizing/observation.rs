@@ -19,6 +19,8 @@ pub struct Observation {
     pub(crate) wait_ratio: f64,
     /// The share of the offered load that may be chance, and that the reflex can cover if it is not.
     pub(crate) doubt: f64,
+    /// The most workers that the load has lately had a use for, if no more need stand ready.
+    pub(crate) most_of_use: Option<usize>,
     pub(crate) wait_target: Duration,
     pub(crate) startup: Duration,
 }

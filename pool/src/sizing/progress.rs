@@ -2,8 +2,6 @@
 
 use super::moment::{Moment, Span};
 
-/// This many targets without a start is a stall.
-const STALL_TARGETS: f64 = 4.0;
 /// The finishes from which the usual run time is taken.
 const BLOCK: f64 = 32.0;
 
@@ -48,7 +46,7 @@ impl Progress {
 
     /// Whether runs are waiting and none has started for several targets.
     pub fn nothing_starts(&self, now: &Moment) -> bool {
-        now.time - self.last_start >= STALL_TARGETS * now.target
+        now.time - self.last_start >= now.stall()
     }
 
     /// How long runs have been waiting with none finishing.
@@ -60,7 +58,7 @@ impl Progress {
     /// lengths are equal or random.
     pub fn unusual_gap(&self, now: &Moment) -> f64 {
         let runs = (12.0 / now.pool.running.max(1) as f64).max(2.0);
-        (runs * self.usual_run_time).max(STALL_TARGETS * now.target)
+        (runs * self.usual_run_time).max(now.stall())
     }
 
     /// How long the pool has had nothing to do.

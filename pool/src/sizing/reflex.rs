@@ -13,6 +13,8 @@ const LOOK_EVERY: f64 = 0.3;
 const SPARE_MISSES: f64 = 0.004;
 /// Spare misses are saved up for this long.
 const SAVED_FOR: f64 = 1.0;
+/// Misses beyond the spare ones are made up for, up to this many.
+const DEEPEST_DEBT: f64 = 8.0;
 /// No run is left to wait for more than this many targets to save a thread.
 const LONGEST_WAIT: f64 = 1.5;
 /// In a pool that is large enough for its load, a queue of up to this many targets may be chance.
@@ -41,13 +43,16 @@ impl Reflex {
         let turned_away = since(&mut self.turned_away, pool.turned_away) as usize;
         let lately = now.mark - std::mem::replace(&mut self.mark, now.mark);
         let most = SPARE_MISSES * SAVED_FOR * load.rate;
-        self.credit = (self.credit + earned - spent).min(most).max(-most);
+        self.credit = (self.credit + earned - spent)
+            .min(most)
+            .max(-most.max(DEEPEST_DEBT));
 
         if now.size == 0 && pool.backlog > 0 {
             return Some(1);
         }
         let patience = (LATE * now.target - now.startup).max(LATE * now.target / 2.0);
-        let late = backlog.came_by(now.time - patience);
+        let is_in_debt = self.credit <= -1.0;
+        let late = backlog.came_by(now.time - if is_in_debt { 0.0 } else { patience });
         // Half of a chance queue, if that, goes on to miss.
         let waited = now.time - backlog.oldest_came();
         let affordable =
@@ -77,7 +82,7 @@ impl Reflex {
         let reach = CHANCE_WAIT * now.target;
         let by_chance =
             waited < reach && queued <= load.rate * reach && load.offered() < now.size as f64;
-        if by_chance && !now.slow_start() {
+        if by_chance && !is_in_debt && !now.slow_start() {
             enough = enough.min(now.size + now.size.div_ceil(CHANCE_STEP));
         }
         Some(enough.min(pool.running.saturating_add(late)))

@@ -70,7 +70,7 @@ impl Sizer {
         settings: &Settings,
         pool: &Reading,
         cpu: &mut dyn CpuProbe,
-        _run_starts: RunStarts,
+        run_starts: RunStarts,
     ) -> Decision {
         let now = &Moment::new(*settings, *pool, self.size);
         let load = self.observe(now);
@@ -81,17 +81,17 @@ impl Sizer {
         let mut choice = wish;
         if settings.min < settings.max {
             let pressure = (demand.is_some(), held_for);
-            choice = self.guards.apply(now, wish, pressure, &self.progress, cpu);
+            choice = self
+                .guards
+                .apply(now, wish, pressure, &self.progress, cpu, run_starts);
         }
         if choice.workers < wish.workers.min(now.size) {
             self.keep.cap(choice.workers);
         }
         self.size = choice.workers.min(settings.max).max(settings.min);
+        self.keep.note_growth(now, self.size);
         if demand.is_some() && wish.workers > settings.max && self.size == settings.max {
-            choice.limit = choice
-                .limit
-                .filter(|&limit| limit == Limit::Cpu)
-                .or(Some(Limit::Maximum));
+            choice.limit = choice.limit.or(Some(Limit::Maximum));
         }
         if pool.starts_failing && pool.backlog > 0 {
             choice.limit = Some(Limit::StartFailure);
@@ -145,7 +145,8 @@ impl Sizer {
         if self.progress.idle_for(now) > Keep::idle_after(now) {
             load.rate = 0.0;
         }
-        self.adviser.update(now, &load);
+        self.keep.note_use(now);
+        self.adviser.update(now, &load, self.keep.lately_used(now));
         load
     }
 

@@ -1,163 +1,245 @@
-//! Finds the fewest workers that hold throughput, and keeps checking the answer.
+//! Finds the knee: the fewest workers that hold throughput.
+//!
+//! By Little's law the knee is the most throughput seen, times the run time below the knee, where
+//! nothing queues. BBR finds a network path's capacity in the same way.
 
-use super::trial::{FINISHES, Trial};
+use super::trial::{Measurement, Trial};
+use super::{FINISHES, SIGMAS};
 use crate::sizing::moment::{Moment, Span};
 
-/// Halving the size has cost throughput if less than this share is left.
-const DROPPED: f64 = 0.75;
-/// Workers kept beyond the fewest that would do, as a factor, so that the dependency never waits.
-const HEADROOM: f64 = 1.2;
-/// The factor by which a probe grows the pool.
-const PROBE: f64 = 1.4;
-/// The shortest time between probes, and the same in start-up times.
-const HOLD: (f64, f64) = (0.75, 10.0);
-/// Shorter trials are at the mercy of one hiccup of the machine.
-const SHORTEST_TRIAL: f64 = 0.1;
+/// The size held, in knees. It leaves an estimate as much room to be too low (93% of the
+/// throughput) as too high (twice the workers).
+const HEADROOM: f64 = 1.3;
+/// The share of throughput that may go to measuring below the knee.
+pub(super) const PROBING_SHARE: f64 = 0.015;
+/// The comparisons that must find workers of no use before the limit is reported.
+const CONFIRMATIONS: u32 = 2;
 
 #[derive(Clone, Copy, Debug)]
 enum Stage {
-    /// Measuring the size at which suspicion arose, before trying fewer or more.
-    Baseline { then_climb: bool },
-    /// Halving for as long as throughput stays at that of `best`.
-    Descend { best: Span },
-    /// At the size found, which gave this throughput.
-    Hold { capacity: f64 },
-    /// A little above the size held, to see if that helps by now.
-    Probe {
-        size: usize,
-        held: Span,
-        capacity: f64,
+    /// Measuring the size at which suspicion arose, if too little has finished at it.
+    Baseline,
+    /// Halving for as long as throughput holds.
+    Descend {
+        from: Measurement,
     },
-    /// Doubling for as long as it helps.
-    Climb { last: Span },
+    Hold,
+    /// Growing for as long as that helps.
+    Climb {
+        from: Measurement,
+        has_helped: bool,
+    },
 }
 
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Search {
     stage: Stage,
     pub trial: Trial,
-    /// Whether workers have been shown to be of no use.
-    pub proven: bool,
+    first_size: usize,
+    /// What finished while the dependency was kept busy.
+    pub capacity: Span,
+    /// What finished below the knee.
+    unqueued: Span,
+    confirmations: u32,
+    /// The finishes that probing may yet cost.
+    allowance: f64,
+}
+
+/// Why a search has ended.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) enum End {
+    /// Every worker is of use.
+    NoLimit,
+    /// The load is too light to tell.
+    Undecided,
 }
 
 impl Search {
-    pub fn new(size: usize, then_climb: bool) -> Self {
+    /// Tries half the size of `from`.
+    pub fn downward(now: &Moment, from: Measurement) -> Self {
+        let mut search = Self {
+            stage: Stage::Baseline,
+            capacity: from.span,
+            confirmations: 0,
+            ..Self::upward(now, from.size)
+        };
+        if from.span.finished >= FINISHES {
+            search.descend(now, from);
+        }
+        search
+    }
+
+    /// For work that is already held at `size`: tries more.
+    pub fn upward(now: &Moment, size: usize) -> Self {
         Self {
-            stage: Stage::Baseline { then_climb },
-            trial: Trial::new(size, FINISHES, SHORTEST_TRIAL),
-            proven: false,
+            stage: Stage::Hold,
+            trial: Trial::new(now, size),
+            first_size: size,
+            capacity: Span::default(),
+            unqueued: Span::default(),
+            confirmations: CONFIRMATIONS,
+            allowance: 0.0,
         }
     }
 
-    /// Whether it has found its size, though it may be probing beside it.
-    pub fn is_settled(&self) -> bool {
-        matches!(self.stage, Stage::Hold { .. } | Stage::Probe { .. })
+    pub fn is_confirmed(&self) -> bool {
+        self.confirmations >= CONFIRMATIONS
+    }
+
+    /// Whether no trial has yet found workers of no use.
+    pub fn is_unsupported(&self) -> bool {
+        self.confirmations == 0
     }
 
     pub fn is_holding(&self) -> bool {
-        matches!(self.stage, Stage::Hold { .. })
+        matches!(self.stage, Stage::Hold)
     }
 
-    /// What follows from the trial's result. `None` is that nothing downstream limits the pool.
-    pub fn next(self, now: &Moment, result: Span) -> Option<Self> {
-        let size = self.trial.size;
-        // Workers that were not all busy say nothing about what more of them could do.
-        if result.mean_running() < 0.85 * size as f64 {
-            return match self.stage {
-                Stage::Hold { capacity } => Some(self.hold(now, size, capacity)),
-                Stage::Probe { size, capacity, .. } => Some(self.hold(now, size, capacity)),
-                _ => None,
+    /// The longest that the mean gap between finishes should be at the size being tried.
+    pub fn between_finishes(&self) -> f64 {
+        let slowdown = match self.stage {
+            Stage::Descend { from } => from.size as f64 / self.trial.size as f64,
+            _ => 1.0,
+        };
+        slowdown * self.capacity.time / self.capacity.finished.max(1.0)
+    }
+
+    /// To be called when runs have just finished, so that spans hold whole waves of equal runs.
+    pub fn advance(&mut self, now: &Moment) -> Option<End> {
+        self.trial.update(now);
+        match self.stage {
+            Stage::Baseline => {
+                *self = Self::downward(now, self.trial.result(now, FINISHES)?);
+                None
+            }
+            Stage::Descend { from } => self.descending(now, from),
+            Stage::Hold => self.holding(now),
+            Stage::Climb { from, has_helped } => self.climbing(now, from, has_helped),
+        }
+    }
+
+    fn descending(&mut self, now: &Moment, from: Measurement) -> Option<End> {
+        // The work may be healthy, and then each moment more makes runs late.
+        if self.is_unsupported() && self.trial.has_lost_pace(now, &from) {
+            return Some(End::NoLimit);
+        }
+        let result = self.trial.result(now, FINISHES)?;
+        if !result.was_fully_busy() {
+            return Some(End::Undecided);
+        }
+        let keeps_pace = result.keeps_pace(&from, result.size as f64 / from.size as f64);
+        let run_time = self.unqueued.run_time();
+        let is_unqueued = (result.span.run_time() / run_time).ln().abs() < HEADROOM.ln() / 2.0;
+        if keeps_pace == Some(true) && !is_unqueued {
+            self.confirm();
+            self.capacity = pooled(self.capacity, result.span, Span::throughput);
+            if result.size > now.settings.min.max(1) {
+                self.descend(now, result);
+                return None;
+            }
+        } else if self.is_unsupported() {
+            return result.is_overlong().then_some(End::NoLimit);
+        } else if keeps_pace.is_none() && !is_unqueued || result.span.finished < 2.0 * FINISHES {
+            return None;
+        }
+        if self.unqueued.finished > 0.0 {
+            let so_far = self.trial.so_far(now);
+            let possible = self.capacity.throughput() * so_far.time;
+            self.allowance -= (possible - so_far.finished).max(FINISHES / 2.0);
+        }
+        self.unqueued = pooled(self.unqueued, result.span, Span::run_time);
+        let knee = self.capacity.throughput() * self.unqueued.run_time();
+        let size = (HEADROOM * knee).max(knee + 1.0).round();
+        self.try_size(now, Stage::Hold, size as usize);
+        None
+    }
+
+    fn holding(&mut self, now: &Moment) -> Option<End> {
+        let result = self.trial.result(now, 4.0 * FINISHES)?;
+        self.trial = Trial::new(now, result.size);
+        if !result.was_fully_busy() {
+            return (!self.is_confirmed()).then_some(End::Undecided);
+        }
+        self.allowance += PROBING_SHARE * result.span.finished;
+        if !self.is_confirmed() || !is_close(self.capacity, result.span, Span::throughput) {
+            let change = (result.span.throughput() / self.capacity.throughput()).ln();
+            if change.abs() > 2.0 * HEADROOM.ln() {
+                // This is no noise, so the search starts over.
+                (self.unqueued, self.allowance) = (Span::default(), 0.0);
+            }
+            self.capacity = result.span;
+            return self.climb(now, result, false);
+        }
+        self.capacity = self.capacity + result.span;
+        if self.allowance > 0.0 {
+            self.descend(now, result);
+        }
+        None
+    }
+
+    fn climbing(&mut self, now: &Moment, from: Measurement, has_helped: bool) -> Option<End> {
+        let result = self.trial.result(now, FINISHES)?;
+        let growth = result.span.mean_running() / from.span.mean_running();
+        if growth < (result.size as f64 / from.size as f64).sqrt() {
+            return Some(End::Undecided);
+        }
+        if !result.keeps_pace(&from, growth)? {
+            self.capacity = result.span;
+            return if self.is_confirmed() {
+                self.climb(now, result, true)
+            } else {
+                Some(End::NoLimit)
             };
         }
-        match self.stage {
-            Stage::Baseline { then_climb: true } => self.climb(now, result),
-            Stage::Baseline { then_climb: false } => Some(self.descend(now, result)),
-            Stage::Descend { best } => self.descended(now, best, result),
-            Stage::Hold { capacity } => {
-                let more = ((PROBE * size as f64).ceil() as usize).min(now.settings.max);
-                let stage = Stage::Probe {
-                    size,
-                    held: result,
-                    capacity,
-                };
-                let trial = Trial::new(more, 2.0 * FINISHES, SHORTEST_TRIAL);
-                (more > size).then_some(Self {
-                    stage,
-                    trial,
-                    ..self
-                })
-            }
-            Stage::Probe { held: last, .. } | Stage::Climb { last } if helped(last, result) => {
-                self.climb(now, result)
-            }
-            Stage::Probe {
-                size,
-                held,
-                capacity,
-            } => {
-                let lost_capacity = (held + result).throughput() < DROPPED * capacity;
-                Some(if lost_capacity {
-                    self.descend(now, result)
-                } else {
-                    self.hold(now, size, capacity)
-                })
-            }
-            Stage::Climb { .. } => Some(self.descend(now, result)),
-        }
-    }
-
-    fn descended(self, now: &Moment, best: Span, result: Span) -> Option<Self> {
-        let size = self.trial.size;
-        let share = result.throughput() / best.throughput();
-        if share >= DROPPED && size > now.settings.min.max(1) {
-            // A trial just below the knee passes too, and must not lower the estimate.
-            let best = if share >= 0.92 { best + result } else { best };
-            return Some(Self {
-                proven: true,
-                ..self.descend(now, best)
-            });
-        }
-        // Below the knee throughput is in step with size, so the line through this trial finds it.
-        let knee = (result.mean_running() / share.min(1.0)).min(2.5 * size as f64);
-        let at_minimum = share >= DROPPED && size > 1;
-        let enough = if at_minimum {
-            size
+        self.confirm();
+        if has_helped {
+            self.descend(now, result);
+        } else if self.allowance > -8.0 * FINISHES {
+            // The knee has probably moved, which is worth a probe ahead of its allowance.
+            self.descend(now, from);
         } else {
-            (HEADROOM * knee + 0.5).round() as usize
-        };
-        let proven = self.proven || share >= DROPPED;
-        proven.then(|| self.hold(now, enough.min(now.settings.max), best.throughput()))
-    }
-
-    fn descend(self, now: &Moment, best: Span) -> Self {
-        let fewer = self.trial.size.div_ceil(2).max(now.settings.min);
-        Self {
-            stage: Stage::Descend { best },
-            trial: Trial::new(fewer, FINISHES, SHORTEST_TRIAL),
-            ..self
+            self.try_size(now, Stage::Hold, from.size);
         }
+        None
     }
 
-    fn climb(self, now: &Moment, last: Span) -> Option<Self> {
-        let more = self.trial.size.saturating_mul(2).min(now.settings.max);
-        (more > self.trial.size).then_some(Self {
-            stage: Stage::Climb { last },
-            trial: Trial::new(more, FINISHES, SHORTEST_TRIAL),
-            ..self
-        })
+    fn confirm(&mut self) {
+        self.confirmations += u32::from(!self.is_confirmed());
     }
 
-    fn hold(self, now: &Moment, size: usize, capacity: f64) -> Self {
-        Self {
-            stage: Stage::Hold { capacity },
-            trial: Trial::new(size, 2.0 * FINISHES, HOLD.0.max(HOLD.1 * now.startup)),
-            proven: true,
+    fn descend(&mut self, now: &Moment, from: Measurement) {
+        self.try_size(now, Stage::Descend { from }, from.size / 2);
+    }
+
+    fn climb(&mut self, now: &Moment, from: Measurement, has_helped: bool) -> Option<End> {
+        let growth = if has_helped { 2.0 } else { HEADROOM };
+        let mut size = (growth * from.size as f64).ceil() as usize;
+        if !self.is_confirmed() {
+            // The first size is measured again, in case the load was changing the first time.
+            size = size.max(self.first_size);
         }
+        self.try_size(now, Stage::Climb { from, has_helped }, size);
+        (self.trial.size <= from.size).then_some(End::NoLimit)
+    }
+
+    fn try_size(&mut self, now: &Moment, stage: Stage, size: usize) {
+        let size = size.max(now.settings.min).clamp(1, now.settings.max);
+        (self.stage, self.trial) = (stage, Trial::new(now, size));
     }
 }
 
-/// Whether throughput rose by at least half as much, in ratio, as the runs in progress did.
-fn helped(before: Span, after: Span) -> bool {
-    let growth = after.mean_running() / before.mean_running();
-    after.throughput() / before.throughput() > growth.sqrt()
+/// Both spans together, or only the later if the figure has changed.
+fn pooled(earlier: Span, later: Span, figure: fn(&Span) -> f64) -> Span {
+    if is_close(earlier, later, figure) {
+        earlier + later
+    } else {
+        later
+    }
+}
+
+/// Whether a figure differs by no more than chance, or than half the headroom absorbs.
+fn is_close(one: Span, other: Span, figure: fn(&Span) -> f64) -> bool {
+    let chance = SIGMAS * (one.finished.recip() + other.finished.recip()).sqrt();
+    let difference = (figure(&one) / figure(&other)).ln().abs();
+    difference.is_finite() && difference <= chance.max(HEADROOM.ln() / 2.0)
 }

@@ -1,59 +1,97 @@
-//! Measures throughput at one size.
+//! Measures throughput at one size, and compares it with that at another.
 
+use super::{FINISHES, SIGMAS};
 use crate::sizing::moment::{Moment, Span};
 
-/// The finishes that tell a halved or doubled throughput from an unchanged one, by three standard
-/// deviations or so even if run times are exponential.
-pub(super) const FINISHES: f64 = 128.0;
+/// In a shorter measurement, one hiccup of the machine would decide the result.
+const SHORTEST_TRIAL: f64 = 0.1;
+/// Workers that are less busy than this say nothing about what more of them could do.
+const FULLY_BUSY: f64 = 0.85;
+
+/// What so many workers did.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Measurement {
+    pub size: usize,
+    pub span: Span,
+}
+
+impl Measurement {
+    pub fn was_fully_busy(&self) -> bool {
+        self.span.mean_running() >= FULLY_BUSY * self.size as f64
+    }
+
+    /// Whether a comparison that is still open lies so near the middle that either answer will do.
+    pub fn is_overlong(&self) -> bool {
+        self.span.finished >= 8.0 * FINISHES.max(self.size as f64)
+    }
+
+    /// Whether throughput is the same as `other`'s, rather than `ratio` times that. This is Wald's
+    /// sequential test, so it is `None` until the finishes tell, or have long failed to.
+    pub fn keeps_pace(&self, other: &Self, ratio: f64) -> Option<bool> {
+        let log_likelihood = |speed: f64| {
+            let (own, others) = (speed * self.span.time, other.span.time);
+            self.span.finished * (own / (own + others)).ln()
+                + other.span.finished * (others / (own + others)).ln()
+        };
+        let log_odds = log_likelihood(1.0) - log_likelihood(ratio);
+        (log_odds.abs() >= SIGMAS * SIGMAS / 2.0 || self.is_overlong()).then_some(log_odds > 0.0)
+    }
+}
 
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Trial {
     pub size: usize,
-    finishes: f64,
-    time: f64,
-    phase: Phase,
-}
-
-#[derive(Clone, Copy, Debug)]
-enum Phase {
-    Resizing,
-    /// New workers finish nothing until a run time has passed.
-    Settling(Span),
-    Measuring(Span),
+    began: Span,
+    reached: Option<Span>,
+    /// The runs that began at another size have mostly ended by this mark.
+    settled: Option<Span>,
 }
 
 impl Trial {
-    /// A trial that lasts for at least so many finishes and so much time.
-    pub fn new(size: usize, finishes: f64, time: f64) -> Self {
+    pub fn new(now: &Moment, size: usize) -> Self {
         Self {
             size,
-            finishes,
-            time,
-            phase: Phase::Resizing,
+            began: now.mark,
+            reached: None,
+            settled: None,
         }
     }
 
-    pub fn restart(&mut self) {
-        self.phase = Phase::Resizing;
-    }
-
-    /// The measurement, once it is complete.
-    pub fn update(&mut self, now: &Moment) -> Option<Span> {
-        match self.phase {
-            Phase::Resizing if now.pool.running <= self.size && now.pool.starting == 0 => {
-                self.phase = Phase::Settling(now.mark);
+    pub fn update(&mut self, now: &Moment) {
+        match (self.reached, self.settled) {
+            (None, _) if now.pool.running <= self.size && now.pool.starting == 0 => {
+                self.reached = Some(now.mark);
             }
-            Phase::Settling(mark) if (now.mark - mark).finished >= self.size as f64 / 2.0 => {
-                self.phase = Phase::Measuring(now.mark);
-            }
-            Phase::Measuring(mark) => {
-                let span = now.mark - mark;
-                // Runs of equal length finish in waves, so it takes more than one of those.
-                let finishes = self.finishes.max(2.0 * self.size as f64);
-                return (span.finished >= finishes && span.time > self.time).then_some(span);
+            (Some(mark), None) if (now.mark - mark).finished >= self.size as f64 => {
+                self.settled = Some(now.mark);
             }
             _ => {}
         }
-        None
+    }
+
+    /// Whether throughput has clearly fallen from that of a larger size. This is known long before
+    /// the result.
+    pub fn has_lost_pace(&self, now: &Moment, from: &Measurement) -> bool {
+        [Some(self.began), self.reached]
+            .into_iter()
+            .flatten()
+            .any(|mark| {
+                let (size, mut span) = (self.size, now.mark - mark);
+                // Runs of equal length finish in waves, and one may be just about to.
+                span.finished += size as f64 / 2.0;
+                Measurement { size, span }.keeps_pace(from, size as f64 / from.size as f64)
+                    == Some(false)
+            })
+    }
+
+    pub fn so_far(&self, now: &Moment) -> Span {
+        now.mark - self.began
+    }
+
+    /// The steady part, once it has so many finishes and every worker has had a turn.
+    pub fn result(&self, now: &Moment, finishes: f64) -> Option<Measurement> {
+        let (size, span) = (self.size, now.mark - self.settled?);
+        (span.finished >= finishes.max(size as f64) && span.time >= SHORTEST_TRIAL)
+            .then_some(Measurement { size, span })
     }
 }

@@ -9,7 +9,7 @@ use crate::queueing::Mms;
 pub(super) const ON_TIME: f64 = 0.99;
 
 /// The default policy: the fewest workers with which an M/M/s queue starts 99% of runs within the
-/// wait target.
+/// wait target, but no more than the load has lately used at once.
 #[derive(Clone, Copy, Debug, Default)]
 #[non_exhaustive]
 pub struct Erlang;
@@ -23,12 +23,10 @@ impl Erlang {
 
 impl Policy for Erlang {
     fn workers(&mut self, seen: &Observation) -> usize {
-        fewest_workers(
-            seen.arrival_rate * (1.0 - seen.doubt),
-            seen.mean_run_time,
-            seen.wait_target,
-            ON_TIME,
-        )
+        let rate = seen.arrival_rate * (1.0 - seen.doubt);
+        let workers = fewest_workers(rate, seen.mean_run_time, seen.wait_target, ON_TIME);
+        // Paced arrivals and a few clients vary less than the model's.
+        workers.min(seen.most_of_use.unwrap_or(usize::MAX))
     }
 }
 

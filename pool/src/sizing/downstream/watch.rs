@@ -1,0 +1,143 @@
+//! Decides when a test is worth the runs that it may make late.
+
+use super::pile_up::PileUp;
+use super::search::PROBING_SHARE;
+use super::trial::Measurement;
+use super::{FINISHES, SIGMAS};
+use crate::sizing::moment::{Moment, Span};
+use crate::sizing::reading::RunStarts;
+
+/// The share of runs that tests may make late: half of what the target allows.
+const TESTING_SHARE: f64 = 0.005;
+/// Halving fewer runs in progress than this cannot save threads worth having.
+const FEWEST_RUNNING: usize = 4;
+
+#[derive(Debug, Default)]
+pub(super) struct Watch {
+    pile_up: PileUp,
+    /// Where the last whole block of finishes began, and where the present one did.
+    blocks: [Span; 2],
+    /// The best throughput of any block, and of those before the pile-up.
+    best_throughput: f64,
+    earlier_throughput: f64,
+    at_maximum_since: Option<Span>,
+    response: Response,
+    /// The run time at which the workers were last known to be of use.
+    cleared_run_time: f64,
+    last_test: Span,
+    /// The tests in a row that have found no limit.
+    empty_tests: i32,
+}
+
+impl Watch {
+    /// What the pool has been doing, if it is time to try half as many workers.
+    pub fn suspect(&mut self, now: &Moment, run_starts: RunStarts) -> Option<Measurement> {
+        let running = now.pool.running;
+        self.pile_up.update(now, run_starts);
+        self.response.update(now);
+        let block = now.mark - self.blocks[1];
+        if block.finished >= FINISHES.max(running as f64) {
+            self.blocks = [self.blocks[1], now.mark];
+            self.best_throughput = self.best_throughput.max(block.throughput());
+        }
+        if self.pile_up.began == now.mark {
+            self.earlier_throughput = self.best_throughput;
+        }
+        let is_backlogged = running >= now.settings.max && now.pool.backlog > 0;
+        self.at_maximum_since = is_backlogged.then(|| self.at_maximum_since.unwrap_or(now.mark));
+
+        let recent = now.mark - self.blocks[0];
+        let size = running.max(recent.mean_running() as usize);
+        if size < FEWEST_RUNNING.max(now.settings.min + 1) {
+            return None;
+        }
+        // The runs that a test makes late if there is no limit, and how many have come since one.
+        let cost = 2.0 * size as f64 + FINISHES + recent.throughput() * now.startup;
+        let untested = (now.mark - self.last_test).finished;
+        let back_off = 4f64.powi(self.empty_tests);
+
+        let is_paid_for = untested >= back_off * cost / TESTING_SHARE;
+        let is_due = self.pile_up.has_lengthening_runs()
+            && (is_paid_for || self.is_offered_more_than_ever(now))
+            || self.at_maximum_since.is_some_and(|since| {
+                // These runs are late already, so a test costs only throughput.
+                (now.mark - since).finished >= FINISHES.max(running as f64)
+                    && untested >= (back_off - 1.0) * cost / PROBING_SHARE / 3.0
+            })
+            || self.is_unexplained(now, cost / TESTING_SHARE, is_paid_for);
+        is_due.then_some(Measurement { size, span: recent })
+    }
+
+    /// Work that is getting slower piles up too, but it comes no faster than it used to finish.
+    fn is_offered_more_than_ever(&self, now: &Moment) -> bool {
+        let span = now.mark - self.pile_up.began;
+        span.offered - self.earlier_throughput * span.time >= SIGMAS * span.offered.sqrt()
+    }
+
+    /// A fixed set of clients makes no pile-up, however long it queues. So each time that a test
+    /// has been earned, it is made unless the run time or the throughput shows it to be needless.
+    fn is_unexplained(&mut self, now: &Moment, price: f64, is_paid_for: bool) -> bool {
+        let span = now.mark - self.response.began;
+        // A test that begins in a lull costs far more than the lull suggests.
+        if span.finished < price || (now.pool.running as f64) < span.mean_running().floor() {
+            return false;
+        }
+        let response = std::mem::replace(&mut self.response, Response::starting(now));
+        if response.is_proportional() || span.run_time() < self.cleared_run_time {
+            self.cleared_run_time = span.run_time();
+            return false;
+        }
+        span.run_time() >= 2.0 * self.cleared_run_time && is_paid_for
+    }
+
+    /// Forgets what was seen while something else decided the size.
+    pub fn restart(&mut self, now: &Moment) {
+        (self.pile_up, self.at_maximum_since) = (PileUp::starting(now), None);
+        (self.blocks, self.response) = ([now.mark; 2], Response::starting(now));
+    }
+
+    pub fn note_test(&mut self, now: &Moment, was_empty: bool) {
+        self.best_throughput = self
+            .best_throughput
+            .max((now.mark - self.blocks[0]).throughput());
+        self.earlier_throughput = self.best_throughput;
+        self.empty_tests = if was_empty { self.empty_tests + 1 } else { 0 };
+        self.last_test = now.mark;
+    }
+}
+
+/// How throughput responds when chance changes the number of runs in progress.
+#[derive(Debug, Default)]
+struct Response {
+    began: Span,
+    step_began: Span,
+    /// The steps of half a run time in which fewer runs were in progress than usual, and more.
+    steps: [Span; 2],
+}
+
+impl Response {
+    fn starting(now: &Moment) -> Self {
+        Self {
+            began: now.mark,
+            step_began: now.mark,
+            ..Self::default()
+        }
+    }
+
+    fn update(&mut self, now: &Moment) {
+        let step = now.mark - self.step_began;
+        if step.finished > now.pool.running as f64 / 2.0 {
+            let has_more = step.mean_running() > (now.mark - self.began).mean_running();
+            let sum = &mut self.steps[usize::from(has_more)];
+            (*sum, self.step_began) = (*sum + step, now.mark);
+        }
+    }
+
+    fn is_proportional(&self) -> bool {
+        let [fewer, more] = self.steps;
+        let chance = (fewer.finished.recip() + more.finished.recip()).sqrt();
+        // A start from below the knee makes a few steps that are slow for lack of workers.
+        let is_even = fewer.finished >= more.finished / 16.0;
+        is_even && (more.throughput() / fewer.throughput()).ln() >= SIGMAS * chance
+    }
+}
