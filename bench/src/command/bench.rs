@@ -30,6 +30,10 @@ pub struct Args {
     /// Size without Linux's view of which threads are blocked, as on other systems
     #[arg(long)]
     no_thread_signals: bool,
+    /// Instead, simulate this many random healthy loads and as many saturated ones, from --seed on
+    #[arg(long, value_name = "LOADS", value_parser = clap::value_parser!(u64).range(1..=1_000_000),
+          conflicts_with_all = ["scenarios", "target", "no_tokio", "no_thread_signals"])]
+    sweep: Option<u64>,
     /// Print one JSON object
     #[arg(long)]
     json: bool,
@@ -54,6 +58,10 @@ struct Row {
 }
 
 pub fn run(args: &Args) -> Result<()> {
+    if let Some(loads) = args.sweep {
+        let first = args.scaling.scenario(Kind::Steady, 1.0, None)?.seed;
+        return super::sweep::run(first..first.saturating_add(loads), args.json);
+    }
     littlepool::unstable::use_thread_signals(!args.no_thread_signals);
     let kinds = if args.scenarios.is_empty() {
         Kind::all()
@@ -88,7 +96,7 @@ pub fn run(args: &Args) -> Result<()> {
 }
 
 fn play(scenario: &Scenario, contender: Contender) -> Result<Played> {
-    let executor = Executor::new(contender, scenario.settings(), Duration::ZERO)?;
+    let executor = Executor::new(contender, scenario.settings(), scenario.start_hook())?;
     live::play(scenario.load(), executor, |_| Ok(()))
 }
 
@@ -135,12 +143,7 @@ impl Row {
             &Summary::rows(&self.scenario, pools.into_iter().flatten()),
             1,
         )];
-        for bar in &self.bars {
-            lines.push(format!(
-                "  {:6}  {bar}",
-                if bar.holds() { "holds" } else { "MISSED" }
-            ));
-        }
+        lines.extend(self.bars.iter().map(Verdict::marked));
         let size = self
             .erlang_size
             .map(|size| format!("Erlang size {}; ", figures::short(size)));

@@ -11,6 +11,7 @@ mod scenario;
 mod simulate;
 mod source;
 mod summary;
+mod sweep;
 
 use anyhow::Result;
 use clap::{Parser, Subcommand};

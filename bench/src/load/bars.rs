@@ -3,6 +3,8 @@
 use std::fmt;
 use std::time::Duration;
 
+use littlepool::sizing::Limit;
+
 use super::scenario::{PARENTS, seconds};
 use super::{Kind, Scenario};
 use crate::outcome::{Outcome, Point};
@@ -40,6 +42,14 @@ impl Verdict {
         }
     }
 
+    /// An indented line that begins with whether it holds.
+    pub fn marked(&self) -> String {
+        format!(
+            "  {:6}  {self}",
+            if self.holds() { "holds" } else { "MISSED" }
+        )
+    }
+
     /// Whether the figure meets the bar.
     pub fn holds(&self) -> bool {
         if self.at_most {
@@ -69,7 +79,7 @@ impl Scenario {
     /// Judges a run of this scenario.
     ///
     /// `fixed` plays the scenario, in the same way, on a fixed pool of the given size. It is called
-    /// once for `cpu`, twice for `mixed`, and never for the others.
+    /// once for `cpu` and `crowd`, twice for `mixed`, and never for the others.
     pub fn judge(&self, run: &Outcome, fixed: &mut dyn FnMut(usize) -> Outcome) -> Vec<Verdict> {
         let (change, end) = (self.change(), Duration::MAX);
         let on_target = Verdict::at_most("p99 wait, ms", millis(run.wait_p99), millis(self.target));
@@ -79,6 +89,17 @@ impl Scenario {
             Verdict::at_most("mean workers / Erlang size", mean / size, bar)
         };
         let peak = |bar| Verdict::at_most("peak workers", run.peak_workers as f64, bar);
+        let held_within = |bar| {
+            let is_reported = run.limits.contains(&Limit::Downstream);
+            vec![
+                Verdict::at_most(
+                    "settled workers",
+                    run.mean_of(change..end, |p| p.workers),
+                    bar,
+                ),
+                Verdict::at_least("reported as downstream", is_reported.into(), 1.0),
+            ]
+        };
         let whole_cores = self.cores.ceil();
         match self.kind {
             Kind::Steady => {
@@ -146,7 +167,7 @@ impl Scenario {
                     millis(10 * self.target),
                 )]
             }
-            Kind::ClosedLoop => {
+            Kind::ClosedLoop | Kind::LongTasks => {
                 vec![
                     on_target,
                     Verdict::at_most("limits reported", run.limits.len() as f64, 0.0),
@@ -164,6 +185,19 @@ impl Scenario {
                     on_target,
                     Verdict::at_most("mean workers / smallest fixed pool", ratio, 1.4),
                 ]
+            }
+            Kind::Crowd => {
+                let throughput = |run: &Outcome| run.mean_of(change..end, |point| point.throughput);
+                let share = throughput(run) / throughput(&fixed(20));
+                let mut bars = held_within(20.0);
+                bars.push(Verdict::at_least("throughput / fixed pool's", share, 0.97));
+                bars
+            }
+            Kind::Lock => held_within(4.0),
+            Kind::SlowCalls => held_within(18.0),
+            Kind::Bursts => {
+                let starts = run.mean_of(seconds(3.0)..end, |point| point.start_rate);
+                vec![Verdict::at_most("thread starts a second", starts, 2.0)]
             }
             Kind::Idle => {
                 let shrunk = first_time(run, change, |point| point.peak_workers <= 1);

@@ -3,6 +3,7 @@
 mod bars;
 mod clients;
 mod dependency;
+mod kind;
 mod random;
 mod scenario;
 
@@ -13,9 +14,10 @@ pub use bars::Verdict;
 pub use clients::Clients;
 pub(crate) use dependency::Slots;
 pub use dependency::{Dependency, Order};
+pub use kind::Kind;
 pub(crate) use random::standard_exponential;
 pub use random::{exponential, poisson};
-pub use scenario::{Kind, Scenario};
+pub use scenario::Scenario;
 
 /// What one task does.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]

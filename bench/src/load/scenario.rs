@@ -7,7 +7,7 @@ use std::time::Duration;
 use littlepool::queueing::Mms;
 use littlepool::unstable::Settings;
 
-use super::{Arrival, Clients, Dependency, Load, Work, exponential, poisson};
+use super::{Arrival, Clients, Dependency, Kind, Load, Work, exponential, poisson};
 
 /// The dependency's slots, until it gains more.
 pub(super) const SLOTS: usize = 10;
@@ -16,54 +16,13 @@ const BATCH: usize = 2_000;
 /// The tasks in `nested` that each block on a child.
 pub(super) const PARENTS: usize = 200;
 
-/// A kind of load. The figures are those of [`Scenario::new`].
-#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
-pub enum Kind {
-    /// 1,000/s of exponential 20 ms sleeps
-    Steady,
-    /// 200/s for 4 s, 2,000/s for 4 s, 200/s for 8 s
-    Step,
-    /// 800/s, whose sleeps go from 10 ms to 100 ms
-    Slowdown,
-    /// 2,000 tasks of 3 ms pure CPU, all at once
-    Cpu,
-    /// A standing backlog of 1 ms CPU + 9 ms sleep
-    Mixed,
-    /// 1,500/s into a dependency with 10 slots of 10 ms, which later gains slots
-    Bottleneck,
-    /// 200 tasks that each block on a child task
-    Nested,
-    /// The same, begun under a downstream limit
-    NestedLimited,
-    /// One 3 s CPU task a core, then a trickle of short sleeps
-    Hogs,
-    /// 1,000 clients with 1 s of think time and 20 ms sleeps
-    ClosedLoop,
-    /// 1,000/s, of which 95% sleep 2 ms and 5% sleep 300 ms
-    Bimodal,
-    /// A steady load that stops
-    Idle,
-}
-
-impl Kind {
-    /// Every kind.
-    pub fn all() -> &'static [Self] {
-        <Self as clap::ValueEnum>::value_variants()
-    }
-
-    /// Its name on the command line.
-    pub fn name(self) -> String {
-        clap::ValueEnum::to_possible_value(&self).map_or_else(String::new, |v| v.get_name().into())
-    }
-}
-
 /// A [`Kind`] of load at some scale.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Scenario {
     /// The kind.
     pub kind: Kind,
-    /// Multiplies arrival rates. Loads on the dependency ignore it: they offer half as much again
-    /// as it can serve.
+    /// Multiplies arrival rates. Loads on the dependency ignore it: they offer a fixed multiple of
+    /// what it can serve.
     pub rate_scale: f64,
     /// Multiplies task lengths.
     pub length_scale: f64,
@@ -92,10 +51,15 @@ impl Scenario {
     pub fn settings(&self) -> Settings {
         Settings {
             min: 1,
-            max: 512,
+            max: if self.kind == Kind::Lock { 12 } else { 512 },
             wait_target: self.target,
             keep_alive: None,
         }
+    }
+
+    /// How long a worker's start hook takes.
+    pub fn start_hook(&self) -> Duration {
+        Duration::from_millis(if self.kind == Kind::Bursts { 2 } else { 0 })
     }
 
     /// The load, which is the same each time.
@@ -169,13 +133,56 @@ impl Scenario {
                 length: seconds(6.0),
                 ..Load::open(empty())
             },
-            Kind::Bimodal => {
-                let (short, long) = (self.millis(2.0), self.millis(300.0));
-                let (rate, span) = (1_000.0 * self.rate_scale, zero..seconds(10.0));
-                Load::open(poisson(rate, span, self.seed, move |rng| {
-                    Work::Sleep(if rng.f64() < 0.05 { long } else { short })
-                }))
+            Kind::Bimodal => self.two_lengths(1_000.0, [2.0, 300.0], 0.05),
+            Kind::LongTasks => self.two_lengths(120.0, [10.0, 3_000.0], 0.2),
+            Kind::Crowd => {
+                let work = Work::Dependency(self.millis(10.0));
+                let clients =
+                    Clients::new(200, zero, work.length(), move |_, at| Arrival { at, work });
+                Load {
+                    clients: Some(clients),
+                    ..self.calls(SLOTS, 0.0, 10.0)
+                }
             }
+            Kind::Lock => self.calls(1, 750.0, 2.0),
+            Kind::SlowCalls => self.calls(8, 50.0, 250.0),
+            Kind::Bursts => {
+                let (count, work) = (
+                    (30.0 * self.rate_scale) as usize,
+                    Work::Sleep(self.millis(20.0)),
+                );
+                Load::open(
+                    (0..20).flat_map(move |burst| at_once(count, burst * seconds(0.5), work)),
+                )
+            }
+        }
+    }
+
+    fn two_lengths(&self, rate: f64, millis: [f64; 2], long_share: f64) -> Load {
+        let [short, long] = millis.map(|millis| self.millis(millis));
+        let span = Duration::ZERO..seconds(10.0);
+        Load::open(poisson(
+            rate * self.rate_scale,
+            span,
+            self.seed,
+            move |rng| Work::Sleep(if rng.f64() < long_share { long } else { short }),
+        ))
+    }
+
+    /// Calls of a dependency, which go on for twice as long as the pool has to settle.
+    fn calls(&self, slots: usize, rate: f64, millis: f64) -> Load {
+        let (work, length) = (Work::Dependency(self.millis(millis)), 2 * self.change());
+        let rate = rate / self.length_scale;
+        Load {
+            dependency: Dependency::with_slots(slots),
+            length,
+            cut_off: true,
+            ..Load::open(poisson(
+                rate,
+                Duration::ZERO..length,
+                self.seed,
+                move |_| work,
+            ))
         }
     }
 
@@ -192,12 +199,15 @@ impl Scenario {
         Some(worker_seconds / phases.last()?.0.end.as_secs_f64())
     }
 
-    /// When the sleeps slow down, the load stops, the dependency gains slots or the parents come.
+    /// When the sleeps slow down, the load stops, the dependency gains slots, the parents come, or
+    /// the pool must have settled.
     pub(super) fn change(&self) -> Duration {
         match self.kind {
             Kind::Slowdown => seconds(4.0),
             Kind::Idle => seconds(2.0),
             Kind::Bottleneck => self.patience(8.0),
+            Kind::Crowd | Kind::Lock => self.patience(5.0),
+            Kind::SlowCalls => self.patience(12.0),
             // The dependency is then still working off its backlog.
             Kind::NestedLimited => self.millis(3_000.0) - self.millis(150.0).min(seconds(0.15)),
             _ => Duration::ZERO,

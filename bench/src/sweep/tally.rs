@@ -2,6 +2,8 @@
 
 use std::ops::Range;
 
+use rayon::prelude::*;
+
 use super::{Healthy, HealthyScore, Saturated, SaturatedScore};
 use crate::load::Verdict;
 
@@ -12,7 +14,16 @@ pub struct Tally<Score> {
     pub scores: Vec<(u64, Score)>,
 }
 
-impl<Score> Tally<Score> {
+impl<Score: Send> Tally<Score> {
+    fn of(seeds: Range<u64>, score: fn(u64) -> Option<Score>) -> Self {
+        let scores = seeds
+            .into_par_iter()
+            .filter_map(|seed| Some((seed, score(seed)?)));
+        Self {
+            scores: scores.collect(),
+        }
+    }
+
     fn count(&self, test: impl Fn(&Score) -> bool) -> f64 {
         self.scores.iter().filter(|(_, score)| test(score)).count() as f64
     }
@@ -34,10 +45,7 @@ impl<Score> Tally<Score> {
 impl Tally<HealthyScore> {
     /// Plays a healthy load for each seed.
     pub fn healthy(seeds: Range<u64>) -> Self {
-        let score = |seed| Some((seed, Healthy::draw(seed).score()?));
-        Self {
-            scores: seeds.filter_map(score).collect(),
-        }
+        Self::of(seeds, |seed| Healthy::draw(seed).score())
     }
 
     /// What must hold.
@@ -71,10 +79,7 @@ impl Tally<HealthyScore> {
 impl Tally<SaturatedScore> {
     /// Plays a saturated load for each seed.
     pub fn saturated(seeds: Range<u64>) -> Self {
-        let score = |seed| (seed, Saturated::draw(seed).score());
-        Self {
-            scores: seeds.map(score).collect(),
-        }
+        Self::of(seeds, |seed| Some(Saturated::draw(seed).score()))
     }
 
     /// What must hold, each in 95 loads of 100.

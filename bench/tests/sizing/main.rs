@@ -4,6 +4,7 @@ mod limits;
 mod policies;
 mod simulator;
 mod slow_start;
+mod sweep;
 mod table;
 
 use std::ops::Range;

@@ -25,7 +25,8 @@ const SCALES: [(f64, f64, u64, f64); 9] = [
 fn misses(scenario: Scenario, seeds: u64) -> Vec<String> {
     let miss = |seed| {
         let scenario = Scenario { seed, ..scenario };
-        let machine = Machine::new(scenario.cores);
+        let mut machine = Machine::new(scenario.cores);
+        machine.warmup += scenario.start_hook();
         let play = |contender| sim::run(scenario.load(), contender, scenario.settings(), machine);
         let run = play(Contender::Sized(None));
         let bars = scenario.judge(&run, &mut |size| play(Contender::Fixed(size)));
@@ -74,4 +75,9 @@ scenarios! {
     closed_loop_clients_meet_no_limit: ClosedLoop,
     rare_long_tasks_do_not_delay_short_ones: Bimodal,
     an_idle_pool_shrinks_and_falls_silent: Idle,
+    many_long_tasks_are_no_bottleneck: LongTasks,
+    a_dependency_behind_a_fixed_crowd_is_found: Crowd,
+    a_lock_is_found_under_a_small_maximum: Lock,
+    a_dependency_with_slow_calls_is_found: SlowCalls,
+    regular_bursts_keep_their_workers: Bursts,
 }

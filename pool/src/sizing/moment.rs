@@ -27,11 +27,11 @@ pub(super) struct Span {
 
 impl Span {
     pub fn throughput(&self) -> f64 {
-        self.finished / self.time
+        self.finished / self.time.max(f64::MIN_POSITIVE)
     }
 
     pub fn mean_running(&self) -> f64 {
-        self.busy / self.time
+        self.busy / self.time.max(f64::MIN_POSITIVE)
     }
 
     /// Worker time for each run finished. Unlike the mean of finished runs, it rises as soon as

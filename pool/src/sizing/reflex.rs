@@ -51,7 +51,7 @@ impl Reflex {
             return Some(1);
         }
         let patience = (LATE * now.target - now.startup).max(LATE * now.target / 2.0);
-        let is_in_debt = self.credit <= -1.0;
+        let is_in_debt = self.credit <= -most.max(1.0);
         let late = backlog.came_by(now.time - if is_in_debt { 0.0 } else { patience });
         // Half of a chance queue, if that, goes on to miss.
         let waited = now.time - backlog.oldest_came();

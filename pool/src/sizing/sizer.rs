@@ -85,7 +85,7 @@ impl Sizer {
                 .guards
                 .apply(now, wish, pressure, &self.progress, cpu, run_starts);
         }
-        if choice.workers < wish.workers.min(now.size) {
+        if matches!(choice.reason, ResizeReason::Limit | ResizeReason::Probe) {
             self.keep.cap(choice.workers);
         }
         self.size = choice.workers.min(settings.max).max(settings.min);

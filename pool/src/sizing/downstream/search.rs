@@ -17,7 +17,7 @@ const CONFIRMATIONS: u32 = 2;
 
 #[derive(Clone, Copy, Debug)]
 enum Stage {
-    /// Measuring the size at which suspicion arose, if too little has finished at it.
+    /// Measuring the size at which suspicion arose, unless recent runs have.
     Baseline,
     /// Halving for as long as throughput holds.
     Descend {
@@ -63,7 +63,7 @@ impl Search {
             confirmations: 0,
             ..Self::upward(now, from.size)
         };
-        if from.span.finished >= FINISHES {
+        if from.is_baseline() {
             search.descend(now, from);
         }
         search
@@ -109,8 +109,9 @@ impl Search {
         self.trial.update(now);
         match self.stage {
             Stage::Baseline => {
-                *self = Self::downward(now, self.trial.result(now, FINISHES)?);
-                None
+                let result = self.trial.result(now, FINISHES)?;
+                *self = Self::downward(now, result);
+                (!result.was_fully_busy()).then_some(End::Undecided)
             }
             Stage::Descend { from } => self.descending(now, from),
             Stage::Hold => self.holding(now),
@@ -134,12 +135,13 @@ impl Search {
             self.confirm();
             self.capacity = pooled(self.capacity, result.span, Span::throughput);
             if result.size > now.settings.min.max(1) {
-                self.descend(now, result);
+                let (size, span) = (result.size, self.capacity);
+                self.descend(now, Measurement { size, span });
                 return None;
             }
         } else if self.is_unsupported() {
             return result.is_overlong().then_some(End::NoLimit);
-        } else if keeps_pace.is_none() && !is_unqueued || result.span.finished < 2.0 * FINISHES {
+        } else if result.span.finished < 2.0 * FINISHES {
             return None;
         }
         if self.unqueued.finished > 0.0 {

@@ -1,5 +1,7 @@
 //! Measures throughput at one size, and compares it with that at another.
 
+use std::f64::consts::SQRT_2;
+
 use super::{FINISHES, SIGMAS};
 use crate::sizing::moment::{Moment, Span};
 
@@ -18,6 +20,11 @@ pub(super) struct Measurement {
 impl Measurement {
     pub fn was_fully_busy(&self) -> bool {
         self.span.mean_running() >= FULLY_BUSY * self.size as f64
+    }
+
+    /// Whether half the size can be compared with this. A lull would make any size look as good.
+    pub fn is_baseline(&self) -> bool {
+        self.span.finished >= FINISHES && SQRT_2 * self.span.mean_running() >= self.size as f64
     }
 
     /// Whether a comparison that is still open lies so near the middle that either answer will do.

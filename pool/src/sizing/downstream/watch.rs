@@ -56,16 +56,23 @@ impl Watch {
         let untested = (now.mark - self.last_test).finished;
         let back_off = 4f64.powi(self.empty_tests);
 
-        let is_paid_for = untested >= back_off * cost / TESTING_SHARE;
+        // While the load is rising, far more runs come during a test than that.
+        let is_level = Measurement { size, span: recent }.is_baseline();
+        let is_paid_for = is_level && untested >= back_off * cost / TESTING_SHARE;
         let is_due = self.pile_up.has_lengthening_runs()
             && (is_paid_for || self.is_offered_more_than_ever(now))
-            || self.at_maximum_since.is_some_and(|since| {
-                // These runs are late already, so a test costs only throughput.
-                (now.mark - since).finished >= FINISHES.max(running as f64)
-                    && untested >= (back_off - 1.0) * cost / PROBING_SHARE / 3.0
-            })
-            || self.is_unexplained(now, cost / TESTING_SHARE, is_paid_for);
-        is_due.then_some(Measurement { size, span: recent })
+            || is_level && self.is_unexplained(now, cost / TESTING_SHARE, is_paid_for);
+        // At the maximum, runs are late already, so a test costs only throughput.
+        let at_maximum = (self.at_maximum_since.map(|since| now.mark - since)).filter(|span| {
+            span.finished >= FINISHES.max(running as f64)
+                && untested >= (back_off - 1.0) * cost / PROBING_SHARE / 3.0
+        });
+        let span = match at_maximum {
+            Some(span) if span.time < recent.time => span,
+            Some(_) => recent,
+            None => is_due.then_some(recent)?,
+        };
+        Some(Measurement { size, span })
     }
 
     /// Work that is getting slower piles up too, but it comes no faster than it used to finish.
@@ -97,9 +104,8 @@ impl Watch {
     }
 
     pub fn note_test(&mut self, now: &Moment, was_empty: bool) {
-        self.best_throughput = self
-            .best_throughput
-            .max((now.mark - self.blocks[0]).throughput());
+        let recent = now.mark - self.blocks[0];
+        self.best_throughput = self.best_throughput.max(recent.throughput());
         self.earlier_throughput = self.best_throughput;
         self.empty_tests = if was_empty { self.empty_tests + 1 } else { 0 };
         self.last_test = now.mark;
