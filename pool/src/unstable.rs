@@ -1,5 +1,7 @@
 //! The sizing machinery, for the simulator. Outside the compatibility promise.
 
 pub use crate::controller::cpu::{SystemCpu, use_thread_signals};
-pub use crate::sizing::reading::{Cores, CpuProbe, Decision, Reading, Settings, WorkerSample};
+pub use crate::sizing::reading::{
+    Cores, CpuProbe, Decision, Hold, KindId, KindReading, Reading, Settings, WorkerSample,
+};
 pub use crate::sizing::sizer::Sizer;

@@ -47,7 +47,7 @@ impl<'a> Player<'a> {
             dropped: 0,
             load,
             watcher: Watcher::new(executor),
-            stage: stage,
+            stage,
         }
     }
 

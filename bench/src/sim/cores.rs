@@ -61,11 +61,6 @@ impl SharedCores {
         (needed == 0).then_some(task)
     }
 
-    /// The tasks on a core or waiting for one.
-    pub fn computing(&self) -> usize {
-        self.turns.len() + self.waiting.len()
-    }
-
     /// The CPU time used so far.
     pub fn used(&self, now: u64) -> u64 {
         let to_come: u64 = self.turns.iter().map(|Reverse((at, ..))| at - now).sum();

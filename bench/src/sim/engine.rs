@@ -1,19 +1,21 @@
 //! The event loop, and the life of a task. Times are nanoseconds.
 
+mod kinds;
 mod workers;
 
 use std::cmp::Reverse;
-use std::collections::{BinaryHeap, VecDeque};
+use std::collections::BinaryHeap;
 use std::time::Duration;
 
 use littlepool::unstable::Settings;
 use slab::Slab;
 
-use super::Machine;
 use super::cores::SharedCores;
 use super::manager::Manager;
-use crate::load::{Arrival, Clients, Load, Slots, Work};
-use crate::outcome::{Outcome, Recorder, nanos};
+use super::{Machine, Member, MixOutcome};
+use crate::load::{Clients, Slots, Work};
+use crate::outcome::{Recorder, nanos};
+use kinds::Kinds;
 use workers::Workers;
 
 const NEVER: u64 = u64::MAX;
@@ -23,7 +25,11 @@ enum Event {
     /// The running task with this key has slept enough.
     Woken(usize),
     WorkerReady,
-    Slots(usize),
+    /// A dependency has this many slots from now on.
+    Slots {
+        dependency: usize,
+        total: usize,
+    },
 }
 
 /// Who waits for a task.
@@ -36,84 +42,75 @@ enum Origin {
 
 #[derive(Clone, Copy, Debug)]
 struct Task {
+    kind: usize,
     submitted: u64,
     work: Work,
     origin: Origin,
 }
 
-/// The totals that a live pool keeps for its sizing.
-#[derive(Debug, Default)]
-struct Counters {
-    started: u64,
-    finished: u64,
-    over_target: u64,
-    peak_running: usize,
-    wait_time: u128,
-    finished_time: u128,
-    /// The start times of the running tasks, summed.
-    start_times: u128,
-}
-
 pub(super) struct Engine {
     now: u64,
-    load: Load,
+    kinds: Kinds,
     settings: Settings,
-    target: u64,
     machine: Machine,
     events: BinaryHeap<Reverse<(u64, Event)>>,
-    queue: VecDeque<Task>,
     /// Each with its start time.
     running: Slab<(u64, Task)>,
+    peak_running: usize,
     cores: SharedCores,
-    slots: Slots<usize>,
+    dependencies: Vec<Slots<usize>>,
     workers: Workers,
-    counters: Counters,
     recorder: Recorder,
 }
 
 impl Engine {
+    /// The first member's load says how long the run lasts, and what is scored.
     pub fn new(
-        load: Load,
+        members: Vec<Member>,
         manager: Manager,
         first: usize,
         settings: Settings,
         machine: Machine,
     ) -> Self {
-        let slots = load.dependency.slots.iter();
+        let dependencies = members.iter().map(|member| &member.load.dependency);
+        let changes = dependencies
+            .clone()
+            .enumerate()
+            .flat_map(|(dependency, spec)| {
+                let slots = spec.slots.iter();
+                slots.map(move |&(at, total)| {
+                    Reverse((nanos(at), Event::Slots { dependency, total }))
+                })
+            });
         let mut engine = Self {
             now: 0,
             settings,
-            target: nanos(settings.wait_target),
             machine,
-            events: slots
-                .map(|&(at, slots)| Reverse((nanos(at), Event::Slots(slots))))
-                .collect(),
-            queue: VecDeque::new(),
+            events: changes.collect(),
             running: Slab::new(),
+            peak_running: 0,
             cores: SharedCores::new(machine.cores),
-            slots: Slots::new(&load.dependency),
+            dependencies: dependencies.map(Slots::new).collect(),
             workers: Workers::new(manager, first, machine.warmup),
-            counters: Counters::default(),
-            recorder: Recorder::new(settings.wait_target, load.scored_from),
-            load,
+            recorder: Recorder::new(settings.wait_target, members[0].load.scored_from),
+            kinds: Kinds::new(members, settings.wait_target),
         };
         engine.recorder.workers(Duration::ZERO, first);
         engine
     }
 
-    pub fn run(mut self) -> Outcome {
-        let length = nanos(self.load.length);
-        let mut arrival = self.load.arrivals.next();
+    pub fn run(mut self) -> MixOutcome {
+        let (length, cut_off) = (
+            nanos(self.kinds.all[0].load.length),
+            self.kinds.all[0].load.cut_off,
+        );
         loop {
-            let arrives = arrival.map_or(NEVER, |arrival| nanos(arrival.at));
+            let (arrives, kind) = self.kinds.next_arrival();
             let happens = self.events.peek().map_or(NEVER, |Reverse((at, _))| *at);
             let computed = self.cores.next_end().unwrap_or(NEVER);
-            let clients = self.load.clients.as_ref();
-            let client_due = clients.and_then(|clients| clients.next_due(self.load.length));
-            let client_due = client_due.map_or(NEVER, nanos);
-            let work = arrives.min(happens).min(computed).min(client_due);
+            let work = arrives.min(happens).min(computed);
             let next = work.min(self.workers.next_look);
-            let over = self.load.cut_off || (work == NEVER && !self.may_start_more());
+            let over = cut_off || (work == NEVER && !self.may_start_more());
             if next == NEVER || (over && next > length) {
                 break;
             }
@@ -122,27 +119,33 @@ impl Engine {
                 self.computed();
             } else if next == happens {
                 self.happen();
-            } else if next == client_due {
-                if let Some((client, work)) = self.load.clients.as_mut().and_then(Clients::submit) {
-                    self.submit(work, Origin::Client(client));
-                }
-            } else if let Some(Arrival { work, .. }) = arrival.filter(|_| next == arrives) {
-                self.submit(work, Origin::Nobody);
-                arrival = self.load.arrivals.next();
+            } else if next == arrives {
+                self.arrive(kind);
             } else {
                 self.manage();
             }
         }
-        for task in self
-            .queue
-            .iter()
-            .chain(self.running.iter().map(|(_, (_, task))| task))
-        {
+        let queued = self.kinds.all.iter().flat_map(|kind| &kind.queue);
+        for task in queued.chain(self.running.iter().map(|(_, (_, task))| task)) {
             self.recorder
                 .unfinished(Duration::from_nanos(task.submitted), task.work.length());
         }
-        self.recorder
-            .finish(Duration::from_nanos(self.now.max(length)))
+        let end = Duration::from_nanos(self.now.max(length));
+        MixOutcome {
+            whole: self.recorder.finish(end),
+            kinds: self.kinds.finish(end),
+        }
+    }
+
+    fn arrive(&mut self, kind: usize) {
+        let source = &mut self.kinds.all[kind];
+        if let Some(arrival) = source.next.filter(|next| nanos(next.at) <= self.now) {
+            source.next = source.load.arrivals.next();
+            self.submit(kind, arrival.work, Origin::Nobody);
+        } else if let Some((client, work)) = source.load.clients.as_mut().and_then(Clients::submit)
+        {
+            self.submit(kind, work, Origin::Client(client));
+        }
     }
 
     fn after(&mut self, delay: Duration, event: Event) {
@@ -154,46 +157,52 @@ impl Engine {
         match self.events.pop().map(|Reverse((_, event))| event) {
             Some(Event::Woken(key)) => self.finish(key),
             Some(Event::WorkerReady) => self.worker_ready(),
-            Some(Event::Slots(slots)) => {
-                self.slots.total = slots;
-                self.fill_slots();
+            Some(Event::Slots { dependency, total }) => {
+                self.dependencies[dependency].total = total;
+                self.fill_slots(dependency);
             }
             None => {}
         }
     }
 
-    fn submit(&mut self, work: Work, origin: Origin) {
-        let task = Task {
+    fn submit(&mut self, kind: usize, work: Work, origin: Origin) {
+        self.kinds.all[kind].queue.push_back(Task {
+            kind,
             submitted: self.now,
             work,
             origin,
-        };
-        if self.workers.idle.pop_back().is_some() {
-            self.start(task);
-        } else {
-            self.queue.push_back(task);
+        });
+        if self.workers.idle.is_empty() {
             self.found_no_worker();
+        }
+        self.use_idle_workers();
+    }
+
+    fn use_idle_workers(&mut self) {
+        while !self.workers.idle.is_empty()
+            && let Some(task) = self.kinds.take_next()
+        {
+            self.workers.idle.pop_back();
+            self.start(task);
         }
     }
 
     fn start(&mut self, task: Task) {
-        let wait = self.now - task.submitted;
-        self.counters.started += 1;
-        self.counters.over_target += u64::from(wait > self.target);
-        self.counters.wait_time += u128::from(wait);
-        self.counters.start_times += u128::from(self.now);
+        self.kinds.all[task.kind].count_start(task.submitted, self.now, self.settings.wait_target);
         let key = self.running.insert((self.now, task));
-        self.counters.peak_running = self.counters.peak_running.max(self.running.len());
+        self.peak_running = self.peak_running.max(self.running.len());
         match task.work {
             Work::Sleep(time) => self.after(time, Event::Woken(key)),
             Work::Compute(compute) | Work::Both { compute, .. } => {
+                self.kinds.all[task.kind].computing += 1;
                 self.cores.begin(self.now, key, nanos(compute));
             }
             Work::Dependency(_) => {
-                self.slots.request(key);
-                self.fill_slots();
+                let dependency = self.kinds.all[task.kind].dependency;
+                self.dependencies[dependency].request(key);
+                self.fill_slots(dependency);
             }
-            Work::Nested(time) => self.submit(Work::Sleep(time), Origin::Parent(key)),
+            Work::Nested(time) => self.submit(task.kind, Work::Sleep(time), Origin::Parent(key)),
         }
     }
 
@@ -201,14 +210,16 @@ impl Engine {
         let Some(key) = self.cores.end(self.now) else {
             return;
         };
-        match self.running[key].1.work {
+        let task = self.running[key].1;
+        self.kinds.all[task.kind].computing -= 1;
+        match task.work {
             Work::Both { sleep, .. } => self.after(sleep, Event::Woken(key)),
             _ => self.finish(key),
         }
     }
 
-    fn fill_slots(&mut self) {
-        while let Some((key, slowdown)) = self.slots.grant() {
+    fn fill_slots(&mut self, dependency: usize) {
+        while let Some((key, slowdown)) = self.dependencies[dependency].grant() {
             let length = self.running[key].1.work.length();
             self.after(length.mul_f64(slowdown), Event::Woken(key));
         }
@@ -216,24 +227,23 @@ impl Engine {
 
     fn finish(&mut self, key: usize) {
         let (started, task) = self.running.remove(key);
-        self.counters.finished += 1;
-        self.counters.finished_time += u128::from(self.now - started);
-        self.counters.start_times -= u128::from(started);
+        let kind = &mut self.kinds.all[task.kind];
+        kind.count_finish(&task, started, self.now);
         self.recorder
             .task_in_nanos(task.submitted, started, self.now);
-        if let Work::Dependency(_) = task.work {
-            self.slots.release();
-            self.fill_slots();
-        }
-        match task.origin {
-            Origin::Nobody => {}
-            Origin::Client(client) => {
-                if let Some(clients) = &mut self.load.clients {
-                    clients.think(client, Duration::from_nanos(self.now));
-                }
+        let dependency = kind.dependency;
+        match (task.origin, &mut kind.load.clients) {
+            (Origin::Client(client), Some(clients)) => {
+                clients.think(client, Duration::from_nanos(self.now))
             }
-            Origin::Parent(parent) => self.after(Duration::ZERO, Event::Woken(parent)),
+            (Origin::Parent(parent), _) => self.after(Duration::ZERO, Event::Woken(parent)),
+            _ => {}
+        }
+        if let Work::Dependency(_) = task.work {
+            self.dependencies[dependency].release();
+            self.fill_slots(dependency);
         }
         self.worker_free();
+        self.use_idle_workers();
     }
 }

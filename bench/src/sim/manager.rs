@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use fastrand::Rng;
 use littlepool::queueing::Mms;
-use littlepool::unstable::{Cores, CpuProbe, Settings, Sizer, WorkerSample};
+use littlepool::unstable::{Cores, CpuProbe, KindId, Settings, Sizer, WorkerSample};
 
 use super::{FixedSizes, Machine};
 use crate::load::Load;
@@ -21,8 +21,8 @@ pub(super) enum Manager {
 pub(super) struct Probe<'a> {
     pub machine: Machine,
     pub used: Duration,
-    pub running: usize,
-    pub computing: usize,
+    /// Counts the chosen kinds' runs in progress, and those that compute.
+    pub busy: &'a dyn Fn(&dyn Fn(KindId) -> bool) -> (usize, usize),
     pub rng: &'a mut Rng,
 }
 
@@ -38,11 +38,12 @@ impl CpuProbe for Probe<'_> {
         Some(self.used)
     }
 
-    fn sample_workers(&mut self, most: usize) -> Option<WorkerSample> {
+    fn sample_workers(&mut self, most: usize, of: &dyn Fn(KindId) -> bool) -> Option<WorkerSample> {
+        let (running, computing) = (self.busy)(of);
         let mut sample = WorkerSample::default();
-        while sample.seen < most.min(self.running) {
-            let drawn = self.rng.usize(..self.running - sample.seen);
-            sample.runnable += usize::from(drawn < self.computing - sample.runnable);
+        while sample.seen < most.min(running) {
+            let drawn = self.rng.usize(..running - sample.seen);
+            sample.runnable += usize::from(drawn < computing - sample.runnable);
             sample.seen += 1;
         }
         self.machine.thread_signals.then_some(sample)

@@ -49,14 +49,51 @@ impl Machine {
     }
 }
 
+/// One kind of task in a mix.
+#[derive(Debug)]
+pub struct Member {
+    /// Its tasks.
+    pub load: Load,
+    /// The place in the mix of the member whose dependency it calls, which may be its own.
+    pub dependency: usize,
+}
+
+/// What a mix yields.
+#[derive(Clone, Debug)]
+pub struct MixOutcome {
+    /// The figures of the pool.
+    pub whole: Outcome,
+    /// Each member's tasks and limits, if there are several members. Workers are not counted by kind.
+    pub kinds: Vec<Outcome>,
+}
+
 /// Plays `load` until it ends, or until nothing more can happen.
 pub fn run(load: Load, contender: Contender, settings: Settings, machine: Machine) -> Outcome {
+    run_mix(
+        vec![Member {
+            load,
+            dependency: 0,
+        }],
+        contender,
+        settings,
+        machine,
+    )
+    .whole
+}
+
+/// Plays several kinds on one pool, for as long as the first says. There must be at least one.
+pub fn run_mix(
+    members: Vec<Member>,
+    contender: Contender,
+    settings: Settings,
+    machine: Machine,
+) -> MixOutcome {
     let (manager, first) = match contender {
         Contender::Sized(policy) => (Manager::Sized(Box::new(Sizer::new(policy))), settings.min),
         Contender::Fixed(size) => (Manager::Fixed, size),
         Contender::OnDemand => (Manager::OnDemand, settings.min),
     };
-    engine::Engine::new(load, manager, first, settings, machine).run()
+    engine::Engine::new(members, manager, first, settings, machine).run()
 }
 
 /// The fewest workers with which a fixed pool starts 99% of the tasks within the target, or the

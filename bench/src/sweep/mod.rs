@@ -2,6 +2,7 @@
 
 mod healthy;
 mod lengths;
+mod mix;
 mod saturated;
 mod score;
 mod tally;
@@ -11,6 +12,7 @@ use std::time::Duration;
 use fastrand::Rng;
 
 pub use healthy::Healthy;
+pub use mix::{Mix, MixScore, Role};
 pub use saturated::Saturated;
 pub use score::{HealthyScore, SaturatedScore};
 pub use tally::Tally;

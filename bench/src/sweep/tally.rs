@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use rayon::prelude::*;
 
-use super::{Healthy, HealthyScore, Saturated, SaturatedScore};
+use super::{Healthy, HealthyScore, Mix, MixScore, Saturated, SaturatedScore};
 use crate::load::Verdict;
 
 /// The scores of the loads that a range of seeds stands for.
@@ -110,6 +110,53 @@ impl Tally<SaturatedScore> {
             ("median calls to settle, closed loop", calls(0.5, false)),
             ("p95 calls to settle, closed loop", calls(0.95, false)),
             ("median peak workers in a first overload", peak),
+        ]
+    }
+}
+
+impl Tally<MixScore> {
+    /// Plays a mix of kinds for each seed.
+    pub fn mixes(seeds: Range<u64>) -> Self {
+        Self::of(seeds, |seed| Some(Mix::draw(seed).score()))
+    }
+
+    /// What must hold.
+    pub fn bars(&self) -> Vec<Verdict> {
+        let waits = || {
+            self.scores
+                .iter()
+                .flat_map(|(_, score)| &score.healthy_waits)
+        };
+        let missed =
+            waits().filter(|&&wait| wait > 1.0).count() as f64 / waits().count().max(1) as f64;
+        let worst = waits().copied().fold(0.0, f64::max);
+        let reported = self.count(|score| score.healthy_reported_downstream);
+        let settled = self.in_100(MixScore::has_settled);
+        let workers = self.quantile(0.95, |score| Some(score.workers_to_pool_each));
+        vec![
+            Verdict::at_most(
+                "healthy kinds in 100 that miss the target",
+                100.0 * missed,
+                1.0,
+            ),
+            Verdict::at_most("worst p99 wait of a healthy kind / target", worst, 3.0),
+            Verdict::at_most(
+                "mixes with a healthy kind reported as downstream",
+                reported,
+                0.0,
+            ),
+            Verdict::at_least("mixes in 100 whose troubled kinds settle", settled, 95.0),
+            Verdict::at_most("p95 workers / a pool each", workers, 1.5),
+        ]
+    }
+
+    /// Figures that have no bar.
+    pub fn figures(&self) -> Vec<(&'static str, f64)> {
+        let workers = self.quantile(0.5, |score| Some(score.workers_to_pool_each));
+        let throughput = self.quantile(0.5, |score| Some(score.throughput));
+        vec![
+            ("median workers / a pool each", workers),
+            ("median troubled throughput / alone", throughput),
         ]
     }
 }

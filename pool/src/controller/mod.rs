@@ -11,7 +11,7 @@ use parking_lot::Mutex;
 use crate::clock::{self, Nanos};
 use crate::scheduler::{Shared, Wakeups};
 use crate::sizing::Policy;
-use crate::sizing::reading::Settings;
+use crate::sizing::reading::{KindReading, Settings};
 use crate::sizing::sizer::Sizer;
 use chores::Chores;
 use cpu::SystemCpu;
@@ -86,8 +86,9 @@ impl Controller {
         let decision = self.sizer.look(
             &settings,
             &reading,
+            &[KindReading::of_all(&reading)],
             &mut self.cpu.probe(&busy_threads),
-            &|| shared.run_starts(),
+            &|_| shared.run_starts(),
         );
         self.look_at = decision
             .look_again

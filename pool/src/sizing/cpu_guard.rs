@@ -5,7 +5,7 @@
 //! Where the system does not tell, the process's CPU time is the next best.
 
 use super::moment::Moment;
-use super::reading::{Cores, CpuProbe};
+use super::reading::{Cores, CpuProbe, KindId};
 
 /// The most workers looked at in one sample; each costs about as much as a wake-up.
 const SAMPLE: usize = 12;
@@ -44,6 +44,14 @@ pub(super) struct Room {
     /// Whether the workers were seen to be the cause, rather than any thread of the process.
     pub certain: bool,
     pub cores: f64,
+}
+
+/// The CPU, as the workers of some kinds see it.
+pub(super) struct Cpu<'a> {
+    pub probe: &'a mut dyn CpuProbe,
+    pub kinds: &'a dyn Fn(KindId) -> bool,
+    /// Whether other kinds are known to fill the cores, so that the process's CPU time says nothing.
+    pub is_filled_by_others: bool,
 }
 
 #[derive(Debug, Default)]
@@ -88,7 +96,8 @@ pub(super) struct CpuGuard {
 
 impl CpuGuard {
     /// `held_for` is how long the guard has been holding the pool back.
-    pub fn room(&mut self, now: &Moment, held_for: f64, probe: &mut dyn CpuProbe) -> Room {
+    pub fn room(&mut self, now: &Moment, held_for: f64, cpu: &mut Cpu) -> Room {
+        let probe = &mut *cpu.probe;
         let cores = probe.cores();
         let elapsed = (now.time - std::mem::replace(&mut self.faded, now.time)).abs();
         self.runnable.fade((-elapsed / FADE).exp());
@@ -99,7 +108,7 @@ impl CpuGuard {
         if !self.blind && (now.time - self.sampled).abs() >= (held_for / 4.0).min(SLOWEST_SAMPLING)
         {
             self.sampled = now.time;
-            match probe.sample_workers(SAMPLE) {
+            match probe.sample_workers(SAMPLE, cpu.kinds) {
                 Some(sample) if sample.seen > 0 => {
                     let seen = sample.seen as f64;
                     let share = sample.runnable as f64 / seen;
@@ -113,7 +122,9 @@ impl CpuGuard {
                 None => self.blind = true,
             }
         }
-        let (workers, saturated) = if self.blind {
+        let (workers, saturated) = if self.blind && cpu.is_filled_by_others {
+            (f64::INFINITY, false)
+        } else if self.blind {
             self.by_usage(now, cores, probe)
         } else {
             let (workers, saturated) = self.by_states(now, cores);
@@ -232,7 +243,11 @@ mod tests {
             Some(self.now.mul_f64(2.0 * self.share_used))
         }
 
-        fn sample_workers(&mut self, most: usize) -> Option<WorkerSample> {
+        fn sample_workers(
+            &mut self,
+            most: usize,
+            _: &dyn Fn(KindId) -> bool,
+        ) -> Option<WorkerSample> {
             Some(WorkerSample {
                 seen: most,
                 runnable: self.runnable_in_a_sample,
@@ -263,7 +278,12 @@ mod tests {
                 runnable_in_a_sample,
             };
             let now = Moment::new(settings, reading, 80);
-            guard.room(&now, now.time, &mut machine).saturated
+            let mut cpu = Cpu {
+                probe: &mut machine,
+                kinds: &|_| true,
+                is_filled_by_others: false,
+            };
+            guard.room(&now, now.time, &mut cpu).saturated
         };
         let verdicts: Vec<_> = (1..=50).map(look).collect();
         verdicts[49]

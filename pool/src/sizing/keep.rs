@@ -13,30 +13,30 @@ const SHORTEST_KEEP: f64 = 0.2;
 /// And for this many of its start-up times.
 const KEEP_STARTUPS: f64 = 4.0;
 /// Load that has stopped for less than this is taken to have paused, so its workers are regretted.
-const PAUSE: f64 = 2.0;
+pub(super) const PAUSE: f64 = 2.0;
 /// A spare is given up this often.
 const SPARE_EVERY: f64 = 0.3;
 /// Each so much of start-up time adds as much again to both, since a start then costs more.
 const CHEAP_START: f64 = 0.001;
 /// No pause is longer than this, for which tokio keeps every thread.
-const LONGEST_PAUSE: f64 = 10.0;
+pub(super) const LONGEST_PAUSE: f64 = 10.0;
 
 /// The greatest value of each stretch of time that ends now.
 #[derive(Debug, Default)]
-struct RecentPeaks {
+pub(super) struct RecentPeaks {
     /// Values and their times, each less than the one before.
     peaks: VecDeque<(f64, usize)>,
 }
 
 impl RecentPeaks {
-    fn add(&mut self, time: f64, value: usize, memory: f64) {
+    pub fn add(&mut self, time: f64, value: usize, memory: f64) {
         let peaks = &mut self.peaks;
         while peaks.pop_back_if(|(_, peak)| *peak <= value).is_some() {}
         while peaks.pop_front_if(|(at, _)| *at <= time - memory).is_some() {}
         peaks.push_back((time, value));
     }
 
-    fn since(&self, time: f64) -> usize {
+    pub fn since(&self, time: f64) -> usize {
         let first = self.peaks.partition_point(|(at, _)| *at < time);
         self.peaks.get(first).map_or(0, |(_, peak)| *peak)
     }

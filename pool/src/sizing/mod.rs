@@ -14,9 +14,11 @@
 mod adviser;
 mod backlog;
 mod cpu_guard;
+mod cpu_limit;
 mod downstream;
 mod estimate;
-mod guards;
+mod group;
+mod holds;
 mod keep;
 mod moment;
 mod observation;

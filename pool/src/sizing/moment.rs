@@ -40,7 +40,19 @@ impl Span {
         self.busy / self.finished.max(1.0)
     }
 
-    fn combine(self, other: Self, with: fn(f64, f64) -> f64) -> Self {
+    pub fn scaled(self, factor: f64) -> Self {
+        self.combine(self, |figure, _| factor * figure)
+    }
+
+    /// What this work and another did together, in the same time.
+    pub fn beside(self, other: Self) -> Self {
+        Self {
+            time: self.time,
+            ..self + other
+        }
+    }
+
+    fn combine(self, other: Self, with: impl Fn(f64, f64) -> f64) -> Self {
         Self {
             time: with(self.time, other.time),
             offered: with(self.offered, other.offered),

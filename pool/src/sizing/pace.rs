@@ -24,6 +24,11 @@ impl Pace {
         self.alarm_set
     }
 
+    pub fn do_without_alarm(&mut self) -> bool {
+        self.alarm_set = false;
+        self.alarm_set
+    }
+
     /// Sets the alarm unless there is a backlog, or brief ones come so often that a look at each
     /// `gap` is cheaper.
     pub fn choose_alarm(&mut self, now: &Moment, size: usize, gap: f64) -> bool {

@@ -18,6 +18,14 @@ pub(super) struct Progress {
 }
 
 impl Progress {
+    pub fn starting(now: &Moment) -> Self {
+        Self {
+            last_start: now.time,
+            last_finish: now.time,
+            ..Self::default()
+        }
+    }
+
     /// `waiting_since` is when the oldest queued run came: a lull before that is no stall.
     pub fn update(&mut self, now: &Moment, waiting_since: f64) {
         let started = std::mem::replace(&mut self.started, now.pool.runs_started) != self.started;

@@ -34,7 +34,8 @@ pub struct Reading {
     pub running: usize,
     /// The most workers that were awake at once since the last reading.
     pub peak_running: usize,
-    /// Ready runs that a free worker could start now. Those that a lane's limits hold are left out.
+    /// Ready runs that a free worker could start now. Those that a lane's limits hold are left out,
+    /// and those that a [`Hold`] keeps back are not.
     pub backlog: usize,
     /// Runs taken from a queue.
     pub runs_started: u64,
@@ -52,6 +53,41 @@ pub struct Reading {
     pub running_time: Duration,
 }
 
+/// Identifies a kind of task within one pool. Ids are small, and count up from zero.
+pub type KindId = u16;
+
+/// One kind's part of a [`Reading`], with the same meanings.
+///
+/// Sizing is given one for each kind that has runs, or has had any since the last reading.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[expect(missing_docs, reason = "as on `Reading`")]
+pub struct KindReading {
+    pub id: KindId,
+    pub running: usize,
+    /// Ready runs, those that a [`Hold`] keeps back included.
+    pub backlog: usize,
+    pub runs_started: u64,
+    pub runs_finished: u64,
+    pub runs_over_target: u64,
+    pub turned_away: u64,
+    pub wait_time: Duration,
+    pub finished_time: Duration,
+    pub running_time: Duration,
+    /// The part of its recent runs' time that was spent on a core, once that has been sampled.
+    pub cpu_share: Option<f64>,
+}
+
+/// A cap on the runs in progress of some kinds together. Other kinds pass their queued runs.
+///
+/// Of its kinds that have a run ready, the one that has had the least worker time goes next.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Hold {
+    /// In ascending order. A kind is in at most one hold.
+    pub kinds: Vec<KindId>,
+    /// At least 1. Runs in progress are never interrupted, so there may be more for a while.
+    pub most_running: usize,
+}
+
 /// What sizing wants done.
 #[derive(Clone, Debug)]
 pub struct Decision {
@@ -61,6 +97,10 @@ pub struct Decision {
     pub wanted: usize,
     /// Why more workers are not added, if the target is out of reach.
     pub limit: Option<Limit>,
+    /// The holds to apply, in place of the last decision's.
+    pub holds: Vec<Hold>,
+    /// The kinds that are at a limit. It is empty if and only if `limit` is `None`, or no kind has runs.
+    pub kind_limits: Vec<(KindId, Limit)>,
     /// The age of the oldest ready run, as far as the readings show it.
     pub oldest_ready: Duration,
     /// An entry for the log, if the size or the limit changed.
@@ -73,9 +113,9 @@ pub struct Decision {
     pub forecast: Option<Forecast>,
 }
 
-/// Lists when each run in progress started, as [`Reading::now`] counts time. It visits every worker,
-/// so sizing asks only while runs pile up.
-pub type RunStarts<'a> = &'a dyn Fn() -> Vec<Duration>;
+/// Lists when each of a kind's runs in progress started, as [`Reading::now`] counts time. It visits
+/// every worker, so sizing asks only while runs pile up.
+pub type RunStarts<'a> = &'a dyn Fn(KindId) -> Vec<Duration>;
 
 /// What the system can tell about the CPU. Each call may cost a system call, so sizing asks only
 /// when the answer matters.
@@ -84,8 +124,8 @@ pub trait CpuProbe {
     fn cores(&mut self) -> Cores;
     /// The CPU time that the process has used, if the system tells.
     fn process_time(&mut self) -> Option<Duration>;
-    /// The state of at most `most` of the workers now in a run, if the system tells.
-    fn sample_workers(&mut self, most: usize) -> Option<WorkerSample>;
+    /// The state of at most `most` of the workers now in a run of the chosen kinds, if the system tells.
+    fn sample_workers(&mut self, most: usize, of: &dyn Fn(KindId) -> bool) -> Option<WorkerSample>;
 }
 
 /// The CPU that the process may use.

@@ -3,14 +3,15 @@
 use std::time::Duration;
 
 use super::adviser::Adviser;
-use super::backlog::Backlog;
+use super::cpu_guard::Cpu;
+use super::cpu_limit::{Choice, CpuLimit};
 use super::estimate::{Estimator, Load};
-use super::guards::{Choice, Guards};
+use super::group::Group;
+use super::holds::Holds;
 use super::keep::Keep;
 use super::moment::Moment;
 use super::pace::{self, Pace, TICK};
-use super::progress::Progress;
-use super::reading::{CpuProbe, Decision, Reading, RunStarts, Settings};
+use super::reading::{CpuProbe, Decision, KindReading, Reading, RunStarts, Settings};
 use super::reflex::Reflex;
 use super::spare_cores::SpareCores;
 use super::{Limit, Policy, Resize, ResizeReason};
@@ -19,47 +20,45 @@ use super::{Limit, Policy, Resize, ResizeReason};
 /// have runs waiting, whereas a policy would extrapolate from run times that a saturated CPU or
 /// dependency has inflated.
 const REFLEX_LEADS_FOR: f64 = 0.25;
-/// A limit is reported until it has not been met for this long, or nothing is queued.
-const LIMIT_LINGERS: f64 = 0.25;
-/// A shorter pause is not worth calling a pool stalled.
-const SHORTEST_STALL: f64 = 0.5;
 
-/// The sizing of one pool.
+/// The sizing of one pool. Its size is that of the free kinds, plus that of each hold.
 #[derive(Debug)]
 pub struct Sizer {
+    holds: Holds,
+    /// The kinds that are not held. The parts from here to `pace` see only these.
+    free: Group,
     adviser: Adviser,
     estimator: Estimator,
-    backlog: Backlog,
-    progress: Progress,
     reflex: Reflex,
     spare_cores: SpareCores,
-    guards: Guards,
+    cpu_limit: CpuLimit,
     keep: Keep,
-    pace: Pace,
-    size: usize,
     last_late: f64,
-    /// Since when more workers have been wanted, and few or none added.
-    held_since: Option<f64>,
-    /// The limit reported, and when it was last met.
-    limit: Option<(Limit, f64)>,
+    pace: Pace,
+    /// The load of all kinds, for the log.
+    whole_load: Estimator,
+    last_reading: Reading,
+    size: usize,
+    limit: Option<Limit>,
 }
 
 impl Sizer {
     /// Sizing by `policy`, or by the default one.
     pub fn new(policy: Option<Box<dyn Policy>>) -> Self {
         Self {
+            holds: Holds::default(),
+            free: Group::default(),
             adviser: Adviser::new(policy),
             estimator: Estimator::default(),
-            backlog: Backlog::default(),
-            progress: Progress::default(),
             reflex: Reflex::default(),
             spare_cores: SpareCores::default(),
-            guards: Guards::default(),
+            cpu_limit: CpuLimit::default(),
             keep: Keep::default(),
-            pace: Pace::default(),
-            size: 0,
             last_late: f64::NEG_INFINITY,
-            held_since: None,
+            pace: Pace::default(),
+            whole_load: Estimator::default(),
+            last_reading: Reading::default(),
+            size: 0,
             limit: None,
         }
     }
@@ -69,85 +68,144 @@ impl Sizer {
         &mut self,
         settings: &Settings,
         pool: &Reading,
-        cpu: &mut dyn CpuProbe,
+        kinds: &[KindReading],
+        probe: &mut dyn CpuProbe,
         run_starts: RunStarts,
     ) -> Decision {
-        let now = &Moment::new(*settings, *pool, self.size);
+        let whole = &Moment::new(*settings, *pool, self.size);
+        let held_before = self.holds.workers();
+        let now = &self.divide(whole, kinds, probe, run_starts);
         let load = self.observe(now);
-        let demand = self.reflex.demand(now, &self.backlog, &load);
-        let to_fill_cores = self.spare_cores.demand(now, cpu);
-        let wish = self.wish(now, demand.max(to_fill_cores));
-        let held_for = now.time - self.held_since.unwrap_or(now.time);
-        let mut choice = wish;
-        if settings.min < settings.max {
-            let pressure = (demand.is_some(), held_for);
-            choice = self
-                .guards
-                .apply(now, wish, pressure, &self.progress, cpu, run_starts);
-        }
-        if matches!(choice.reason, ResizeReason::Limit | ResizeReason::Probe) {
-            self.keep.cap(choice.workers);
-        }
-        self.size = choice.workers.min(settings.max).max(settings.min);
-        self.keep.note_growth(now, self.size);
-        if demand.is_some() && wish.workers > settings.max && self.size == settings.max {
-            choice.limit = choice.limit.or(Some(Limit::Maximum));
-        }
-        if pool.starts_failing && pool.backlog > 0 {
-            choice.limit = Some(Limit::StartFailure);
-        }
-        // A guard's small corrections are no fresh start.
-        let growing = self.size > now.size && choice.limit.is_none();
-        let held = demand.is_some() && !growing;
-        self.held_since = held.then(|| self.held_since.unwrap_or(now.time));
+        let (choice, is_cut_short) = self.size_free_kinds(now, &load, probe);
+        let held = self.holds.workers();
+        self.size = (self.free.size + held).min(settings.max).max(settings.min);
 
-        let oldest_ready = duration(now.time - self.backlog.oldest_came());
-        let limit_before = self.limit.map(|(limit, _)| limit);
-        let limit = self.report(now, choice.limit.filter(|_| demand.is_some()), held_for);
-        let resized = self.size != now.size;
-        let resize = (resized || limit != limit_before).then(|| Resize {
+        let whole_load = if held > 0 {
+            self.whole_load.update(whole)
+        } else {
+            load
+        };
+        let oldest_came = self
+            .free
+            .backlog
+            .oldest_came()
+            .min(self.holds.oldest_came());
+        let oldest_ready = duration(now.time - oldest_came);
+        let limit = self.free.limit().or(self.holds.limit());
+        let is_new_limit = std::mem::replace(&mut self.limit, limit) != limit;
+        let resize = (self.size != whole.size || is_new_limit).then(|| Resize {
             at: pool.now,
-            from: now.size,
+            from: whole.size,
             to: self.size,
-            reason: if resized {
-                choice.reason
-            } else {
-                ResizeReason::Limit
+            reason: match self.holds.reason() {
+                _ if self.size == whole.size => ResizeReason::Limit,
+                Some(reason) if held != held_before => reason,
+                _ => choice.reason,
             },
             limit,
-            arrival_rate: load.rate,
-            mean_run_time: duration(load.run_time),
+            arrival_rate: whole_load.rate,
+            mean_run_time: duration(whole_load.run_time),
             queued: pool.backlog,
             oldest_ready,
         });
-        let gap = self
-            .reflex
-            .look_within(now, &load)
-            .min(TICK.max(now.startup / 50.0));
-        let alarm = self.pace.choose_alarm(now, self.size, gap);
-        let cut_short = demand.is_some_and(|demand| demand > self.size);
+        let (alarm, pause) = self.next_look(now, &load, is_cut_short);
         Decision {
             workers: self.size,
-            wanted: self.wanted(now, limit),
+            wanted: (self.wanted(now).saturating_add(self.holds.wanted())).max(self.size),
             limit,
+            holds: self.holds.to_apply(),
+            kind_limits: self.holds.kind_limits(self.free.limit()),
             oldest_ready,
             resize,
-            look_again: self.pause(now, alarm, cut_short, gap).map(duration),
+            look_again: pause.map(duration),
             alarm,
             forecast: self.adviser.forecast,
         }
     }
 
+    /// Sizes the holds, and gives what is left for the free kinds.
+    fn divide(
+        &mut self,
+        whole: &Moment,
+        kinds: &[KindReading],
+        probe: &mut dyn CpuProbe,
+        run_starts: RunStarts,
+    ) -> Moment {
+        let before = std::mem::replace(&mut self.last_reading, whole.pool);
+        if self.holds.workers() == 0 {
+            self.free.count(
+                &KindReading::of_all(&before),
+                &KindReading::of_all(&whole.pool),
+            );
+        }
+        let running_before = self.holds.count(whole, kinds, &mut self.free);
+        self.holds
+            .decide(whole, &self.free, &self.cpu_limit, probe, run_starts);
+        let (held, runs) = (self.holds.workers(), self.holds.free_runs(&whole.pool));
+
+        // A kind takes its busy workers with it.
+        self.free.size = (self.free.size + runs.running).saturating_sub(running_before);
+        if self.holds.is_alone() {
+            self.free.size = 0;
+        }
+        if runs.running < running_before || self.holds.is_alone() {
+            self.keep.cap(self.free.size);
+        }
+        let mut settings = whole.settings;
+        settings.min = settings.min.saturating_sub(held);
+        settings.max = settings.max.saturating_sub(held);
+        let mut now = self.free.moment(settings, &whole.pool, &runs);
+        now.pool.peak_running = (whole.pool.peak_running).saturating_sub(self.holds.running());
+        now
+    }
+
     fn observe(&mut self, now: &Moment) -> Load {
-        self.backlog.update(now, self.pace.alarm_set());
-        self.progress.update(now, self.backlog.oldest_came());
+        self.free.observe(now, self.pace.alarm_set());
         let mut load = self.estimator.update(now);
-        if self.progress.idle_for(now) > Keep::idle_after(now) {
+        if self.free.progress.idle_for(now) > Keep::idle_after(now) {
             load.rate = 0.0;
         }
         self.keep.note_use(now);
         self.adviser.update(now, &load, self.keep.lately_used(now));
         load
+    }
+
+    /// Also says whether the reflex got fewer workers than it asked for.
+    fn size_free_kinds(
+        &mut self,
+        now: &Moment,
+        load: &Load,
+        probe: &mut dyn CpuProbe,
+    ) -> (Choice, bool) {
+        let demand = self.reflex.demand(now, &self.free.backlog, load);
+        let to_fill_cores = self.spare_cores.demand(
+            now,
+            &mut Cpu {
+                probe,
+                kinds: &|kind| self.holds.is_free(kind),
+                is_filled_by_others: self.holds.fills_the_cores(),
+            },
+        );
+        let wish = self.wish(now, demand.max(to_fill_cores));
+        let mut choice = wish;
+        if now.settings.min < now.settings.max {
+            choice = self.cpu_limit.apply(
+                now,
+                wish,
+                &self.free,
+                &mut Cpu {
+                    probe,
+                    kinds: &|kind| self.holds.is_free(kind),
+                    is_filled_by_others: self.holds.fills_the_cores(),
+                },
+            );
+        }
+        if choice.reason == ResizeReason::Limit {
+            self.keep.cap(choice.workers);
+        }
+        self.free.adopt(now, wish.workers, choice, demand.is_some());
+        self.keep.note_growth(now, self.free.size);
+        (choice, demand.is_some_and(|demand| demand > self.free.size))
     }
 
     /// The size that the policy and the reflex want, before the guards and the worker range.
@@ -179,54 +237,49 @@ impl Sizer {
         }
     }
 
-    /// The limit to report, given the one met at this look. It must have lasted, and it lingers, so
-    /// that a moment's contention neither raises nor clears it.
-    fn report(&mut self, now: &Moment, met: Option<Limit>, held_for: f64) -> Option<Limit> {
-        let stuck =
-            self.progress.since_finish(now) >= self.progress.unusual_gap(now).max(SHORTEST_STALL);
-        let lasted = |limit| held_for >= now.target * if limit == Limit::Cpu { 4.0 } else { 0.5 };
-        self.limit = match met {
-            Some(Limit::Maximum) if stuck => Some((Limit::Stalled, now.time)),
-            Some(limit) if self.limit.is_some() || lasted(limit) => Some((limit, now.time)),
-            _ => self
-                .limit
-                .filter(|(_, met)| now.pool.backlog > 0 && now.time - met < LIMIT_LINGERS),
-        };
-        self.limit.map(|(limit, _)| limit)
-    }
-
-    fn wanted(&self, now: &Moment, limit: Option<Limit>) -> usize {
-        let advice = self.adviser.workers;
-        match limit {
-            Some(Limit::Cpu | Limit::Downstream) => self.size,
+    fn wanted(&self, now: &Moment) -> usize {
+        let (advice, size) = (self.adviser.workers, self.free.size);
+        match self.free.limit() {
             Some(Limit::Maximum) if advice > now.settings.max => advice,
-            // There is no rate to go by: the work came all at once, or none of it ends.
-            Some(Limit::Maximum | Limit::Stalled | Limit::StartFailure) => {
-                now.runs().max(self.size)
-            }
-            None if self.size == now.settings.max => advice.max(self.size),
-            None => self.size,
+            None if size == now.settings.max && size > 0 => advice.max(size),
+            _ => self.free.wanted(now),
         }
     }
 
-    /// `cut_short` is whether the reflex got fewer workers than it asked for.
-    fn pause(&self, now: &Moment, alarm: bool, cut_short: bool, gap: f64) -> Option<f64> {
-        if cut_short {
-            return Some(pace::while_held(
-                now,
-                now.time - self.held_since.unwrap_or(now.time),
-            ));
+    /// Whether to set the alarm, and the time until the next look.
+    fn next_look(&mut self, now: &Moment, load: &Load, is_cut_short: bool) -> (bool, Option<f64>) {
+        let slowest = TICK.max(now.startup / 50.0);
+        if let Some(pause) = self.holds.pause(now).filter(|_| self.holds.is_alone()) {
+            return (self.pace.do_without_alarm(), Some(pause));
         }
-        if self.spare_cores.saw_backlog {
-            return Some(gap.min(pace::SOONEST));
-        }
-        if !alarm {
-            return Some(gap);
-        }
-        let resting = self.size == now.settings.min && self.adviser.workers <= self.size;
-        let asleep =
-            resting && self.adviser.forecast.is_none() && self.progress.idle_for(now) > 0.0;
-        (!asleep).then_some(TICK.max(now.startup / 50.0))
+        let gap = self.reflex.look_within(now, load).min(slowest);
+        let for_holds = self.holds.pause(now).map(|pause| pause.min(gap));
+        // Queued runs of held kinds would set the alarm off.
+        let alarm = match for_holds {
+            Some(_) => self.pace.do_without_alarm(),
+            None => self.pace.choose_alarm(now, self.free.size, gap),
+        };
+        let pause = if is_cut_short {
+            pace::while_held(now, self.free.held_for(now))
+        } else if self.spare_cores.saw_backlog {
+            gap.min(pace::SOONEST)
+        } else if alarm {
+            let size = self.free.size;
+            let is_resting = size == now.settings.min && self.adviser.workers <= size;
+            if is_resting
+                && self.adviser.forecast.is_none()
+                && self.free.progress.idle_for(now) > 0.0
+            {
+                return (true, None);
+            }
+            slowest
+        } else {
+            gap
+        };
+        (
+            alarm,
+            Some(for_holds.map_or(pause, |other| other.min(pause))),
+        )
     }
 }
 

@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 use std::time::Duration;
 
 use fastrand::Rng;
-use littlepool::unstable::Reading;
+use littlepool::unstable::{KindId, KindReading, Reading};
 
 use super::{Engine, Event, NEVER};
 use crate::outcome::nanos;
@@ -61,7 +61,7 @@ impl Engine {
 
     /// Whether tasks that wait for a worker, with every running one stuck, may yet get one.
     pub(super) fn may_start_more(&self) -> bool {
-        !self.queue.is_empty() && self.threads() < self.settings.max
+        self.kinds.queued() > 0 && self.threads() < self.settings.max
     }
 
     pub(super) fn found_no_worker(&mut self) {
@@ -86,7 +86,7 @@ impl Engine {
     pub(super) fn worker_free(&mut self) {
         if self.ready_workers() >= self.workers.size {
             self.record_threads();
-        } else if let Some(task) = self.queue.pop_front() {
+        } else if let Some(task) = self.kinds.take_next() {
             self.start(task);
         } else {
             self.workers.idle.push_back(self.now);
@@ -116,23 +116,27 @@ impl Engine {
     }
 
     fn look(&mut self) {
-        let reading = self.reading();
+        let kinds = self.kinds.readings(self.now);
+        let reading = self.reading(&kinds);
         let Manager::Sized(sizer) = &mut self.workers.manager else {
             return;
         };
         let mut probe = Probe {
             machine: self.machine,
             used: Duration::from_nanos(self.cores.used(self.now)),
-            running: self.running.len(),
-            computing: self.cores.computing(),
+            busy: &|of| self.kinds.busy_workers(of),
             rng: &mut self.workers.sampling_rng,
         };
-        let run_starts = || {
-            let starts = self.running.iter().map(|(_, (started, _))| *started);
-            starts.map(Duration::from_nanos).collect()
+        let run_starts = |kind: KindId| {
+            let runs = self
+                .running
+                .iter()
+                .filter(|(_, (_, task))| task.kind == usize::from(kind));
+            runs.map(|(_, (started, _))| Duration::from_nanos(*started))
+                .collect()
         };
-        let decision = sizer.look(&self.settings, &reading, &mut probe, &run_starts);
-        self.counters.peak_running = self.running.len();
+        let decision = sizer.look(&self.settings, &reading, &kinds, &mut probe, &run_starts);
+        self.peak_running = self.running.len();
         self.workers.alarm = decision.alarm;
         self.workers.next_look = decision.look_again.map_or(NEVER, |pause| {
             self.now
@@ -147,13 +151,20 @@ impl Engine {
             self.recorder
                 .forecast(reading.now + reading.startup, forecast.rate());
         }
+        self.kinds
+            .adopt(reading.now, decision.holds, &decision.kind_limits);
         self.resize(decision.workers);
+        self.use_idle_workers();
     }
 
-    fn reading(&self) -> Reading {
-        let counters = &self.counters;
-        let running_time = self.running.len() as u128 * u128::from(self.now) - counters.start_times;
-        let time = |nanos: u128| Duration::from_nanos_u128(nanos.min(Duration::MAX.as_nanos()));
+    fn reading(&self, kinds: &[KindReading]) -> Reading {
+        let count = |figure: fn(&KindReading) -> u64| kinds.iter().map(figure).sum();
+        let time = |figure: fn(&KindReading) -> Duration| {
+            kinds
+                .iter()
+                .map(figure)
+                .fold(Duration::ZERO, Duration::saturating_add)
+        };
         Reading {
             now: Duration::from_nanos(self.now),
             workers: self.ready_workers(),
@@ -161,15 +172,15 @@ impl Engine {
             startup: self.workers.startup,
             starts_failing: false,
             running: self.running.len(),
-            peak_running: counters.peak_running,
-            backlog: self.queue.len(),
-            runs_started: counters.started,
-            runs_finished: counters.finished,
-            runs_over_target: counters.over_target,
+            peak_running: self.peak_running,
+            backlog: self.kinds.queued(),
+            runs_started: count(|kind| kind.runs_started),
+            runs_finished: count(|kind| kind.runs_finished),
+            runs_over_target: count(|kind| kind.runs_over_target),
             turned_away: 0,
-            wait_time: time(counters.wait_time),
-            finished_time: time(counters.finished_time),
-            running_time: time(running_time),
+            wait_time: time(|kind| kind.wait_time),
+            finished_time: time(|kind| kind.finished_time),
+            running_time: time(|kind| kind.running_time),
         }
     }
 

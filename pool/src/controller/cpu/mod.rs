@@ -9,7 +9,7 @@ use std::time::{Duration, Instant};
 #[cfg(target_os = "linux")]
 use linux::{cores, is_runnable};
 
-use crate::sizing::reading::{Cores, CpuProbe, WorkerSample};
+use crate::sizing::reading::{Cores, CpuProbe, KindId, WorkerSample};
 
 /// Affinity and quotas can change under a running process, but seldom do.
 const CORES_VALID_FOR: Duration = Duration::from_secs(2);
@@ -84,7 +84,7 @@ impl CpuProbe for Probe<'_> {
         None
     }
 
-    fn sample_workers(&mut self, most: usize) -> Option<WorkerSample> {
+    fn sample_workers(&mut self, most: usize, _: &dyn Fn(KindId) -> bool) -> Option<WorkerSample> {
         if !self.system.thread_signals {
             return None;
         }

@@ -3,12 +3,16 @@
 //! Without a bottleneck, a run's length has nothing to do with how many began before it, whatever
 //! the mix of lengths. So a rank test needs to assume nothing about that mix.
 
+use std::time::Duration;
+
 use super::SIGMAS;
 use crate::sizing::moment::{Moment, Span};
-use crate::sizing::reading::RunStarts;
 
 /// Runs pile up while more than this many start for each one that finishes.
 const STARTS_PER_FINISH: f64 = 1.1;
+
+/// Lists when each run in progress started.
+pub(super) type RunStarts<'a> = &'a dyn Fn() -> Vec<Duration>;
 
 /// The runs that started between two listings.
 #[derive(Debug)]
@@ -59,6 +63,11 @@ impl PileUp {
     pub fn has_lengthening_runs(&self) -> bool {
         self.passing_since
             .is_some_and(|since| self.tested >= 2.0 * since)
+    }
+
+    /// Whether there is a trend now, of half the usual confidence.
+    pub fn may_be_lengthening(&self, now: &Moment) -> bool {
+        !self.finished.is_empty() && self.trend(now) >= SIGMAS / 2.0
     }
 
     pub fn update(&mut self, now: &Moment, run_starts: RunStarts) {

@@ -32,7 +32,7 @@ enum Stage {
 }
 
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Search {
+pub(in crate::sizing) struct Search {
     stage: Stage,
     pub trial: Trial,
     first_size: usize,
@@ -47,7 +47,7 @@ pub(super) struct Search {
 
 /// Why a search has ended.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(super) enum End {
+pub(in crate::sizing) enum End {
     /// Every worker is of use.
     NoLimit,
     /// The load is too light to tell.
@@ -56,14 +56,14 @@ pub(super) enum End {
 
 impl Search {
     /// Tries half the size of `from`.
-    pub fn downward(now: &Moment, from: Measurement) -> Self {
+    pub fn downward(now: &Moment, from: Measurement, is_exact: bool) -> Self {
         let mut search = Self {
             stage: Stage::Baseline,
             capacity: from.span,
             confirmations: 0,
             ..Self::upward(now, from.size)
         };
-        if from.is_baseline() {
+        if is_exact && from.is_baseline() {
             search.descend(now, from);
         }
         search
@@ -106,11 +106,14 @@ impl Search {
 
     /// To be called when runs have just finished, so that spans hold whole waves of equal runs.
     pub fn advance(&mut self, now: &Moment) -> Option<End> {
+        if self.trial.size > now.settings.max {
+            self.try_size(now, self.stage, now.settings.max);
+        }
         self.trial.update(now);
         match self.stage {
             Stage::Baseline => {
                 let result = self.trial.result(now, FINISHES)?;
-                *self = Self::downward(now, result);
+                *self = Self::downward(now, result, true);
                 (!result.was_fully_busy()).then_some(End::Undecided)
             }
             Stage::Descend { from } => self.descending(now, from),
@@ -205,7 +208,7 @@ impl Search {
         None
     }
 
-    fn confirm(&mut self) {
+    pub fn confirm(&mut self) {
         self.confirmations += u32::from(!self.is_confirmed());
     }
 

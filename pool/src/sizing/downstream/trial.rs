@@ -12,7 +12,7 @@ const FULLY_BUSY: f64 = 0.85;
 
 /// What so many workers did.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Measurement {
+pub(in crate::sizing) struct Measurement {
     pub size: usize,
     pub span: Span,
 }
@@ -46,7 +46,7 @@ impl Measurement {
 }
 
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Trial {
+pub(in crate::sizing) struct Trial {
     pub size: usize,
     began: Span,
     reached: Option<Span>,

@@ -1,19 +1,20 @@
 //! Decides when a test is worth the runs that it may make late.
 
-use super::pile_up::PileUp;
+use super::pile_up::{PileUp, RunStarts};
 use super::search::PROBING_SHARE;
 use super::trial::Measurement;
 use super::{FINISHES, SIGMAS};
 use crate::sizing::moment::{Moment, Span};
-use crate::sizing::reading::RunStarts;
 
 /// The share of runs that tests may make late: half of what the target allows.
 const TESTING_SHARE: f64 = 0.005;
 /// Halving fewer runs in progress than this cannot save threads worth having.
 const FEWEST_RUNNING: usize = 4;
+/// Chance seldom makes a block's run time this many times the least.
+const SLOWED: f64 = 3.0;
 
 #[derive(Debug, Default)]
-pub(super) struct Watch {
+pub(in crate::sizing) struct Watch {
     pile_up: PileUp,
     /// Where the last whole block of finishes began, and where the present one did.
     blocks: [Span; 2],
@@ -21,6 +22,8 @@ pub(super) struct Watch {
     best_throughput: f64,
     earlier_throughput: f64,
     at_maximum_since: Option<Span>,
+    /// The least run time of any block.
+    quickest_run_time: Option<f64>,
     response: Response,
     /// The run time at which the workers were last known to be of use.
     cleared_run_time: f64,
@@ -39,6 +42,8 @@ impl Watch {
         if block.finished >= FINISHES.max(running as f64) {
             self.blocks = [self.blocks[1], now.mark];
             self.best_throughput = self.best_throughput.max(block.throughput());
+            let quickest = self.quickest_run_time.get_or_insert(f64::INFINITY);
+            *quickest = quickest.min(block.run_time());
         }
         if self.pile_up.began == now.mark {
             self.earlier_throughput = self.best_throughput;
@@ -95,6 +100,13 @@ impl Watch {
             return false;
         }
         span.run_time() >= 2.0 * self.cleared_run_time && is_paid_for
+    }
+
+    /// Whether there are signs, too weak for a test of its own, that this work queues somewhere.
+    pub fn is_slowed(&self, now: &Moment) -> bool {
+        let recent = now.mark - self.blocks[0];
+        let is_longer = |quickest| recent.run_time() >= SLOWED * quickest;
+        self.pile_up.may_be_lengthening(now) || self.quickest_run_time.is_some_and(is_longer)
     }
 
     /// Forgets what was seen while something else decided the size.

@@ -1,10 +1,8 @@
-//! Applies both guards to the size that the policy and the reflex want.
+//! Keeps a wanted size within the room that the CPU guard finds.
 
-use super::cpu_guard::{CpuGuard, Room, WARY_GROWTH};
-use super::downstream::DownstreamGuard;
+use super::cpu_guard::{Cpu, CpuGuard, Room, WARY_GROWTH};
+use super::group::Group;
 use super::moment::Moment;
-use super::progress::Progress;
-use super::reading::{CpuProbe, RunStarts};
 use super::{Limit, ResizeReason};
 
 /// The CPU must stay saturated for this long before the pool shrinks for it, or searches.
@@ -24,62 +22,36 @@ pub(super) struct Choice {
 }
 
 #[derive(Debug, Default)]
-pub(super) struct Guards {
-    cpu: CpuGuard,
-    downstream: DownstreamGuard,
+pub(super) struct CpuLimit {
+    guard: CpuGuard,
     saturated_since: Option<f64>,
     stall_grace_until: f64,
+    /// Whether the CPU has long been saturated, and the system does not tell by what.
+    pub needs_trials: bool,
 }
 
-impl Guards {
-    /// `late` is whether runs are late now, and `held_for` how long growth has been wanted in vain.
-    pub fn apply(
-        &mut self,
-        now: &Moment,
-        mut choice: Choice,
-        (late, held_for): (bool, f64),
-        progress: &Progress,
-        probe: &mut dyn CpuProbe,
-        run_starts: RunStarts,
-    ) -> Choice {
-        let wanted = choice.workers;
-        let cap = self.downstream.cap(now, wanted, late, run_starts);
-        if let Some(cap) = cap.filter(|cap| cap.workers < wanted) {
-            choice = Choice {
-                workers: cap.workers,
-                reason: if cap.is_holding {
-                    ResizeReason::Limit
-                } else {
-                    ResizeReason::Probe
-                },
-                limit: cap.is_confirmed.then_some(Limit::Downstream),
-            };
-        }
-        if wanted <= now.size {
+impl CpuLimit {
+    pub fn is_saturated(&self) -> bool {
+        self.saturated_since.is_some()
+    }
+
+    pub fn has_lasted(&self, now: &Moment) -> bool {
+        self.saturated_since
+            .is_some_and(|since| now.time - since >= LASTING)
+    }
+
+    pub fn apply(&mut self, now: &Moment, choice: Choice, group: &Group, cpu: &mut Cpu) -> Choice {
+        self.needs_trials = false;
+        if choice.workers <= now.size {
             self.saturated_since = self.saturated_since.filter(|_| now.pool.backlog > 0);
             return choice;
         }
-
-        let room = self.cpu.room(now, held_for, probe);
+        let room = self.guard.room(now, group.held_for(now), cpu);
         self.saturated_since = room
             .saturated
             .then(|| self.saturated_since.unwrap_or(now.time));
-        let lasting = self
-            .saturated_since
-            .is_some_and(|since| now.time - since >= LASTING);
-        if lasting {
-            self.downstream.ignore_the_past(now);
-        }
-        let stalled = progress.nothing_starts(now);
-        if !room.certain && cap.is_some() && !stalled {
-            choice.limit = choice
-                .limit
-                .map(|limit| if room.saturated { Limit::Cpu } else { limit });
-            return choice;
-        }
-        if !room.certain && lasting && late && !stalled {
-            self.downstream.take_over(now);
-        }
+        let (lasting, stalled) = (self.has_lasted(now), group.progress.nothing_starts(now));
+        self.needs_trials = !room.certain && lasting && !stalled;
         self.within(now, choice, room, lasting, stalled)
     }
 

@@ -1,0 +1,86 @@
+//! What sizing remembers of each kind.
+
+use crate::sizing::downstream::Watch;
+use crate::sizing::keep::{LONGEST_PAUSE, PAUSE, RecentPeaks};
+use crate::sizing::moment::{Moment, Span};
+use crate::sizing::reading::{CpuProbe, KindReading};
+
+/// Setting shorter runs aside would cost about as much as running them.
+const SHORTEST_HELD_RUN: f64 = 10e-6;
+
+#[derive(Debug, Default)]
+pub(super) struct Kind {
+    pub reading: KindReading,
+    pub mark: Span,
+    pub watch: Watch,
+    /// The hold that it is in.
+    pub hold: Option<u64>,
+    /// When it last met the condition for joining that hold.
+    pub last_cause: f64,
+    /// What has happened lately, fading over a few targets.
+    lately: Span,
+    peak_running: RecentPeaks,
+    /// When it first had runs after a long pause, and when it last had.
+    active: Option<(f64, f64)>,
+}
+
+impl Kind {
+    pub fn update(&mut self, whole: &Moment, reading: &KindReading) {
+        let has_started = reading.runs_started != self.reading.runs_started;
+        self.reading = *reading;
+        let mark = self.moment(whole).mark;
+        let step = mark - std::mem::replace(&mut self.mark, mark);
+        self.lately = self.lately.scaled((-step.time / whole.stall()).exp()) + step;
+        if has_started || self.runs() > 0 {
+            let since = self.active.filter(|_| self.is_active(whole));
+            self.active = Some((since.map_or(whole.time, |(since, _)| since), whole.time));
+            self.peak_running.add(whole.time, reading.running, PAUSE);
+        }
+    }
+
+    pub fn moment(&self, whole: &Moment) -> Moment {
+        Moment::new(
+            whole.settings,
+            self.reading.alone_in(&whole.pool),
+            whole.size,
+        )
+    }
+
+    pub fn runs(&self) -> usize {
+        self.reading.running.saturating_add(self.reading.backlog)
+    }
+
+    pub fn is_active(&self, now: &Moment) -> bool {
+        self.active
+            .is_some_and(|(_, last)| now.time - last < LONGEST_PAUSE)
+    }
+
+    /// The workers to keep for it while others could take them all. A kind that came once and went
+    /// needs none, so it is expected back only for as long as it had been coming.
+    pub fn reserve(&self, now: &Moment) -> usize {
+        let is_expected = |(since, last)| now.time - last <= last - since;
+        if self.active.is_some_and(is_expected) {
+            // Looks miss the peaks between them.
+            let peak = self.peak_running.since(now.time - PAUSE);
+            (peak + peak / 2).max(1)
+        } else {
+            0
+        }
+    }
+
+    pub fn is_worth_holding(&self) -> bool {
+        self.lately.busy > SHORTEST_HELD_RUN * self.lately.finished
+    }
+
+    /// Whether it uses at least so many cores.
+    pub fn uses(&self, cores: f64, probe: &mut dyn CpuProbe) -> bool {
+        let running = self.lately.mean_running();
+        let by_states = || {
+            let sample = probe.sample_workers(4, &|kind| kind == self.reading.id);
+            sample.map_or(1.0, |sample| {
+                sample.runnable as f64 / sample.seen.max(1) as f64
+            })
+        };
+        running >= cores && running * self.reading.cpu_share.unwrap_or_else(by_states) >= cores
+    }
+}

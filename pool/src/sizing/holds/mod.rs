@@ -1,0 +1,204 @@
+//! Takes the kinds that are in trouble apart from the rest, and sizes each such set on its own.
+
+mod held;
+mod kind;
+mod membership;
+mod split;
+
+use std::collections::BTreeMap;
+
+use super::cpu_guard::Cpu;
+use super::cpu_limit::CpuLimit;
+use super::downstream::Measurement;
+use super::group::{Group, Runs};
+use super::moment::Moment;
+use super::reading::{CpuProbe, Hold, KindId, KindReading, Reading, RunStarts};
+use super::{Limit, ResizeReason};
+use held::{Cause, Held};
+use kind::Kind;
+
+#[derive(Debug, Default)]
+pub(super) struct Holds {
+    kinds: BTreeMap<KindId, Kind>,
+    /// The kinds that have had runs lately, in ascending order. No look visits the others.
+    active: Vec<KindId>,
+    holds: Vec<Held>,
+    last_id: u64,
+    /// The limits that have been confirmed, with their kinds.
+    known: Vec<(Vec<KindId>, Measurement)>,
+}
+
+impl Holds {
+    /// Adds what each kind has done to its group, and gives the free kinds' runs in progress.
+    pub fn count(&mut self, whole: &Moment, readings: &[KindReading], free: &mut Group) -> usize {
+        let has_holds = !self.holds.is_empty();
+        for reading in readings {
+            let kind = self.kinds.entry(reading.id).or_default();
+            match self
+                .holds
+                .iter_mut()
+                .find(|held| Some(held.id) == kind.hold)
+            {
+                Some(held) => held.group.count(&kind.reading, reading),
+                None if has_holds => free.count(&kind.reading, reading),
+                None => {}
+            }
+            kind.update(whole, reading);
+            if let Err(place) = self.active.binary_search(&reading.id) {
+                self.active.insert(place, reading.id);
+            }
+        }
+        let kinds = &self.kinds;
+        self.active
+            .retain(|id| kinds[id].hold.is_some() || kinds[id].is_active(whole));
+        self.free_runs(&whole.pool).running
+    }
+
+    pub fn decide(
+        &mut self,
+        whole: &Moment,
+        free: &Group,
+        cpu_limit: &CpuLimit,
+        probe: &mut dyn CpuProbe,
+        run_starts: RunStarts,
+    ) {
+        if whole.settings.min == whole.settings.max {
+            return self.move_kinds(&self.active.clone(), None);
+        }
+        self.advance_tests(whole);
+        self.test_suspects(whole, free, cpu_limit, run_starts);
+        self.hold_back_heavy_kinds(whole, cpu_limit, probe);
+        for index in 0..self.holds.len() {
+            let now = self.moment(whole, index);
+            let is_filled_by_others =
+                self.holds[index].cause != Cause::Cpu && self.fills_the_cores();
+            let (kinds, held) = (&self.kinds, &mut self.holds[index]);
+            let hold = Some(held.id);
+            let kinds = &|id| kinds.get(&id).is_some_and(|kind| kind.hold == hold);
+            held.resize(
+                &now,
+                &mut Cpu {
+                    probe,
+                    kinds,
+                    is_filled_by_others,
+                },
+            );
+        }
+    }
+
+    /// A hold as a pool of its own, whose maximum leaves the others what they have lately needed.
+    fn moment(&self, whole: &Moment, index: usize) -> Moment {
+        let (held, mut settings) = (&self.holds[index], whole.settings);
+        let free: usize = self.members(None).map(|kind| kind.reserve(whole)).sum();
+        let fair_share = settings.max / (self.holds.len() + usize::from(free > 0));
+        let others = self.holds.iter().filter(|other| other.id != held.id);
+        let others: usize = others.map(|other| other.group.size.min(fair_share)).sum();
+        settings.max = settings
+            .max
+            .saturating_sub(free + others)
+            .max(fair_share)
+            .max(1);
+        settings.min = settings.min.clamp(1, settings.max);
+        held.group
+            .moment(settings, &whole.pool, &self.runs(Some(held.id)))
+    }
+
+    fn members(&self, hold: Option<u64>) -> impl Iterator<Item = &Kind> {
+        let active = self.active.iter().map(|id| &self.kinds[id]);
+        active.filter(move |kind| kind.hold == hold)
+    }
+
+    fn member_ids(&self, hold: Option<u64>) -> Vec<KindId> {
+        self.members(hold).map(|kind| kind.reading.id).collect()
+    }
+
+    fn runs(&self, hold: Option<u64>) -> Runs {
+        Runs::of(self.members(hold).map(|kind| &kind.reading))
+    }
+
+    pub fn free_runs(&self, pool: &Reading) -> Runs {
+        if self.holds.is_empty() {
+            Runs::of([KindReading::of_all(pool)].iter())
+        } else {
+            self.runs(None)
+        }
+    }
+
+    pub fn is_free(&self, id: KindId) -> bool {
+        self.kinds.get(&id).is_none_or(|kind| kind.hold.is_none())
+    }
+
+    /// Whether one held kind has all the work, so that the pool's size is cap enough.
+    pub fn is_alone(&self) -> bool {
+        self.active.len() == 1 && !self.holds.is_empty()
+    }
+
+    pub fn fills_the_cores(&self) -> bool {
+        self.holds.iter().any(|held| held.cause == Cause::Cpu)
+    }
+
+    /// A worker that is past its hold's cap is still of no use to others until its run ends.
+    pub fn workers(&self) -> usize {
+        let is_alone = self.is_alone();
+        let workers = |held: &Held| held.group.size.max(if is_alone { 0 } else { held.running });
+        self.holds.iter().map(workers).sum()
+    }
+
+    pub fn running(&self) -> usize {
+        self.holds.iter().map(|held| held.running).sum()
+    }
+
+    pub fn wanted(&self) -> usize {
+        self.holds
+            .iter()
+            .fold(0, |sum, held| sum.saturating_add(held.wanted))
+    }
+
+    pub fn limit(&self) -> Option<Limit> {
+        self.holds.iter().find_map(|held| held.group.limit())
+    }
+
+    pub fn reason(&self) -> Option<ResizeReason> {
+        self.holds.last().map(|held| held.reason)
+    }
+
+    pub fn oldest_came(&self) -> f64 {
+        let times = self
+            .holds
+            .iter()
+            .map(|held| held.group.backlog.oldest_came());
+        times.fold(f64::INFINITY, f64::min)
+    }
+
+    pub fn pause(&self, now: &Moment) -> Option<f64> {
+        self.holds
+            .iter()
+            .map(|held| held.pause(now))
+            .reduce(f64::min)
+    }
+
+    pub fn to_apply(&self) -> Vec<Hold> {
+        let holds = self.holds.iter().filter(|_| !self.is_alone());
+        let hold = |held: &Held| Hold {
+            kinds: self.member_ids(Some(held.id)),
+            most_running: held.group.size,
+        };
+        holds.map(hold).collect()
+    }
+
+    pub fn kind_limits(&self, of_free_kinds: Option<Limit>) -> Vec<(KindId, Limit)> {
+        let holds = self
+            .holds
+            .iter()
+            .map(|held| (Some(held.id), held.group.limit()));
+        let mut limits = Vec::new();
+        for (hold, limit) in holds.chain([(None, of_free_kinds)]) {
+            let Some(limit) = limit else { continue };
+            let waiting = self
+                .members(hold)
+                .filter(|kind| hold.is_some() || kind.runs() > 0);
+            limits.extend(waiting.map(|kind| (kind.reading.id, limit)));
+        }
+        limits
+    }
+}
