@@ -41,9 +41,16 @@ pub(crate) fn task_stuck(pool: &str, task: &RunningTask) {
 /// Workers ask this whenever they wake, so it reads only the highest level that anyone listens to.
 /// Asking the subscriber would run users' code, and leave its per-layer filters in a stale state.
 #[inline]
-pub(crate) fn are_stuck_tasks_wanted() -> bool {
+pub(crate) fn are_warnings_wanted() -> bool {
     #[cfg(feature = "tracing")]
     return tracing::Level::WARN <= tracing::level_filters::LevelFilter::current();
+    #[cfg(not(feature = "tracing"))]
+    false
+}
+
+pub(crate) fn are_resizes_wanted() -> bool {
+    #[cfg(feature = "tracing")]
+    return tracing::Level::DEBUG <= tracing::level_filters::LevelFilter::current();
     #[cfg(not(feature = "tracing"))]
     false
 }

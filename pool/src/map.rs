@@ -7,7 +7,7 @@ use std::sync::{Arc, mpsc};
 
 use slab::Slab;
 
-use crate::scheduler::{Context, Route};
+use crate::scheduler::Context;
 use crate::task::Origin;
 use crate::{JoinError, JoinHandle, Lane, Pool, Spawner, TaskBuilder, block_on};
 
@@ -101,7 +101,7 @@ impl<I: Iterator, F, T> Map<I, F, T> {
 
     fn size(&self) -> usize {
         self.size.unwrap_or_else(|| {
-            let workers = self.spawner.shared().signals.crew.headcount().target;
+            let workers = self.spawner.shared().signals.workers.count().target;
             SMALLEST_DEFAULT_WINDOW.max(WINDOW_PER_WORKER * workers)
         })
     }
@@ -118,7 +118,7 @@ where
     fn next(&mut self) -> Option<Self::Item> {
         let room = self.size().saturating_sub(self.window.len());
         // One of the pool's own tasks could be waiting for the very room that it holds.
-        let may_wait = !self.spawner.shared().is_own_thread();
+        let may_wait = !Context::is_inside(self.spawner.shared());
         for item in self.items.by_ref().take(room) {
             let (function, notice) = (Arc::clone(&self.function), self.window.next_notice());
             let closure = move || {
@@ -158,13 +158,7 @@ impl<I, F, T> fmt::Debug for Map<I, F, T> {
 impl Spawner {
     /// A task that is listed under the place where the user set it up, not under this crate's code.
     pub(crate) fn task_from(&self, origin: Origin) -> TaskBuilder<'_> {
-        TaskBuilder::at(
-            self.shared(),
-            self.lane
-                .as_ref()
-                .map_or(Route::Pool, |lane| Route::Lane(lane.id)),
-            origin,
-        )
+        TaskBuilder::at(self.shared(), self.route(), origin)
     }
 }
 

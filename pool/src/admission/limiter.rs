@@ -106,6 +106,11 @@ impl Limiter {
         self.latest = now;
     }
 
+    /// Whether it spaces the starts of tasks, as opposed to refusing them.
+    pub(crate) fn paces(&self) -> bool {
+        matches!(self.state, State::LeakyBucket { .. })
+    }
+
     /// The earliest time at which the next task may leave the queue.
     pub(crate) fn next_start(&self) -> Duration {
         match self.state {

@@ -10,7 +10,7 @@ use super::limits::limit_methods;
 use super::spawner::Owner;
 use super::{Pool, current};
 use crate::lane::Limits;
-use crate::scheduler::{Hooks, Launch, PoolSettings, Shared};
+use crate::scheduler::{Hooks, PoolSettings, ThreadOptions, launch};
 use crate::sizing::Policy;
 use crate::stats::TaskReport;
 use crate::{SetupError, controller};
@@ -29,8 +29,7 @@ use crate::{SetupError, controller};
 pub struct Builder {
     name: Option<String>,
     pub(crate) settings: PoolSettings,
-    pub(crate) worker_name: Option<Option<String>>,
-    stack_size: Option<usize>,
+    pub(crate) threads: ThreadOptions,
     hooks: Hooks,
     policy: Option<Box<dyn Policy>>,
 }
@@ -70,7 +69,7 @@ impl Builder {
 
     /// Each worker's stack, in bytes. The default is that of [`std::thread`].
     pub fn stack_size(mut self, bytes: usize) -> Self {
-        self.stack_size = Some(bytes);
+        self.threads.stack_size = Some(bytes);
         self
     }
 
@@ -153,8 +152,7 @@ impl Builder {
         let Self {
             name,
             settings,
-            worker_name,
-            stack_size,
+            threads,
             hooks,
             policy,
         } = self;
@@ -164,16 +162,10 @@ impl Builder {
                 "the pool's name {name:?} must not be empty or contain a NUL"
             )));
         }
-        let launch = Launch {
-            name,
-            worker_name,
-            stack_size,
-            hooks,
-            control: Box::new(controller::control(policy)),
-        };
-        Ok(Pool {
-            owner: Arc::new(Owner(Shared::launch(launch, settings)?)),
-        })
+        let control = Box::new(controller::control(policy));
+        let shared = launch::launch(name, settings, hooks, threads, control)?;
+        let owner = Arc::new(Owner(shared));
+        Ok(Pool { owner })
     }
 
     /// Builds the pool that [`global`](crate::global) returns. Call it early in `main`.

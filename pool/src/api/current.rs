@@ -110,7 +110,7 @@ fn with_task<T>(origin: Origin, spawn: impl FnOnce(TaskBuilder<'_>) -> T) -> T {
     spawn(match &context {
         Some(context) => TaskBuilder::at(
             &context.shared,
-            context.lane().map_or(Route::Pool, Route::Lane),
+            context.lane().map_or(Route::Pool, Route::Parent),
             origin,
         ),
         None => TaskBuilder::at(global().shared(), Route::Pool, origin),

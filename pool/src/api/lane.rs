@@ -8,7 +8,7 @@ use super::spawner::{Owner, spawn_methods};
 use super::{Pool, Spawner, TaskBuilder};
 use crate::admission::{BreakerState, CircuitBreaker};
 use crate::lane::{LaneKey, LaneSettings, Limits};
-use crate::scheduler::Route;
+use crate::scheduler::{Route, observe};
 use crate::{SetupError, Stats, clock};
 
 /// A named queue on a pool's workers, with its own share, limits and statistics.
@@ -47,7 +47,7 @@ impl Lane {
     #[inline]
     #[track_caller]
     pub fn task(&self) -> TaskBuilder<'_> {
-        TaskBuilder::new(&self.owner.0, Route::Lane(self.key.id))
+        TaskBuilder::new(&self.owner.0, Route::Lane(&self.key))
     }
 
     /// A handle that can only spawn.
@@ -65,7 +65,7 @@ impl Lane {
 
     /// Everything measured of this lane's tasks. They count in the pool's figures too.
     pub fn stats(&self) -> Stats {
-        self.owner.0.lane_stats(self.key.id)
+        observe::lane_stats(&self.owner.0, self.key.id)
     }
 
     /// The state of its circuit breaker, if it has one.
@@ -95,7 +95,9 @@ impl Lane {
     ///
     /// Accepted tasks still run. Its remaining handles reject new ones.
     pub fn remove(&self) {
-        self.owner.0.lanes().remove(self.key.id);
+        self.owner
+            .0
+            .change_lanes(|lanes| lanes.remove(self.key.id, clock::now()));
     }
 
     fn set_switched_off(&self, switched_off: bool) {
@@ -192,7 +194,7 @@ impl<'a, N: AsRef<str>> LaneBuilder<'a, N> {
             let key = lanes
                 .find(name, now)
                 .cloned()
-                .unwrap_or_else(|| lanes.create(name, (now, shared.worker_time(now))));
+                .unwrap_or_else(|| lanes.create(name, (now, observe::worker_time(shared, now))));
             lanes.configure_lane(key.id, self.over(lanes.settings(key.id)), now);
             key
         });

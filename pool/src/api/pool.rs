@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use super::spawner::{Owner, spawn_methods};
 use super::{Builder, Lane, LaneBuilder, Spawner, TaskBuilder, block_on};
-use crate::scheduler::{Route, Shared, ShutdownReport};
+use crate::scheduler::{Context, Route, Shared, ShutdownReport, launch, observe, shutdown};
 use crate::sizing::Resize;
 use crate::stats::{RunningTask, Stats};
 use crate::{SetupError, clock};
@@ -82,7 +82,7 @@ impl Pool {
 
     /// Everything measured so far.
     pub fn stats(&self) -> Stats {
-        self.shared().stats()
+        observe::stats(self.shared())
     }
 
     /// The runs in progress on workers, oldest first.
@@ -93,12 +93,12 @@ impl Pool {
     /// }
     /// ```
     pub fn running_tasks(&self) -> Vec<RunningTask> {
-        self.shared().running_tasks(clock::now())
+        observe::running_tasks(self.shared(), clock::now())
     }
 
     /// The latest changes of size or limit, oldest first, each with its reason and its figures.
     pub fn resizes(&self) -> Vec<Resize> {
-        self.shared().resizes()
+        self.shared().status.resizes()
     }
 
     /// Sets the fewest and the most workers, at once. `n..=n` makes a fixed pool.
@@ -116,8 +116,7 @@ impl Pool {
     ///
     /// If the range is not one that [`Builder::workers`] takes.
     pub fn resize(&self, workers: RangeInclusive<usize>) -> Result<(), SetupError> {
-        self.shared()
-            .configure(|settings| settings.workers = workers)
+        launch::configure(self.shared(), |settings| settings.workers = workers)
     }
 
     /// Blocks until no task is left, suspended futures included. The pool stays usable.
@@ -145,22 +144,26 @@ impl Pool {
 
     /// [`wait_idle`](Self::wait_idle) without blocking a thread.
     pub async fn wait_idle_async(&self) {
-        self.shared().wait_idle().await;
+        shutdown::wait_idle(self.shared()).await;
     }
 
     /// [`shutdown`](Self::shutdown) without blocking a thread. It begins at the first poll.
     pub async fn shutdown_async(&self) {
-        self.shared().shut_down(None).await;
+        shutdown::shut_down(self.shared(), None).await;
     }
 
     /// [`shutdown_timeout`](Self::shutdown_timeout) without blocking a thread. It begins at the first poll.
     pub async fn shutdown_timeout_async(&self, timeout: Duration) -> ShutdownReport {
-        self.shared().shut_down(Some(timeout)).await
+        shutdown::shut_down(self.shared(), Some(timeout)).await
     }
 
     /// A handle that does not keep the pool alive, for whatever only watches it.
     pub fn downgrade(&self) -> WeakPool {
         WeakPool(Arc::downgrade(&self.owner))
+    }
+
+    pub(crate) fn is_own_thread(&self) -> bool {
+        Context::is_inside(self.shared())
     }
 
     #[inline]

@@ -5,14 +5,14 @@ use std::sync::Arc;
 
 use super::TaskBuilder;
 use crate::lane::LaneKey;
-use crate::scheduler::{Route, Shared};
+use crate::scheduler::{Route, Shared, shutdown};
 
 /// Shared by every handle of a pool. Tasks and threads hold only what is inside it.
 pub(crate) struct Owner(pub(crate) Arc<Shared>);
 
 impl Drop for Owner {
     fn drop(&mut self) {
-        self.0.abandon();
+        shutdown::abandon(&self.0);
     }
 }
 
@@ -117,12 +117,12 @@ impl Spawner {
     #[inline]
     #[track_caller]
     pub fn task(&self) -> TaskBuilder<'_> {
-        TaskBuilder::new(
-            self.shared(),
-            self.lane
-                .as_ref()
-                .map_or(Route::Pool, |lane| Route::Lane(lane.id)),
-        )
+        TaskBuilder::new(self.shared(), self.route())
+    }
+
+    #[inline]
+    pub(crate) fn route(&self) -> Route<'_> {
+        self.lane.as_deref().map_or(Route::Pool, Route::Lane)
     }
 
     #[inline]

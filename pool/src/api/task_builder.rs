@@ -6,7 +6,7 @@ use std::time::Instant;
 
 use super::JoinHandle;
 use crate::lane::Patience;
-use crate::scheduler::{Blocking, Denial, Pass, Route, Shared};
+use crate::scheduler::{Blocking, Denial, Permit, Route, Shared, submit};
 use crate::task::{Ambient, Options, Origin, Refusal, Rejected};
 use crate::unwind;
 
@@ -25,19 +25,19 @@ use crate::unwind;
 #[must_use = "nothing is spawned until a closure or a future is given"]
 pub struct TaskBuilder<'a> {
     shared: &'a Arc<Shared>,
-    route: Route,
+    route: Route<'a>,
     origin: Origin,
 }
 
 impl<'a> TaskBuilder<'a> {
     #[inline]
     #[track_caller]
-    pub(crate) fn new(shared: &'a Arc<Shared>, route: Route) -> Self {
+    pub(crate) fn new(shared: &'a Arc<Shared>, route: Route<'a>) -> Self {
         Self::at(shared, route, Origin::here())
     }
 
     #[inline]
-    pub(crate) fn at(shared: &'a Arc<Shared>, route: Route, origin: Origin) -> Self {
+    pub(crate) fn at(shared: &'a Arc<Shared>, route: Route<'a>, origin: Origin) -> Self {
         Self {
             shared,
             route,
@@ -77,8 +77,20 @@ impl<'a> TaskBuilder<'a> {
         F: FnOnce() + Send + 'static,
     {
         let ambient = Ambient::capture();
+        match submit::spend_budget(self.shared, self.route, &self.origin) {
+            Some(permit) => permit.execute(closure, self.origin, ambient),
+            None => return self.execute_without_budget(closure, ambient),
+        }
+        Ok(())
+    }
+
+    #[inline(never)]
+    fn execute_without_budget<F>(self, closure: F, ambient: Ambient) -> Result<(), Rejected<F>>
+    where
+        F: FnOnce() + Send + 'static,
+    {
         match self.admit(Patience::Policy) {
-            Ok(pass) => pass.execute(closure, self.origin, ambient),
+            Ok(permit) => permit.execute(closure, self.origin, ambient),
             Err(refusal) => return Err(Rejected::new(closure, refusal)),
         }
         Ok(())
@@ -207,14 +219,13 @@ impl<'a> TaskBuilder<'a> {
         self.origin.options.get_or_insert_default()
     }
 
-    #[inline]
-    fn admit(&self, patience: Patience) -> Result<Pass<'a>, Refusal> {
-        self.shared
-            .admit(self.route, &self.origin, patience)
-            .map_err(|denial| match denial {
+    fn admit(&self, patience: Patience) -> Result<Permit<'a>, Refusal> {
+        submit::admit(self.shared, self.route, &self.origin, patience).map_err(
+            |denial| match denial {
                 Denial::Refused(refusal) => refusal,
                 Denial::NoRoom(_) => unreachable!("only a submitter that awaits is told to"),
-            })
+            },
+        )
     }
 
     #[inline]
@@ -229,8 +240,27 @@ impl<'a> TaskBuilder<'a> {
         F: Future<Output: Send + 'static> + Send + 'static,
     {
         let ambient = Ambient::capture();
+        let Some(permit) = submit::spend_budget(self.shared, self.route, &self.origin) else {
+            return self.submit_without_budget(work, body, can_suspend, patience, ambient);
+        };
+        let task = permit.spawn(body(work), can_suspend, self.origin, ambient);
+        Ok(JoinHandle::new(Ok(task)))
+    }
+
+    #[inline(never)]
+    fn submit_without_budget<W, F>(
+        self,
+        work: W,
+        body: impl FnOnce(W) -> F,
+        can_suspend: bool,
+        patience: Patience,
+        ambient: Ambient,
+    ) -> Result<JoinHandle<F::Output>, (W, Refusal)>
+    where
+        F: Future<Output: Send + 'static> + Send + 'static,
+    {
         match self.admit(patience) {
-            Ok(pass) => Ok(JoinHandle::new(Ok(pass.spawn(
+            Ok(permit) => Ok(JoinHandle::new(Ok(permit.spawn(
                 body(work),
                 can_suspend,
                 self.origin,
@@ -258,9 +288,11 @@ impl<'a> TaskBuilder<'a> {
         let ambient = Ambient::capture();
         let mut has_waited = false;
         loop {
-            let room = match shared.admit(route, &origin, patience(has_waited)) {
-                Ok(pass) => {
-                    return Ok(JoinHandle::new(Ok(pass.spawn(
+            let admitted = || submit::admit(shared, route, &origin, patience(has_waited));
+            let room = match submit::spend_budget(shared, route, &origin).map_or_else(admitted, Ok)
+            {
+                Ok(permit) => {
+                    return Ok(JoinHandle::new(Ok(permit.spawn(
                         body(work),
                         can_suspend,
                         origin,

@@ -38,7 +38,7 @@ use self::changes::Changes;
 pub use self::error::ConfigError;
 pub use self::watch::{Reload, Watcher};
 use crate::lane::LaneSettings;
-use crate::scheduler::PoolSettings;
+use crate::scheduler::{PoolSettings, launch, observe};
 use crate::{Builder, Pool, SetupError, clock};
 
 /// Settings that have been read and checked. Get them from [`load`](Self::load) or [`str::parse`].
@@ -74,8 +74,11 @@ impl Config {
         shared.change_lanes(|lanes| {
             for (name, changes) in &self.lanes {
                 let found = lanes.find(name, now).map(|key| key.id);
-                let id =
-                    found.unwrap_or_else(|| lanes.create(name, (now, shared.worker_time(now))).id);
+                let id = found.unwrap_or_else(|| {
+                    lanes
+                        .create(name, (now, observe::worker_time(shared, now)))
+                        .id
+                });
                 let mut settings = lanes.settings(id).clone();
                 changes.apply(&mut settings);
                 lanes.configure_lane(id, settings, now);
@@ -127,9 +130,7 @@ impl Pool {
     /// # anyhow::Ok(())
     /// ```
     pub fn apply_config(&self, config: &Config) {
-        let applied = self
-            .shared()
-            .configure(|settings| config.pool.apply(settings));
+        let applied = launch::configure(self.shared(), |settings| config.pool.apply(settings));
         applied.expect("each setting was checked when it was read, and none depends on another");
         config.apply_to_lanes(self);
     }

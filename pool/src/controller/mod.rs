@@ -1,7 +1,9 @@
 //! The one thread that observes the pool, asks sizing, and acts. It is also the pool's only timer.
+//!
+//! It runs no destructor, hook, waker or subscriber, since any of them may block.
 
-mod chores;
 pub(crate) mod cpu;
+mod timers;
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -9,12 +11,12 @@ use std::time::Duration;
 use parking_lot::Mutex;
 
 use crate::clock::{self, Nanos};
-use crate::scheduler::{Shared, Wakeups};
+use crate::scheduler::{Shared, Wakeups, launch, observe, shutdown};
 use crate::sizing::Policy;
 use crate::sizing::reading::Settings;
 use crate::sizing::sizer::Sizer;
-use chores::Chores;
 use cpu::SystemCpu;
+use timers::Timers;
 
 /// How soon to look again when work came between a look and the lowering of the backlog flag.
 const RECHECK: Nanos = 200_000;
@@ -22,7 +24,7 @@ const RECHECK: Nanos = 200_000;
 struct Controller {
     sizer: Sizer,
     cpu: SystemCpu,
-    chores: Chores,
+    timers: Timers,
     /// When sizing next wants a look, and the settings of its last.
     look_at: Option<Nanos>,
     settings: Option<Settings>,
@@ -35,7 +37,7 @@ pub(crate) fn control(policy: Option<Box<dyn Policy>>) -> impl Fn(&Arc<Shared>) 
     let controller = Mutex::new(Controller {
         sizer: Sizer::new(policy),
         cpu: SystemCpu::new(),
-        chores: Chores::default(),
+        timers: Timers::default(),
         look_at: None,
         settings: None,
         saw_backlog: false,
@@ -48,22 +50,22 @@ impl Controller {
         let signals = &shared.signals;
         let mut wake_at = None;
         loop {
-            signals.bell.wait(
+            signals.controller.wait(
                 wake_at.map(|at: Nanos| Duration::from_nanos(at.saturating_sub(clock::now()))),
             );
-            let settings = shared.settings();
-            let chores_at = self.chores.tend(shared, &settings, clock::now());
-            let is_winding_down = signals.crew.headcount().is_winding_down;
+            let settings = shared.settings.get();
+            let timers_at = self.timers.run_due(shared, &settings, clock::now());
+            let is_winding_down = signals.workers.count().is_winding_down;
             self.size(shared, settings.for_sizing(), is_winding_down);
-            let retry_at = self.chores.next_retry(shared);
-            wake_at = [chores_at, self.look_at, retry_at]
+            let retry_at = self.timers.next_retry(shared);
+            wake_at = [timers_at, self.look_at, retry_at]
                 .into_iter()
                 .flatten()
                 .min();
 
-            if is_winding_down && shared.has_wound_down() {
+            if is_winding_down && shutdown::has_wound_down(shared) {
                 self.saw_backlog = false;
-                self.chores.stop(shared);
+                self.timers.stop(shared);
                 if shared.try_leave() {
                     return;
                 }
@@ -77,32 +79,32 @@ impl Controller {
         let is_new_backlog = backlog.is_up() && !self.saw_backlog;
         let is_due = self.look_at.is_some_and(|at| at <= now);
         if !(is_new_backlog || is_due || is_winding_down || self.settings != Some(settings)) {
-            return shared.start_workers(0);
+            return launch::start_workers(shared, 0);
         }
         self.settings = Some(settings);
 
-        let reading = shared.reading();
-        let busy_threads = || shared.busy_thread_ids();
+        let reading = observe::reading(shared);
+        let busy_threads = || observe::busy_thread_ids(shared);
         let decision = self.sizer.look(
             &settings,
             &reading,
             &mut self.cpu.probe(&busy_threads),
-            &|| shared.run_starts(),
+            &|| observe::run_starts(shared),
         );
         self.look_at = decision
             .look_again
             .map(|delay| now.saturating_add(clock::nanos(delay)));
         let wants_alarm = decision.alarm;
-        shared.adopt(decision, &reading);
+        observe::adopt(shared, decision, &reading);
 
         let at_hand = if reading.backlog == 0 {
             0
         } else {
             reading.running + reading.backlog
         };
-        shared.start_workers(at_hand);
+        launch::start_workers(shared, at_hand);
 
-        // While the flag is up nobody rings, so sizing chooses between the alarm and its timer.
+        // While the flag is up nobody notifies, so sizing chooses between the alarm and its timer.
         self.saw_backlog = backlog.is_up();
         if self.saw_backlog && (wants_alarm || is_winding_down && reading.backlog == 0) {
             self.saw_backlog = backlog.lower(|| shared.has_work());

@@ -4,8 +4,8 @@ use std::time::Duration;
 
 use event_listener::EventListener;
 
-use super::state::Full;
-use super::{LaneId, Lanes, Overflow, Queued, Ticket};
+use super::usage::Full;
+use super::{DEFAULT_LANE, LaneId, Lanes, Overflow, Start};
 use crate::clock::Nanos;
 use crate::task::{Reason, Refusal};
 
@@ -25,13 +25,35 @@ pub(crate) enum Patience {
     AwaitIfBlocking { has_waited: bool },
 }
 
-pub(crate) enum Admission<T> {
+/// One task that asks to be let in.
+pub(crate) struct Request {
+    pub cost: u64,
+    /// The time until its deadline.
+    pub time_left: Option<Nanos>,
+    pub patience: Patience,
+    /// An unfinished task spawned it, so even a closed pool takes it.
+    pub has_parent: bool,
+}
+
+#[cfg(test)]
+impl Request {
+    pub(crate) fn plain() -> Self {
+        Self {
+            cost: 1,
+            time_left: None,
+            patience: Patience::None,
+            has_parent: false,
+        }
+    }
+}
+
+pub(crate) enum Admission {
     /// The task is accepted and must be pushed. The displaced one must be cancelled.
     Queue {
-        displaced: Option<(T, Ticket)>,
+        displaced: Option<Start>,
     },
     /// The task is accepted and the caller must run it.
-    CallerRuns(Ticket),
+    CallerRuns,
     Wait(EventListener),
     Refuse(Refusal),
 }
@@ -48,30 +70,17 @@ enum Room {
     Refuse(Reason),
 }
 
-impl<T: Queued> Lanes<T> {
+impl Lanes {
     /// Decides on one task, and counts it unless it has to wait.
-    pub(crate) fn admit(
-        &mut self,
-        id: LaneId,
-        cost: u64,
-        patience: Patience,
-        now: Nanos,
-    ) -> Admission<T> {
+    pub(crate) fn admit(&mut self, id: LaneId, request: &Request, now: Nanos) -> Admission {
         let at = Duration::from_nanos(now);
+        self.make_exact_if_near_a_limit(id, request.cost, now);
         self.lanes[id].used_at = now;
-        if let Err(refusal) = self.check_permission(id, cost, at) {
+        if let Err(refusal) = self.check_permission(id, request, at) {
             self.note_rejection(id, refusal.reason);
             return Admission::Refuse(refusal);
         }
-        let lane = &self.lanes[id];
-        let (room, is_pools_bound) = if lane.usage.room_left(&lane.settings.limits) > 0
-            && self.usage.room_left(&self.sharing.limits) > 0
-        {
-            (Room::Free, false)
-        } else {
-            self.recall_all();
-            self.find_room(id, patience)
-        };
+        let (room, is_pools_bound) = self.find_room(id, request.patience);
         let admission = match room {
             Room::Free => Admission::Queue { displaced: None },
             Room::Displace {
@@ -86,7 +95,7 @@ impl<T: Queued> Lanes<T> {
             }
             Room::CallerRuns => {
                 self.note_shortage(id);
-                Admission::CallerRuns(Ticket::off_worker(id, None))
+                Admission::CallerRuns
             }
             Room::Wait if is_pools_bound => return Admission::Wait(self.usage.listen_for_room()),
             Room::Wait => return Admission::Wait(self.lanes[id].usage.listen_for_room()),
@@ -98,37 +107,68 @@ impl<T: Queued> Lanes<T> {
         };
         let lane = &mut self.lanes[id];
         for usage in [&mut lane.usage, &mut self.usage] {
-            usage.in_flight += 1;
-            if let Some(limiter) = &mut usage.limiter {
-                limiter.take(at, cost);
-            }
+            usage.accept(1, request.cost, now);
+            usage.unstarted -= isize::from(matches!(admission, Admission::CallerRuns));
         }
         if let Some(breaker) = &mut lane.breaker {
             breaker.admitted(at);
         }
-        lane.note(|ledger| ledger.accept(now));
-        self.accepted.add(now);
+        lane.note(|ledger| ledger.accepted.add(now));
+        self.admissions.accepted.add(now);
+        self.victims.note_change(id);
         admission
     }
 
-    pub(crate) fn note_rejection(&mut self, id: LaneId, reason: Reason) {
+    /// Like [`Self::admit`], for a task of the default lane that no limit applies to. It must be
+    /// queued as if it had been woken.
+    pub(crate) fn admit_unlimited(&mut self, has_parent: bool, now: Nanos) -> Result<(), Refusal> {
+        if self.is_closed && !has_parent {
+            self.note_rejection(DEFAULT_LANE, Reason::Shutdown);
+            return Err(Reason::Shutdown.into());
+        }
+        self.admissions.accepted.add(now);
+        Ok(())
+    }
+
+    /// Refuses tasks from outside from now on, those that wait for room included.
+    pub(crate) fn close(&mut self, now: Nanos) {
+        self.is_closed = true;
+        self.close_inboxes(now);
+        self.rouse_waiters(self.ids());
+    }
+
+    /// Takes back the budgets, unless the task would get in even if they were all spent.
+    fn make_exact_if_near_a_limit(&mut self, id: LaneId, cost: u64, now: Nanos) {
+        self.close_inbox(id, now);
+        if self.usage.is_near_a_limit(&self.sharing.limits, cost, now) {
+            self.revoke_all(now);
+        }
+        let lane = &mut self.lanes[id];
+        if lane.usage.is_near_a_limit(&lane.settings.limits, cost, now) {
+            self.revoke(id, now);
+        }
+    }
+
+    fn note_rejection(&mut self, id: LaneId, reason: Reason) {
+        self.admissions.reject(reason);
         self.lanes[id].note(|ledger| ledger.reject(reason));
     }
 
     /// Counts a lost task as load, unless the lane's own limits are what it was short of.
-    pub(crate) fn note_shortage(&mut self, id: LaneId) {
-        if self.contest.is_contending(id) {
-            self.turned_away += 1;
-            self.lanes[id].note(|ledger| ledger.turn_away());
+    pub(super) fn note_shortage(&mut self, id: LaneId) {
+        if self.fair.is_waiting(id) {
+            self.admissions.turned_away += 1;
+            self.lanes[id].note(|ledger| ledger.turned_away += 1);
         }
     }
 
-    /// How long a new task would wait in this lane, if the pool can have this many workers.
-    pub(crate) fn expected_wait(&self, id: LaneId, workers: usize) -> Nanos {
+    /// How long a new task would wait in this lane, with all the workers that the pool can have.
+    fn expected_wait(&self, id: LaneId) -> Nanos {
         let lane = &self.lanes[id];
         let most_running = lane.settings.max_running.unwrap_or(usize::MAX) as f64;
-        let servers = (workers as f64 * self.contest.share(id)).min(most_running);
-        (lane.queued() as f64 * lane.mean_run as f64 / servers) as Nanos
+        let workers = self.attainable_workers.max(1) as f64;
+        let servers = (workers * self.fair.share(id)).min(most_running);
+        (lane.queued() as f64 * lane.run_times.mean() as f64 / servers) as Nanos
     }
 
     /// Wakes one waiter for each bound that has room. A woken waiter calls this in its turn.
@@ -144,7 +184,22 @@ impl<T: Queued> Lanes<T> {
         }
     }
 
-    fn check_permission(&mut self, id: LaneId, cost: u64, at: Duration) -> Result<(), Refusal> {
+    fn check_permission(
+        &mut self,
+        id: LaneId,
+        request: &Request,
+        at: Duration,
+    ) -> Result<(), Refusal> {
+        if self.is_closed && !request.has_parent {
+            return Err(Reason::Shutdown.into());
+        }
+        if request
+            .time_left
+            .is_some_and(|left| left <= self.expected_wait(id))
+        {
+            self.note_shortage(id);
+            return Err(Reason::Deadline.into());
+        }
         let lane = &mut self.lanes[id];
         if lane.is_removed {
             return Err(Reason::LaneRemoved.into());
@@ -163,7 +218,7 @@ impl<T: Queued> Lanes<T> {
         }
         // A retry has to pass both limits, so it takes the longer delay; `None` is never.
         let limiters = lane.usage.limiter.iter_mut().chain(&mut self.usage.limiter);
-        let delays = limiters.filter_map(|limiter| limiter.check(at, cost).err());
+        let delays = limiters.filter_map(|limiter| limiter.check(at, request.cost).err());
         match delays.max_by_key(|delay| delay.unwrap_or(Duration::MAX)) {
             Some(retry_after) => Err(Refusal {
                 reason: Reason::RateLimited,
@@ -174,16 +229,15 @@ impl<T: Queued> Lanes<T> {
     }
 
     /// Also says whether the bound in the way is the pool's.
-    fn find_room(&self, id: LaneId, patience: Patience) -> (Room, bool) {
+    fn find_room(&mut self, id: LaneId, patience: Patience) -> (Room, bool) {
         let lane = &self.lanes[id];
         let own = lane.usage.reached(&lane.settings.limits);
         let pools = self.usage.reached(&self.sharing.limits);
         // A task that one bound lets past must still get past the others.
         let mut caller_runs = false;
-        for (full, is_pools) in own
-            .map(|full| (full, false))
-            .chain(pools.map(|full| (full, true)))
-        {
+        let reached = own.map(|full| (full, false));
+        let reached: Vec<_> = reached.chain(pools.map(|full| (full, true))).collect();
+        for (full, is_pools) in reached {
             let room = match is_pools {
                 _ if caller_runs && full.reason == Reason::QueueFull => continue,
                 true => self.overflow_pool(id, full, patience),
@@ -208,8 +262,8 @@ impl<T: Queued> Lanes<T> {
     }
 
     /// At the pool's own bound, the lane that is furthest over its share pays.
-    fn overflow_pool(&self, id: LaneId, full: Full, patience: Patience) -> Room {
-        let (victim, is_within_share) = self.furthest_over_share(id, full);
+    fn overflow_pool(&mut self, id: LaneId, full: Full, patience: Patience) -> Room {
+        let (victim, is_within_share) = self.victims.choose(&self.lanes, id, full);
         let loses_tasks = matches!(full.overflow, Overflow::Reject | Overflow::DropOldest);
         if victim != id && loses_tasks {
             Room::Displace {
@@ -241,38 +295,5 @@ impl<T: Queued> Lanes<T> {
             },
             _ => Room::Refuse(full.reason),
         }
-    }
-
-    /// Of the lanes over their share of the pool's bound, the one of lowest priority that is
-    /// furthest over; and whether the submitter, with its new task, is within its own share.
-    fn furthest_over_share(&self, submitter: LaneId, full: Full) -> (LaneId, bool) {
-        let others = self
-            .backlogged
-            .iter()
-            .copied()
-            .filter(|&id| id != submitter);
-        // The submitter comes last, so that it pays in a tie.
-        let lanes = others.chain([submitter]).map(|id| (id, &self.lanes[id]));
-        let fair = full.bound as f64
-            / lanes
-                .clone()
-                .map(|(_, lane)| lane.settings.weight)
-                .sum::<f64>();
-        let per_weight = |id: LaneId| {
-            let lane = &self.lanes[id];
-            (lane.usage.against(full.reason) + usize::from(id == submitter)) as f64
-                / lane.settings.weight
-        };
-        let victim =
-            lanes
-                .filter(|&(id, _)| per_weight(id) > fair)
-                .max_by(|(a_id, a), (b_id, b)| {
-                    let by_priority = b.settings.priority.cmp(&a.settings.priority);
-                    by_priority.then_with(|| per_weight(*a_id).total_cmp(&per_weight(*b_id)))
-                });
-        (
-            victim.map_or(submitter, |(id, _)| id),
-            per_weight(submitter) <= fair,
-        )
     }
 }

@@ -1,148 +1,261 @@
-//! A run's way through its lane: queued, taken by a worker, and finished.
+//! Giving workers slices: which lane each serves next, and with which runs.
 
-use std::collections::VecDeque;
+use std::sync::Arc;
 use std::time::Duration;
 
-use super::seats::Seat;
-use super::{LaneId, Lanes, Queued, UNNAMED};
+use super::active::Activity;
+use super::{DEFAULT_LANE, LaneId, Lanes, LocalQueue};
 use crate::admission;
 use crate::clock::Nanos;
-use crate::task::{Outcome, Reason, Sample};
+use crate::stats::Recorders;
+use crate::task::{Outcome, Reason, Run, Sample, TaskTimes};
 
-/// Goes with a run that has left its lane's queue, and comes back to [`Lanes::finish`].
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct Ticket {
+/// The longest that a worker serves a lane, if its runs end, before the fair choice is made again.
+pub(crate) const SLICE_TIME: Nanos = 1_000_000;
+
+/// A worker's turn in one lane. Its runs are in the worker's local queue.
+pub(crate) struct Slice {
     pub lane: LaneId,
-    /// When it took one of the lane's running slots, if a worker has it.
-    pub(super) began_at: Option<Nanos>,
-    /// When the worker must give back the runs that were lent with it.
-    pub(super) loan_due_at: Option<Nanos>,
-    /// When the lane's own limits last stopped holding it.
+    pub lane_name: Option<Arc<str>>,
+    pub began_at: Nanos,
+    /// When the lane's own limits last stopped holding it back.
     pub released_at: Nanos,
+    pub recorders: Option<Arc<Recorders>>,
+    /// The run to begin with, unless the worker still had some.
+    pub first: Option<Start>,
+}
+
+/// A run that has left its lane, and no longer counts as unstarted.
+pub(crate) struct Start {
+    pub run: Run,
+    pub lane: LaneId,
     /// It is to be cancelled instead of run.
     pub verdict: Option<Reason>,
 }
 
-impl Ticket {
-    pub(super) fn off_worker(lane: LaneId, verdict: Option<Reason>) -> Self {
-        Self {
-            lane,
-            began_at: None,
-            loan_due_at: None,
-            released_at: 0,
-            verdict,
-        }
-    }
-}
-
-/// How a ticket's run went.
-#[derive(Clone, Copy)]
+/// A task's end that the lanes are told of at once.
 pub(crate) struct Ending {
-    pub sample: Sample,
-    pub was_late: bool,
+    pub times: TaskTimes,
     pub reported_failure: bool,
+    /// As in its [`Slice`].
+    pub released_at: Nanos,
 }
 
-impl<T: Queued> Lanes<T> {
+impl Lanes {
     /// Queues a task that [`Self::admit`] let in.
-    pub(crate) fn push_fresh(&mut self, id: LaneId, run: T, now: Nanos) {
-        let lane = &mut self.lanes[id];
-        lane.fresh.push_back(run);
-        lane.usage.unstarted += 1;
-        self.usage.unstarted += 1;
+    pub(crate) fn push_fresh(&mut self, id: LaneId, run: Run) {
+        let now = run.ready_at;
+        self.lanes[id].fresh.push_back(run);
         self.queued += 1;
-        // Behind another unstarted task it changes nothing else.
-        if lane.backlog_index.is_none() {
-            lane.backlog_index = Some(self.backlogged.len());
-            self.backlogged.push(id);
-            self.review(id, now);
-        }
+        self.open_inbox(id, now);
+        self.review(id, now);
     }
 
-    pub(crate) fn push_woken(&mut self, id: LaneId, run: T, now: Nanos) {
+    pub(crate) fn push_woken(&mut self, id: LaneId, run: Run) {
+        let now = run.ready_at;
         self.lanes[id].woken.push_back(run);
         self.queued += 1;
         self.review(id, now);
     }
 
-    /// The run that a free worker should take.
-    pub(crate) fn pop(&mut self, now: Nanos) -> Option<(T, Ticket)> {
+    /// Ends the worker's slice and begins its next, if any lane has a run for it.
+    pub(crate) fn next_slice(&mut self, local: &LocalQueue, now: Nanos) -> Option<Slice> {
+        let had_lease = local.has_lease();
+        let last = self.end_slice(local, now);
         self.release_due(now);
-        let (id, takes_fresh) = loop {
-            let id = self.contest.choose(now)?;
-            self.recall_for(id, now);
-            let lane = &self.lanes[id];
-            let fresh = lane.fresh.front().filter(|_| self.next_start(id) <= now);
-            match (fresh, lane.woken.front()) {
-                (Some(fresh), Some(woken)) => break (id, fresh.ready_at() <= woken.ready_at()),
-                (Some(_), None) => break (id, true),
-                (None, Some(_)) => break (id, false),
-                // Another lane has used the pool's pace since this one entered the contest.
-                (None, None) => self.review(id, now),
+        let (id, first) = loop {
+            let chosen = self.fair.choose(now);
+            if let Some(last) = last.filter(|_| !local.is_empty()) {
+                // A shedding rule sees only the lane's queue.
+                if chosen == Some(last) && had_lease && self.lanes[last].codel.is_none() {
+                    self.reclaim_stalled(last, now);
+                    break (last, None);
+                }
+                self.reclaim(local.id, now);
+            }
+            let id = chosen?;
+            self.reclaim_stalled(id, now);
+            match self.pop_first(id, now).or_else(|| self.steal(id, local)) {
+                Some(first) => break (id, Some(first)),
+                None => self.review(id, now),
             }
         };
-        let (run, verdict) = if takes_fresh {
-            let run = self.take_fresh(id, true)?;
-            let verdict = self.start_or_shed(id, &run, now);
-            (run, verdict)
+        let worker = &mut self.workers[local.id];
+        (worker.lane, worker.slice_began_at) = (id, now);
+        self.lanes[id].workers.insert(local.id);
+        self.fair.begin_slice(id, now);
+        self.grant_lease(local, now);
+        if first.is_some() || !local.has_batch() {
+            self.fill(id, local, usize::from(first.is_some()), now);
         } else {
-            (self.take_woken(id)?, None)
-        };
-        let lane = &mut self.lanes[id];
-        lane.running += 1;
-        lane.note(|ledger| ledger.begin_run(now));
-        let ticket = Ticket {
+            self.review(id, now);
+        }
+        let (lane_name, lane) = (self.name(id), &mut self.lanes[id]);
+        Some(Slice {
             lane: id,
-            began_at: Some(now),
-            loan_due_at: None,
+            lane_name,
+            began_at: now,
             released_at: lane.released_at,
-            verdict,
-        };
-        self.contest.begin_run(id, now);
+            recorders: lane.note(|ledger| Arc::clone(&ledger.recorders)),
+            first,
+        })
+    }
+
+    /// Within a slice, gives a worker that has runs of its own a batch from its lane's queue, so
+    /// that those do not starve. False if the slice should end instead.
+    pub(crate) fn top_up(&mut self, local: &LocalQueue, now: Nanos) -> bool {
+        let id = self.workers[local.id].lane;
+        let goes_on = self.lanes[id].codel.is_none() && !self.fair.is_outranked(id);
+        if goes_on {
+            self.fill(id, local, 0, now);
+        }
+        goes_on
+    }
+
+    /// Returns the lane that the worker served. Its local queue is left as it is.
+    pub(super) fn end_slice(&mut self, local: &LocalQueue, now: Nanos) -> Option<LaneId> {
+        let id = local.terms.take().lane?;
+        self.end_lease(local.id, now);
+        self.lanes[id].workers.remove(&local.id);
+        let length = now.saturating_sub(self.workers[local.id].slice_began_at);
+        self.fair.end_slice(id, length, now);
+        self.unlist_if_empty(local.id);
         self.review(id, now);
-        Some((run, ticket))
+        Some(id)
     }
 
-    /// A loan that came with the ticket must have been recalled.
-    pub(crate) fn finish(&mut self, ticket: Ticket, ending: &Ending, now: Nanos) {
-        if let Some(began_at) = ticket.began_at {
-            let time = ending.sample.run.map_or(0, |run| run.time);
-            self.free_slot(ticket.lane, began_at, time, now);
+    /// Completes the worker's batch, of which it has `taken` runs already.
+    fn fill(&mut self, id: LaneId, local: &LocalQueue, taken: usize, now: Nanos) {
+        let lane = &self.lanes[id];
+        let batch = if local.has_lease() {
+            lane.run_times.batch()
+        } else {
+            1
+        } - taken;
+        if lane.fresh.len() <= batch {
+            self.empty_inbox(id, now);
         }
-        self.count_ending(&ticket, ending);
-        if ending.sample.task.is_some() {
-            self.offer_room(ticket.lane);
-        }
-        self.review(ticket.lane, now);
-    }
-
-    pub(super) fn free_slot(&mut self, id: LaneId, began_at: Nanos, time: Nanos, now: Nanos) {
         let lane = &mut self.lanes[id];
-        lane.running -= 1;
-        lane.note(|ledger| ledger.end_run(began_at));
-        self.contest.end_run(id, time, now);
+        let runs = if lane.woken.is_empty() && !lane.usage.is_paced() && !self.usage.is_paced() {
+            let runs = lane.fresh.pop_many(batch, |run| local.fifo.push(run));
+            self.queued -= runs;
+            runs
+        } else {
+            let runs = std::iter::from_fn(|| self.pop(id, now)).take(batch);
+            runs.map(|run| local.fifo.push(run)).count()
+        };
+        let has_batch = runs + taken > 0;
+        local
+            .batch_left
+            .set(if has_batch { local.fifo.len() } else { 0 });
+        let lane = &mut self.lanes[id];
+        if lane.fresh.is_empty() {
+            lane.codel.iter_mut().for_each(|codel| codel.emptied());
+            self.close_inbox(id, now);
+        }
+        if local.is_empty() {
+            self.review(id, now);
+        } else {
+            self.list(local, now);
+        }
     }
 
-    pub(super) fn count_ending(&mut self, ticket: &Ticket, ending: &Ending) {
-        let (lane, sample) = (&mut self.lanes[ticket.lane], &ending.sample);
-        lane.note(|ledger| ledger.record(sample));
-        if let Some(run) = sample.run {
-            lane.mean_run = if lane.mean_run == 0 {
-                run.time
-            } else {
-                lane.mean_run - lane.mean_run / 16 + run.time / 16
-            };
-            if ticket.began_at.is_some() {
-                lane.note(|ledger| ledger.add_worker_time(run.time, ending.was_late));
+    /// The lane's oldest run that may start.
+    fn pop(&mut self, id: LaneId, now: Nanos) -> Option<Run> {
+        let takes_fresh = self.is_fresh_next(id, now);
+        let lane = &mut self.lanes[id];
+        let run = if takes_fresh {
+            &mut lane.fresh
+        } else {
+            &mut lane.woken
+        }
+        .pop_front()?;
+        self.queued -= 1;
+        if takes_fresh && (lane.usage.is_paced() || self.usage.is_paced()) {
+            self.charge_pace(id, &run, now);
+        }
+        Some(run)
+    }
+
+    fn is_fresh_next(&self, id: LaneId, now: Nanos) -> bool {
+        let lane = &self.lanes[id];
+        let is_older = |fresh| lane.woken.oldest().is_none_or(|woken| fresh <= woken);
+        lane.fresh.oldest().is_some_and(is_older) && self.next_start(id) <= now
+    }
+
+    fn charge_pace(&mut self, id: LaneId, run: &Run, now: Nanos) {
+        let Some(cost) = run.start_cost() else { return };
+        for limiter in (self.lanes[id].usage.limiter.iter_mut()).chain(&mut self.usage.limiter) {
+            limiter.started(Duration::from_nanos(now), cost);
+        }
+    }
+
+    /// Like [`Self::pop`], for the run on which the shedding rule decides.
+    fn pop_first(&mut self, id: LaneId, now: Nanos) -> Option<Start> {
+        if self.is_fresh_next(id, now)
+            && let lane = &mut self.lanes[id]
+            && let (Some(codel), Some(ready_at)) = (&mut lane.codel, lane.fresh.oldest())
+        {
+            let [at, waited] = [now, now.saturating_sub(ready_at)].map(Duration::from_nanos);
+            if codel.should_shed(at, waited) {
+                let run = lane.fresh.pop_front()?;
+                self.queued -= 1;
+                return Some(self.start(id, run, Some(Reason::StandingQueue)));
             }
         }
-        let Some(task) = &sample.task else {
-            return;
-        };
-        let accepted_at = task.ended_at.saturating_sub(task.sojourn);
-        lane.usage.in_flight -= 1;
-        lane.used_at = lane.used_at.max(task.ended_at);
-        self.usage.in_flight -= 1;
+        self.pop(id, now).map(|run| self.start(id, run, None))
+    }
+
+    fn steal(&mut self, id: LaneId, thief: &LocalQueue) -> Option<Start> {
+        loop {
+            let victim = self.lanes[id].next_victim()?;
+            let most = self.lanes[id].run_times.batch();
+            let stolen = self.workers[victim].remote.steal(thief, most);
+            self.unlist_if_empty(victim);
+            if let Some(run) = stolen {
+                return Some(self.start(id, run, None));
+            }
+        }
+    }
+
+    /// Looks at one worker, and takes back its runs if a long one keeps it from them. Otherwise
+    /// they would wait for as long as the lane's queue gave the others no reason to steal.
+    fn reclaim_stalled(&mut self, id: LaneId, now: Nanos) {
+        let lane = &mut self.lanes[id];
+        let worker = lane.next_victim().filter(|it| lane.workers.contains(it));
+        if let Some(worker) = worker
+            && now.saturating_sub(self.workers[worker].slice_began_at) > 2 * SLICE_TIME
+        {
+            self.reclaim(worker, now);
+        }
+    }
+
+    fn start(&mut self, lane: LaneId, run: Run, verdict: Option<Reason>) -> Start {
+        if run.is_fresh() {
+            self.count_out(lane, 1, 0);
+        }
+        Start { run, lane, verdict }
+    }
+
+    /// Frees the room of tasks that have started, and of tasks that have ended.
+    pub(super) fn count_out(&mut self, id: LaneId, started: isize, ended: isize) {
+        for usage in [&mut self.lanes[id].usage, &mut self.usage] {
+            usage.unstarted -= started;
+            usage.in_flight -= ended;
+        }
+        self.offer_room(id);
+    }
+
+    /// Counts a task's end that no lease covers.
+    pub(crate) fn finish(&mut self, id: LaneId, ending: &Ending) {
+        let task = &ending.times;
+        let (now, accepted_at) = (task.ended_at, task.ended_at.saturating_sub(task.sojourn));
+        if self.lanes[id].breaker.is_some() {
+            // The breaker must have heard of the successes before it judges a failure.
+            self.revoke(id, now);
+        }
+        let lane = &mut self.lanes[id];
+        lane.used_at = lane.used_at.max(now);
         if let Some(breaker) = &mut lane.breaker {
             let ending = match task.outcome {
                 Outcome::Cancelled(_) => admission::Ending::Cancelled,
@@ -150,25 +263,34 @@ impl<T: Queued> Lanes<T> {
                 _ => admission::Ending::Failed,
             };
             let [now, accepted_at, service] =
-                [task.ended_at, accepted_at, task.service_time.unwrap_or(0)]
-                    .map(Duration::from_nanos);
+                [now, accepted_at, task.service_time.unwrap_or(0)].map(Duration::from_nanos);
             breaker.record(now, accepted_at, service, ending);
         }
-        let was_too_late = matches!(
-            task.outcome,
-            Outcome::Cancelled(Reason::Deadline | Reason::StandingQueue)
-        );
-        if was_too_late && ticket.released_at <= accepted_at {
-            self.note_shortage(ticket.lane);
+        if task.outcome.is_too_late() && ending.released_at <= accepted_at {
+            self.note_shortage(id);
         }
+        self.count_out(id, 0, 1);
+        self.victims.note_change(id);
     }
 
-    /// Takes every queued run, to be cancelled, whatever holds it.
-    pub(crate) fn take_all(&mut self, reason: Reason, now: Nanos) -> Vec<(T, Ticket)> {
+    /// Adds the sample of a thread that is not a worker to the lane's statistics.
+    pub(crate) fn record(&mut self, id: LaneId, sample: Sample) {
+        self.lanes[id].note(|ledger| ledger.recorders.add_sample(&sample));
+    }
+
+    /// Takes every ready run, to be cancelled, whatever holds it.
+    pub(crate) fn take_all(&mut self, reason: Reason, now: Nanos) -> Vec<Start> {
+        self.revoke_all(now);
         let mut runs = Vec::with_capacity(self.queued);
         for id in self.ids() {
-            while let Some(run) = self.take_woken(id).or_else(|| self.take_fresh(id, true)) {
-                runs.push((run, Ticket::off_worker(id, Some(reason))));
+            for worker in self.lanes[id].stealable.clone() {
+                self.reclaim(worker, now);
+            }
+            while let lane = &mut self.lanes[id]
+                && let Some(run) = lane.woken.pop_front().or_else(|| lane.fresh.pop_front())
+            {
+                self.queued -= 1;
+                runs.push(self.start(id, run, Some(reason)));
             }
             self.review(id, now);
         }
@@ -181,10 +303,17 @@ impl<T: Queued> Lanes<T> {
         oldest: bool,
         reason: Reason,
         now: Nanos,
-    ) -> Option<(T, Ticket)> {
-        let run = self.take_fresh(id, oldest)?;
+    ) -> Option<Start> {
+        let fresh = &mut self.lanes[id].fresh;
+        let run = if oldest {
+            fresh.pop_front()
+        } else {
+            fresh.pop_back()
+        }?;
+        self.queued -= 1;
+        let start = self.start(id, run, Some(reason));
         self.review(id, now);
-        Some((run, Ticket::off_worker(id, Some(reason))))
+        Some(start)
     }
 
     /// Lets in the lanes whose pace has come round, and says when the next one's does.
@@ -198,24 +327,11 @@ impl<T: Queued> Lanes<T> {
         }
     }
 
-    /// The runs that free workers could start now: the only ones that are a reason to grow.
-    pub(crate) fn startable(&self, now: Nanos) -> usize {
-        let startable = |id: LaneId| {
-            let lane = &self.lanes[id];
-            let fresh = match self.next_start(id) {
-                0 => lane.fresh.len(),
-                paced => lane.fresh.len().min((paced <= now).into()),
-            };
-            (fresh + lane.woken.len()).min(lane.free_slots())
-        };
-        self.contest.contenders().map(startable).sum()
-    }
-
-    /// Brings a lane's place in the contest, its seat and its timer into line with its state.
+    /// Brings all that follows from a lane's queues and workers into line with them.
     pub(super) fn review(&mut self, id: LaneId, now: Nanos) {
         self.review_one(id, now);
-        while let Some(next) = self.seats.call_next() {
-            self.lanes[next].seat = Seat::Since(now);
+        while let Some(next) = self.active.admit_next() {
+            self.lanes[next].activity = Activity::ActiveSince(now);
             self.review_one(next, now);
         }
     }
@@ -223,15 +339,25 @@ impl<T: Queued> Lanes<T> {
     fn review_one(&mut self, id: LaneId, now: Nanos) {
         let next_start = self.next_start(id);
         let lane = &mut self.lanes[id];
-        let queued = lane.queued();
         let timer = Some(next_start).filter(|&at| at > now && !lane.fresh.is_empty());
-        let has_startable = !lane.woken.is_empty() || (queued > 0 && timer.is_none());
-        let is_seated = id == UNNAMED
-            || self
-                .seats
-                .update(id, &mut lane.seat, has_startable, lane.running, now);
-        let contends = has_startable && is_seated && lane.free_slots() > 0;
-        if std::mem::replace(&mut lane.is_held, queued > 0 && !contends) {
+        let due = lane.woken.len()
+            + match next_start {
+                0 => lane.fresh.len(),
+                paced => lane.fresh.len().min((paced <= now).into()),
+            };
+        let has_due = due > 0 || !lane.stealable.is_empty();
+        let is_active = id == DEFAULT_LANE
+            || (self.active).update(id, &mut lane.activity, has_due, lane.workers.len(), now);
+        let is_waiting = has_due && is_active && lane.free_slots() > 0;
+        let startable = if is_waiting {
+            due.min(lane.free_slots())
+        } else {
+            0
+        };
+        self.startable =
+            self.startable + startable - std::mem::replace(&mut lane.startable, startable);
+        let is_throttled = !is_waiting && (has_due || timer.is_some());
+        if std::mem::replace(&mut lane.is_throttled, is_throttled) {
             lane.released_at = now;
         }
         if lane.timer != timer {
@@ -244,67 +370,12 @@ impl<T: Queued> Lanes<T> {
                 self.timers.insert((at, id));
             }
         }
-        self.contest.set_contending(id, contends, now);
+        self.fair.set_waiting(id, is_waiting, now);
+        self.victims.note_change(id);
     }
 
+    #[inline]
     fn next_start(&self, id: LaneId) -> Nanos {
-        self.lanes[id]
-            .usage
-            .next_start()
-            .max(self.usage.next_start())
-    }
-
-    fn start_or_shed(&mut self, id: LaneId, run: &T, now: Nanos) -> Option<Reason> {
-        let lane = &mut self.lanes[id];
-        if let Some(codel) = &mut lane.codel {
-            let [at, waited] = [now, now.saturating_sub(run.ready_at())].map(Duration::from_nanos);
-            let sheds = codel.should_shed(at, waited);
-            if lane.fresh.is_empty() {
-                codel.emptied();
-            }
-            if sheds {
-                return Some(Reason::StandingQueue);
-            }
-        }
-        for limiter in lane.usage.limiter.iter_mut().chain(&mut self.usage.limiter) {
-            limiter.started(Duration::from_nanos(now), run.start_cost()?);
-        }
-        None
-    }
-
-    fn take_fresh(&mut self, id: LaneId, oldest: bool) -> Option<T> {
-        let lane = &mut self.lanes[id];
-        let run = if oldest {
-            lane.fresh.pop_front()
-        } else {
-            lane.fresh.pop_back()
-        }?;
-        give_back_memory(&mut lane.fresh);
-        lane.usage.unstarted -= 1;
-        self.usage.unstarted -= 1;
-        self.queued -= 1;
-        if let Some(index) = lane.backlog_index.take_if(|_| lane.fresh.is_empty()) {
-            self.backlogged.swap_remove(index);
-            if let Some(&moved) = self.backlogged.get(index) {
-                self.lanes[moved].backlog_index = Some(index);
-            }
-        }
-        self.offer_room(id);
-        Some(run)
-    }
-
-    fn take_woken(&mut self, id: LaneId) -> Option<T> {
-        let woken = &mut self.lanes[id].woken;
-        let run = woken.pop_front()?;
-        give_back_memory(woken);
-        self.queued -= 1;
-        Some(run)
-    }
-}
-
-fn give_back_memory<T>(queue: &mut VecDeque<T>) {
-    const KEPT: usize = 1024;
-    if queue.is_empty() && queue.capacity() > KEPT {
-        queue.shrink_to(KEPT);
+        (self.lanes[id].usage.next_start()).max(self.usage.next_start())
     }
 }

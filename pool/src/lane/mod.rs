@@ -1,37 +1,41 @@
-//! Named queues, their limits, and the fair choice among them.
+//! The queues, their limits, and the fair choice among them. Every task belongs to a lane; the
+//! pool's own belong to the default one.
 //!
-//! [`Lanes`] is a state machine that is given the time; the scheduler keeps it under one lock. A
-//! pool's own tasks use the unnamed lane, and only while the pool has lanes or limits.
+//! [`Lanes`] is a state machine that is given the time, and the scheduler keeps it under one lock.
+//! Tasks pass that lock only in batches. Submitters fill a lane's [inbox](inbox) on a budget, and a
+//! worker serves one lane for a slice of time from its [local queue](local), under a [lease].
 
+mod active;
 mod admit;
 mod dispatch;
 mod fair;
-mod loan;
-mod seats;
+mod figures;
+mod inbox;
+mod lease;
+mod local;
+mod queue;
 mod settings;
 mod state;
 mod table;
 #[cfg(all(test, not(littlepool_loom)))]
 mod tests;
+mod usage;
+mod victim;
 
-pub(crate) use admit::{Admission, Patience};
-pub(crate) use dispatch::{Ending, Ticket};
-pub(crate) use loan::Hand;
+pub(crate) use admit::{Admission, Patience, Request};
+pub(crate) use dispatch::{Ending, SLICE_TIME, Slice, Start};
+pub(crate) use inbox::{Inbox, InboxSlot};
+pub(crate) use local::LocalQueue;
+#[cfg(all(test, littlepool_loom))]
+pub(crate) use local::{Lease, Listing};
 pub use settings::Overflow;
 pub(crate) use settings::{LaneSettings, Limits, Sharing};
 pub(crate) use state::LaneKey;
 pub(crate) use table::Lanes;
 
-use crate::clock::Nanos;
+pub(crate) use crate::task::LaneId;
 
-/// A lane's place in the table. It is not reused while the lane has a handle or a task.
-pub(crate) type LaneId = usize;
+pub(crate) const DEFAULT_LANE: LaneId = 0;
 
-pub(crate) const UNNAMED: LaneId = 0;
-
-/// What the lanes need to know of a queued run.
-pub(crate) trait Queued {
-    fn ready_at(&self) -> Nanos;
-    /// What starting it takes from a leaky bucket; `None` if it will only be cancelled.
-    fn start_cost(&self) -> Option<u64>;
-}
+/// A worker's place in the table.
+type WorkerId = usize;

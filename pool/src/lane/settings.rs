@@ -40,18 +40,6 @@ pub(crate) struct Limits {
 }
 
 impl Limits {
-    pub(super) fn is_empty(&self) -> bool {
-        matches!(
-            self,
-            Self {
-                queue_capacity: None,
-                max_in_flight: None,
-                rate_limit: None,
-                shedding: None
-            }
-        )
-    }
-
     fn validate(&self) -> Result<(), String> {
         at_least_one(
             "queue_capacity",

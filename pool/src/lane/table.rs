@@ -7,14 +7,16 @@ use std::time::Duration;
 use event_listener::Event;
 use slab::Slab;
 
-use super::fair::Contest;
-use super::loan::Loan;
-use super::seats::{Seat, Seats};
-use super::state::{LaneState, Usage};
-use super::{LaneId, LaneKey, LaneSettings, Queued, Sharing, UNNAMED};
+use super::active::{ActiveLanes, Activity};
+use super::fair::FairQueue;
+use super::lease::WorkerState;
+use super::state::LaneState;
+use super::usage::Usage;
+use super::victim::Victims;
+use super::{DEFAULT_LANE, LaneId, LaneKey, LaneSettings, Sharing};
 use crate::admission::{Breaker, BreakerState, Codel};
 use crate::clock::{self, Nanos};
-use crate::stats::{LaneLedger, Moments};
+use crate::stats::Admissions;
 
 /// What must be done once the lock is let go, because it may run users' wakers.
 #[derive(Default)]
@@ -25,76 +27,39 @@ pub(crate) struct Notices {
     pub timer_moved: bool,
 }
 
-/// One lane's figures, copied out so that histograms are built without the lock.
-pub(crate) struct LaneFigures {
-    pub ledger: LaneLedger,
-    pub born: (Nanos, Duration),
-    pub queued: usize,
-    pub running: usize,
-    pub oldest_ready_at: Option<Nanos>,
-}
-
-pub(crate) struct Lanes<T> {
-    pub(super) lanes: Slab<LaneState<T>>,
+#[derive(Default)]
+pub(crate) struct Lanes {
+    pub(super) lanes: Slab<LaneState>,
     by_name: HashMap<Arc<str>, LaneId>,
-    pub(super) sharing: Sharing,
-    /// The pool's usage: the sum of the lanes'.
-    pub(super) usage: Usage,
-    pub(super) contest: Contest,
-    pub(super) seats: Seats,
-    pub(super) loans: Vec<Loan<T>>,
-    pub(super) timers: BTreeSet<(Nanos, LaneId)>,
-    /// The lanes with unstarted tasks.
-    pub(super) backlogged: Vec<LaneId>,
-    pub(super) queued: usize,
-    pub(super) accepted: Moments,
-    pub(super) turned_away: u64,
-    pub(super) notices: Notices,
     swept_at: Nanos,
+    pub(super) workers: Slab<WorkerState>,
+
+    pub(super) sharing: Sharing,
+    pub(super) is_closed: bool,
+    /// The workers that a deadline can count on: the maximum, or fewer at a limit.
+    pub(crate) attainable_workers: usize,
+
+    /// These four are the sums of the lanes'.
+    pub(super) usage: Usage,
+    pub(super) queued: usize,
+    pub(super) startable: usize,
+    pub(super) admissions: Admissions,
+
+    pub(super) fair: FairQueue,
+    pub(super) active: ActiveLanes,
+    pub(super) victims: Victims,
+    pub(super) timers: BTreeSet<(Nanos, LaneId)>,
+    /// The lanes that may have a budget or a lease out.
+    pub(super) with_budgets: BTreeSet<LaneId>,
+    pub(super) notices: Notices,
 }
 
-impl<T: Queued> Lanes<T> {
-    pub(crate) fn new() -> Self {
-        let mut lanes = Self {
-            lanes: Slab::new(),
-            by_name: HashMap::new(),
-            sharing: Sharing::default(),
-            usage: Usage::default(),
-            contest: Contest::default(),
-            seats: Seats::default(),
-            loans: Vec::new(),
-            timers: BTreeSet::new(),
-            backlogged: Vec::new(),
-            queued: 0,
-            accepted: Moments::default(),
-            turned_away: 0,
-            notices: Notices::default(),
-            swept_at: 0,
-        };
-        lanes.insert("".into(), (0, Duration::ZERO));
-        lanes
-    }
-
-    /// Whether the pool's own tasks must pass through here.
-    pub(crate) fn is_engaged(&self) -> bool {
-        self.lanes.len() > 1 || !self.sharing.limits.is_empty()
-    }
-
-    pub(crate) fn has_startable(&self) -> bool {
-        self.contest.has_contenders()
-    }
-
-    pub(crate) fn queued(&self) -> usize {
-        self.queued
-    }
-
-    pub(crate) fn accepted(&self) -> Moments {
-        self.accepted
-    }
-
-    /// Tasks refused or shed that more workers could have served.
-    pub(crate) fn turned_away(&self) -> u64 {
-        self.turned_away
+impl Lanes {
+    /// Also returns the default lane.
+    pub(crate) fn new() -> (Self, Arc<LaneKey>) {
+        let mut lanes = Self::default();
+        let key = lanes.insert("".into(), (0, Duration::ZERO));
+        (lanes, key)
     }
 
     pub(crate) fn take_notices(&mut self) -> Option<Notices> {
@@ -116,10 +81,9 @@ impl<T: Queued> Lanes<T> {
             self.forget_expired(born.0);
             self.lanes.reserve(self.lanes.len());
         }
-        let id = self.insert(name.into(), born);
-        let key = Arc::clone(&self.lanes[id].key);
-        self.by_name.insert(Arc::clone(&key.name), id);
-        self.reset_codel(id);
+        let key = self.insert(name.into(), born);
+        self.by_name.insert(Arc::clone(&key.name), key.id);
+        self.reset_codel(key.id);
         key
     }
 
@@ -134,7 +98,7 @@ impl<T: Queued> Lanes<T> {
     pub(crate) fn name(&self, id: LaneId) -> Option<Arc<str>> {
         self.lanes
             .get(id)
-            .filter(|_| id != UNNAMED)
+            .filter(|_| id != DEFAULT_LANE)
             .map(|lane| Arc::clone(&lane.key.name))
     }
 
@@ -149,23 +113,13 @@ impl<T: Queued> Lanes<T> {
             .map(|breaker| breaker.state(Duration::from_nanos(now)))
     }
 
-    pub(crate) fn figures(&self, id: LaneId) -> LaneFigures {
-        let lane = &self.lanes[id];
-        LaneFigures {
-            ledger: lane.ledger.as_deref().cloned().unwrap_or_default(),
-            born: lane.born,
-            queued: lane.queued(),
-            running: lane.running,
-            oldest_ready_at: lane.oldest_ready_at(),
-        }
-    }
-
     /// Applies valid settings. Whatever is unchanged keeps its state.
     pub(crate) fn configure_lane(&mut self, id: LaneId, settings: LaneSettings, now: Nanos) {
-        let lane = &mut self.lanes[id];
-        if lane.settings == settings {
+        if self.lanes[id].settings == settings {
             return;
         }
+        self.revoke(id, now);
+        let lane = &mut self.lanes[id];
         let old = std::mem::replace(&mut lane.settings, settings);
         let new = &lane.settings;
         lane.usage.adopt(&old.limits, &new.limits, now);
@@ -175,7 +129,7 @@ impl<T: Queued> Lanes<T> {
                 .as_ref()
                 .map(|breaker| Box::new(Breaker::new(breaker)));
         }
-        self.contest.set_terms(id, new.weight, new.priority, now);
+        self.fair.set_terms(id, new.weight, new.priority, now);
         if old.limits.shedding != new.limits.shedding {
             self.reset_codel(id);
         }
@@ -187,13 +141,14 @@ impl<T: Queued> Lanes<T> {
         if self.sharing == sharing {
             return;
         }
+        self.revoke_all(now);
         let old = std::mem::replace(&mut self.sharing, sharing);
         self.usage.adopt(&old.limits, &self.sharing.limits, now);
         if old.max_active_lanes != self.sharing.max_active_lanes {
-            self.seats = Seats::new(self.sharing.max_active_lanes);
+            self.active = ActiveLanes::new(self.sharing.max_active_lanes);
             self.lanes
                 .iter_mut()
-                .for_each(|(_, lane)| lane.seat = Seat::None);
+                .for_each(|(_, lane)| lane.activity = Activity::Inactive);
         }
         for id in self.ids() {
             if old.limits.shedding != self.sharing.limits.shedding {
@@ -210,7 +165,8 @@ impl<T: Queued> Lanes<T> {
     }
 
     /// Frees the name and refuses new tasks. Accepted ones still run.
-    pub(crate) fn remove(&mut self, id: LaneId) {
+    pub(crate) fn remove(&mut self, id: LaneId, now: Nanos) {
+        self.revoke(id, now);
         let lane = &mut self.lanes[id];
         if !std::mem::replace(&mut lane.is_removed, true) {
             self.by_name.remove(&lane.key.name);
@@ -219,7 +175,7 @@ impl<T: Queued> Lanes<T> {
     }
 
     /// Has all who wait for room in these lanes, or in the pool, ask again.
-    pub(crate) fn rouse_waiters(&mut self, ids: impl IntoIterator<Item = LaneId>) {
+    pub(super) fn rouse_waiters(&mut self, ids: impl IntoIterator<Item = LaneId>) {
         let usages = ids
             .into_iter()
             .map(|id| &self.lanes[id].usage)
@@ -229,7 +185,7 @@ impl<T: Queued> Lanes<T> {
             .extend(usages.filter_map(|usage| Some((usage.room.clone()?, usize::MAX))));
     }
 
-    pub(crate) fn ids(&self) -> Vec<LaneId> {
+    pub(super) fn ids(&self) -> Vec<LaneId> {
         self.lanes.iter().map(|(id, _)| id).collect()
     }
 
@@ -249,19 +205,22 @@ impl<T: Queued> Lanes<T> {
         let keep_alive = self.sharing.lane_keep_alive;
         self.swept_at = now;
         self.lanes.retain(|id, lane| {
-            let expired = id != UNNAMED && lane.has_expired(keep_alive, now);
+            let expired = id != DEFAULT_LANE && lane.has_expired(keep_alive, now);
             if expired && !lane.is_removed {
                 self.by_name.remove(&lane.key.name);
+            }
+            if expired {
+                self.with_budgets.remove(&id);
             }
             !expired
         });
     }
 
-    fn insert(&mut self, name: Arc<str>, born: (Nanos, Duration)) -> LaneId {
+    fn insert(&mut self, name: Arc<str>, born: (Nanos, Duration)) -> Arc<LaneKey> {
         let id = self.lanes.vacant_key();
-        self.contest.open_account(id);
-        self.lanes
-            .insert(LaneState::new(LaneKey { id, name }, born))
+        self.fair.open_account(id);
+        self.lanes.insert(LaneState::new(id, name, born));
+        Arc::clone(&self.lanes[id].key)
     }
 
     /// The pool's rule watches each lane's queue apart, so that a quiet lane is never shed.

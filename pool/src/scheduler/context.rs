@@ -1,18 +1,19 @@
 //! A thread's state while it serves a pool, and how code on that thread finds it.
 
-use std::cell::{Cell, RefCell};
+use std::cell::{Cell, OnceCell, RefCell};
 use std::collections::VecDeque;
 use std::mem::ManuallyDrop;
 use std::rc::Rc;
 use std::sync::Arc;
 
+use async_task::Runnable;
+
 use super::Shared;
-use super::job::Run;
-use super::queues::Local;
 use super::signals::{Urgency, Wakeups};
+use super::suspended::SuspendedList;
 use crate::clock::{self, Nanos};
-use crate::lane::{LaneId, Ticket};
-use crate::task::Reason;
+use crate::lane::{LaneId, LocalQueue, Start};
+use crate::task::{Header, Reason};
 
 thread_local! {
     // With no destructor to register, it is one plain load, even while the thread exits.
@@ -22,42 +23,46 @@ thread_local! {
 /// A worker has one for life. Any other thread has one while it cancels or runs a task itself.
 pub(crate) struct Context {
     pub(crate) shared: Arc<Shared>,
-    pub(super) local: Option<Local>,
+    pub(super) local: Option<LocalQueue>,
     /// The start of the current run, or the end of the last: one clock read serves as both.
     pub(super) now: Cell<Nanos>,
     pub(super) run: CurrentRun,
-    /// Its last run was a lane's.
-    pub(super) has_left_lane: Cell<bool>,
-    /// That run's ticket, if the worker has borrowed more and must go on with them.
-    pub(super) deferred: Cell<Option<Ticket>>,
+    /// The future that a worker has just polled, if it was woken meanwhile.
+    pub(super) yielded: Cell<Option<Runnable<Header>>>,
+    pub(super) suspended: OnceCell<Arc<SuspendedList>>,
     pub(super) must_retire: Cell<bool>,
     /// Present while the thread cancels displaced tasks: those that it has yet to.
-    pub(super) displaced: RefCell<Option<VecDeque<(Run, Ticket)>>>,
+    pub(super) displaced: RefCell<Option<VecDeque<Start>>>,
     /// The context that this one hides, perhaps another pool's.
     outer: Option<Rc<Context>>,
 }
 
 #[derive(Default)]
 pub(super) struct CurrentRun {
+    pub lane: Cell<LaneId>,
+    /// Only a worker keeps it.
+    pub lane_name: RefCell<Option<Arc<str>>>,
+    /// When the lane's own limits last stopped holding it back.
+    pub released_at: Cell<Nanos>,
     /// Whether the thread is inside a task that has not ended.
     pub is_open: Cell<bool>,
-    pub ticket: Cell<Option<Ticket>>,
     /// Why it is being cancelled instead of run.
     pub verdict: Cell<Option<Reason>>,
     pub ready_at: Cell<Nanos>,
-    pub is_late: Cell<bool>,
     pub has_failed: Cell<bool>,
+    /// Whether the last run was so short that a clock read would be a real share of one.
+    pub was_quick: Cell<bool>,
 }
 
 impl Context {
-    pub(super) fn new(shared: &Arc<Shared>, local: Option<Local>) -> Rc<Self> {
+    pub(super) fn new(shared: &Arc<Shared>, local: Option<LocalQueue>) -> Rc<Self> {
         Rc::new(Self {
             shared: Arc::clone(shared),
             local,
             now: Cell::new(clock::now()),
             run: CurrentRun::default(),
-            has_left_lane: Cell::new(false),
-            deferred: Cell::new(None),
+            yielded: Cell::new(None),
+            suspended: OnceCell::new(),
             must_retire: Cell::new(false),
             displaced: RefCell::new(None),
             outer: Self::current(),
@@ -95,12 +100,12 @@ impl Context {
 
     /// Like [`Self::current`], but another pool's threads count as outsiders.
     #[inline]
-    pub(crate) fn of(shared: &Shared) -> Option<Rc<Self>> {
+    pub(super) fn of(shared: &Shared) -> Option<Rc<Self>> {
         Self::current().filter(|context| std::ptr::eq(&*context.shared, shared))
     }
 
     /// Whether the pool is waiting on this thread, at any depth, so that it must not wait in turn.
-    pub(super) fn is_inside(shared: &Shared) -> bool {
+    pub(crate) fn is_inside(shared: &Shared) -> bool {
         let innermost = Self::current();
         std::iter::successors(innermost.as_deref(), |context| context.outer.as_deref())
             .any(|context| std::ptr::eq(&*context.shared, shared))
@@ -109,7 +114,19 @@ impl Context {
     /// The lane of the task that the thread is in.
     #[inline]
     pub(crate) fn lane(&self) -> Option<LaneId> {
-        self.run.ticket.get().map(|ticket| ticket.lane)
+        self.run.is_open.get().then(|| self.run.lane.get())
+    }
+
+    /// The thread's local queue, if it is a worker that serves this lane.
+    #[inline]
+    pub(super) fn local_for(&self, lane: LaneId) -> Option<&LocalQueue> {
+        self.local.as_ref().filter(|local| local.serves(lane))
+    }
+
+    /// An unfinished task keeps a draining pool from being idle, so its children are safe to accept.
+    #[inline]
+    pub(super) fn is_parent(&self) -> bool {
+        self.run.is_open.get() && !self.shared.shutdown.is_cancelling()
     }
 
     pub(crate) fn report_failure(&self) {
@@ -124,11 +141,7 @@ impl Context {
 
     /// The thread is about to block, so a run that it kept for itself needs another worker.
     pub(crate) fn will_block(&self) {
-        if self
-            .local
-            .as_ref()
-            .is_some_and(|local| !local.deque.is_empty())
-        {
+        if self.local.as_ref().is_some_and(|local| !local.is_empty()) && self.shared.has_work() {
             self.shared.announce(Urgency::Now);
         }
     }

@@ -1,35 +1,38 @@
-//! Workers, queues, stealing, sleep and wake, and shutdown.
+//! Workers, sleep and wake, a task's way through the pool, and shutdown.
+//!
+//! [`Shared`] holds the parts. Each part has its own state and methods, and what needs several is
+//! a function in the file that is named after the job.
 //!
 //! `docs/architecture.md` argues why no wake-up is lost. The types that the argument is about
-//! ([`crew`], [`alarm`], [`stock`], [`door`]) use only [`crate::sync`], and loom checks them.
+//! ([`signals`], [`workers`], [`notify`]) use only [`crate::sync`], and loom checks them.
 
-mod alarm;
-mod cell;
 mod context;
-mod crew;
-mod door;
 mod enqueue;
-mod gate;
-mod job;
+mod joinable;
+pub(crate) mod launch;
 #[cfg(all(test, littlepool_loom))]
 mod models;
-mod observe;
+mod notify;
+pub(crate) mod observe;
+pub(crate) mod offload;
 mod queues;
 mod serve;
 mod settings;
 mod shared;
-mod shutdown;
+pub(crate) mod shutdown;
 mod signals;
-mod stock;
-mod submit;
+mod status;
+pub(crate) mod submit;
 mod suspended;
 mod threads;
 mod worker;
+mod workers;
 
-pub(crate) use cell::{Blocking, Spawned};
 pub(crate) use context::Context;
+pub(crate) use joinable::{Blocking, Spawned};
 pub(crate) use settings::{Hooks, PoolSettings};
-pub(crate) use shared::{Launch, Shared};
+pub(crate) use shared::Shared;
 pub use shutdown::ShutdownReport;
 pub(crate) use signals::Wakeups;
-pub(crate) use submit::{Denial, Pass, Route};
+pub(crate) use submit::{Denial, Permit, Route};
+pub(crate) use threads::ThreadOptions;

@@ -9,12 +9,12 @@ use std::sync::Arc;
 
 use loom::thread;
 
-use super::crew::{Crew, Sleeper};
-use super::door::Door;
 use super::signals::{Signals, Urgency, Wakeups};
-use super::stock::{Shelf, Stock};
+use super::workers::{Parker, Workers};
+use crate::lane::{Admission, DEFAULT_LANE, Lanes, Lease, Listing, Request};
 use crate::sync::Ordering::Relaxed;
 use crate::sync::{AtomicBool, AtomicUsize, Condvar, Mutex};
+use crate::task::{Call, Job, Origin, Run};
 
 fn check(model: impl Fn() + Send + Sync + 'static) {
     let mut checker = loom::model::Builder::new();
@@ -26,7 +26,6 @@ fn check(model: impl Fn() + Send + Sync + 'static) {
 struct Queue {
     pushed: AtomicUsize,
     taken: AtomicUsize,
-    is_listed: AtomicBool,
 }
 
 impl Queue {
@@ -38,25 +37,23 @@ impl Queue {
         let next = |taken| (taken < self.pushed.load(Relaxed)).then_some(taken + 1);
         self.taken.fetch_update(Relaxed, Relaxed, next).is_ok()
     }
-}
 
-impl Shelf for Queue {
     fn is_empty(&self) -> bool {
         self.taken.load(Relaxed) >= self.pushed.load(Relaxed)
-    }
-
-    fn is_listed(&self) -> &AtomicBool {
-        &self.is_listed
     }
 }
 
 struct Model {
     signals: Signals,
     injector: Queue,
-    stock: Stock<Queue>,
+    /// One worker's queue, and what the lanes know of it: under their lock, and without it.
+    local: Queue,
+    listing: Listing,
+    lanes: Mutex<()>,
+    has_stealable: AtomicBool,
     started: Mutex<usize>,
     has_started: Condvar,
-    /// Controller threads that a ring has asked for.
+    /// Controller threads that a notification has asked for.
     launches: AtomicUsize,
 }
 
@@ -66,27 +63,30 @@ impl Wakeups for Model {
     }
 
     fn has_work(&self) -> bool {
-        !self.injector.is_empty() || self.stock.find(|_| true).is_some()
+        !self.injector.is_empty() || self.has_stealable.load(Relaxed)
     }
 
-    fn ring(&self) {
-        if self.signals.bell.ring() {
+    fn wake_controller(&self) {
+        if self.signals.controller.notify() {
             self.launches.fetch_add(1, Relaxed);
         }
     }
 }
 
 impl Model {
-    fn new(range: RangeInclusive<usize>, workers: usize) -> Arc<Self> {
-        let crew = Crew::new(range);
-        crew.set_target(workers);
-        while crew.book_start(usize::MAX) {
-            crew.end_start(true);
+    fn new(range: RangeInclusive<usize>, target: usize) -> Arc<Self> {
+        let workers = Workers::new(range);
+        workers.set_target(target);
+        while workers.book_start(usize::MAX) {
+            workers.end_start(true);
         }
         Arc::new(Self {
-            signals: Signals::new(crew),
+            signals: Signals::new(workers),
             injector: Queue::default(),
-            stock: Stock::new(),
+            local: Queue::default(),
+            listing: Listing::default(),
+            lanes: Mutex::default(),
+            has_stealable: AtomicBool::new(false),
             started: Mutex::new(0),
             has_started: Condvar::default(),
             launches: AtomicUsize::new(0),
@@ -106,20 +106,42 @@ impl Model {
         self.announce(Urgency::Now);
     }
 
+    fn push_locally(&self, urgency: Urgency) {
+        self.local.push();
+        if self.listing.is_missing() {
+            let lanes = self.lanes.lock();
+            self.listing.set();
+            self.has_stealable.store(true, Relaxed);
+            drop(lanes);
+            self.announce(urgency);
+        } else if self.has_work() {
+            self.announce_fenced(urgency);
+        }
+    }
+
+    fn steal(&self) -> bool {
+        let _lanes = self.lanes.lock();
+        let has_stolen = self.has_stealable.load(Relaxed) && self.local.take();
+        if self.listing.clear_if(|| self.local.is_empty()) {
+            self.has_stealable.store(false, Relaxed);
+        }
+        has_stolen
+    }
+
     /// The hard case: the submitter counts on a searcher that is about to give up.
     fn submit_behind_a_searcher(&self) {
-        self.signals.crew.wake_one();
+        self.signals.workers.wake_one();
         self.submit();
     }
 
     /// The worker's loop. With `blocks`, its first run never ends.
     fn work(&self, blocks: bool) {
-        let sleeper = Sleeper::for_this_thread();
+        let parker = Parker::for_this_thread();
         let take = || {
-            (self.injector.take() || self.stock.find(|_| true).is_some_and(|queue| queue.take()))
+            (self.injector.take() || (self.has_stealable.load(Relaxed) && self.steal()))
                 .then_some(())
         };
-        while self.next_run(&sleeper, false, |_| take()).is_some() {
+        while self.next_work(&parker, false, |_| take()).is_some() {
             *self.started.lock() += 1;
             self.has_started.notify_one();
             if blocks {
@@ -136,7 +158,7 @@ impl Model {
     }
 
     /// Work that is left must have been made known to the controller.
-    fn assert_served_or_rung(&self) {
+    fn assert_served_or_notified(&self) {
         assert!(
             !self.has_work() || (self.signals.backlog.is_up() && self.launches.load(Relaxed) == 1)
         );
@@ -152,7 +174,7 @@ fn a_submission_is_seen_by_a_worker_that_is_falling_asleep() {
             model.submit();
             model.wait_until_started(round);
         }
-        model.signals.crew.wind_down();
+        model.signals.workers.wind_down();
         worker.join().unwrap();
     });
 }
@@ -178,37 +200,37 @@ fn a_retiring_worker_leaves_its_work_to_the_one_that_stays() {
         let peer = model.on_thread(|model| model.work(true));
         // A worker that requeues its own run in a lane announces nothing, as it expects to be back.
         model.injector.push();
-        let sleeper = Sleeper::for_this_thread();
-        assert!(model.next_run(&sleeper, true, |_| Some(())).is_none());
+        let parker = Parker::for_this_thread();
+        assert!(model.next_work(&parker, true, |_| Some(())).is_none());
         peer.join().unwrap();
-        assert_eq!(model.signals.crew.headcount().ready, 1);
+        assert_eq!(model.signals.workers.count().ready, 1);
     });
 }
 
 #[test]
-fn shrinking_to_zero_as_a_task_arrives_serves_it_or_rings() {
+fn shrinking_to_zero_as_a_task_arrives_serves_it_or_notifies() {
     check(|| {
         let model = Model::new(0..=1, 1);
         let worker = model.on_thread(|model| model.work(false));
         let submitter = model.on_thread(Model::submit_behind_a_searcher);
-        model.signals.crew.set_target(0);
+        model.signals.workers.set_target(0);
         worker.join().unwrap();
         submitter.join().unwrap();
-        assert_eq!(model.signals.crew.headcount().ready, 0);
-        model.assert_served_or_rung();
+        assert_eq!(model.signals.workers.count().ready, 0);
+        model.assert_served_or_notified();
     });
 }
 
 #[test]
-fn a_wake_up_as_the_pool_ends_is_served_or_rings() {
+fn a_wake_up_as_the_pool_ends_is_served_or_notifies() {
     check(|| {
         let model = Model::new(1..=1, 1);
         let worker = model.on_thread(|model| model.work(false));
         let waker = model.on_thread(Model::submit_behind_a_searcher);
-        model.signals.crew.wind_down();
+        model.signals.workers.wind_down();
         worker.join().unwrap();
         waker.join().unwrap();
-        model.assert_served_or_rung();
+        model.assert_served_or_notified();
     });
 }
 
@@ -216,13 +238,17 @@ fn a_wake_up_as_the_pool_ends_is_served_or_rings() {
 fn a_controller_that_is_leaving_looks_again_or_is_replaced() {
     check(|| {
         let model = Model::new(0..=1, 0);
-        let Signals { bell, backlog, .. } = &model.signals;
-        assert!(backlog.raise() && bell.ring());
-        bell.wait(None);
+        let Signals {
+            controller,
+            backlog,
+            ..
+        } = &model.signals;
+        assert!(backlog.raise() && controller.notify());
+        controller.wait(None);
         let waker = model.on_thread(Model::submit);
         let has_left = model.try_leave();
         if !has_left {
-            bell.wait(None);
+            controller.wait(None);
         }
         waker.join().unwrap();
         assert_eq!(model.launches.load(Relaxed), usize::from(has_left));
@@ -230,17 +256,19 @@ fn a_controller_that_is_leaving_looks_again_or_is_replaced() {
 }
 
 #[test]
-fn a_push_that_races_a_thief_striking_the_deque_off_stays_listed() {
-    check(|| {
-        let model = Model::new(1..=1, 1);
-        let deque = Arc::new(Queue::default());
-        model.stock.restock(&deque);
-        let thief = model.on_thread(|model| model.stock.find(|_| true).is_some());
-        deque.push();
-        model.stock.restock(&deque);
-        thief.join().unwrap();
-        assert!(model.has_work());
-    });
+fn a_push_that_races_a_thief_unlisting_the_queue_ends_up_listed() {
+    for was_listed in [false, true] {
+        check(move || {
+            let model = Model::new(1..=1, 1);
+            if was_listed {
+                model.push_locally(Urgency::Now);
+                assert!(model.local.take());
+            }
+            let thief = model.on_thread(Model::steal);
+            model.push_locally(Urgency::Now);
+            assert!(thief.join().unwrap() || model.has_work());
+        });
+    }
 }
 
 #[test]
@@ -248,10 +276,7 @@ fn a_run_that_a_blocked_worker_kept_is_taken_by_its_peer() {
     check(|| {
         let model = Model::new(2..=2, 2);
         let peer = model.on_thread(|model| model.work(true));
-        let deque = Arc::new(Queue::default());
-        deque.push();
-        model.stock.restock(&deque);
-        model.announce_fenced(Urgency::IfStranded);
+        model.push_locally(Urgency::IfStranded);
         // The controller keeps watch only if it was asked to.
         if model.signals.watch.is_up() {
             model.keep_watch();
@@ -261,15 +286,39 @@ fn a_run_that_a_blocked_worker_kept_is_taken_by_its_peer() {
 }
 
 #[test]
-fn a_shutdown_counts_every_task_that_got_through_the_door() {
+fn a_shutdown_counts_every_task_that_got_into_an_inbox() {
     check(|| {
-        let door = Arc::new(Door::default());
-        let submitter = thread::spawn({
-            let door = Arc::clone(&door);
-            move || door.enter(1, false)
+        let run = || Run {
+            ready_at: 1,
+            job: Job::Call(Call::new(|| (), Origin::here())),
+        };
+        let (mut lanes, key) = Lanes::new();
+        let admission = lanes.admit(DEFAULT_LANE, &Request::plain(), 1);
+        assert!(matches!(admission, Admission::Queue { .. }));
+        lanes.push_fresh(DEFAULT_LANE, run());
+        let submitter = thread::spawn(move || key.inbox.admit(1).map(|slot| slot.push(run())));
+        lanes.close(1);
+        let counted = (
+            lanes.admissions(1).accepted.count,
+            lanes.backlog(1).queued as u64,
+        );
+        let accepted = 1 + u64::from(submitter.join().unwrap().is_some());
+        assert_eq!(counted, (accepted, accepted));
+    });
+}
+
+#[test]
+fn what_a_worker_does_as_its_lease_is_revoked_is_seen_or_reported() {
+    check(|| {
+        let lease = Arc::new(Lease::default());
+        lease.grant(1);
+        let worker = thread::spawn({
+            let lease = Arc::clone(&lease);
+            move || (!lease.count_start(true), lease.try_spend())
         });
-        door.close();
-        let counted = door.accepted().count;
-        assert_eq!(counted, u64::from(submitter.join().unwrap()));
+        let (left, (started, _)) = (lease.revoke(), lease.counts());
+        let (reports, has_spent) = worker.join().unwrap();
+        assert!(started == 1 || reports);
+        assert_eq!(left + usize::from(has_spent), 1);
     });
 }

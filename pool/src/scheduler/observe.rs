@@ -1,232 +1,192 @@
 //! Reading a pool: counters for the controller, snapshots for users.
 
-use std::collections::VecDeque;
 use std::sync::Arc;
-use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
 use super::Shared;
+use super::offload::{UserCode, offload};
 use crate::clock::{self, Nanos};
 use crate::events;
 use crate::lane::LaneId;
 use crate::sizing::reading::{Decision, Reading};
-use crate::sizing::{Forecast, Limit, Resize};
-use crate::stats::{Gauges, Moments, Size, Stats};
+use crate::stats::{Admissions, Gauges, Moments, Size, Stats};
 use crate::task::{Label, RunningTask};
 
-const LOGGED_RESIZES: usize = 256;
-
-/// What the controller last concluded.
-#[derive(Default)]
-pub(super) struct Status {
-    wanted: usize,
-    limit: Option<Limit>,
-    forecast: Option<Forecast>,
-    oldest_ready_at: Option<Nanos>,
-    resizes: u64,
-    log: VecDeque<Resize>,
+pub(crate) fn reading(shared: &Arc<Shared>) -> Reading {
+    let runs = shared.ledger.run_counts();
+    let (count, starts) = (shared.signals.workers.count(), shared.threads.starts());
+    let now = clock::now();
+    let (backlog, admissions) = {
+        let mut lanes = shared.lanes();
+        (lanes.backlog(now), lanes.admissions(now))
+    };
+    Reading {
+        now: shared.age(now),
+        workers: count.ready,
+        starting: count.starting,
+        startup: Duration::from_nanos(starts.mean_time),
+        starts_failing: starts.outage.is_some(),
+        running: runs.running.count as usize,
+        peak_running: shared.signals.workers.take_peak_awake(),
+        backlog: backlog.startable,
+        runs_started: runs.finished + runs.running.count,
+        runs_finished: runs.finished,
+        runs_over_target: runs.over_target,
+        turned_away: admissions.turned_away,
+        wait_time: clock::total(runs.wait_time),
+        finished_time: clock::total(runs.finished_time),
+        running_time: clock::total(runs.running.age(now)),
+    }
 }
 
-impl Status {
-    pub(super) fn new(workers: usize) -> Self {
-        Self {
-            wanted: workers,
-            ..Self::default()
+/// Makes a decision on `reading` the pool's target, and what its statistics say.
+pub(crate) fn adopt(shared: &Arc<Shared>, decision: Decision, reading: &Reading) {
+    let workers = &shared.signals.workers;
+    workers.set_target(decision.workers);
+    let most = *workers.count().range.end();
+    shared.lanes().attainable_workers = decision.limit.map_or(most, |_| decision.workers);
+    let ready_at = shared.born_at + clock::nanos(reading.now.saturating_sub(decision.oldest_ready));
+    shared.status.conclude(|status| {
+        (status.wanted, status.limit) = (decision.wanted, decision.limit);
+        status.forecast = decision.forecast;
+        status.oldest_ready_at = (reading.backlog > 0).then_some(ready_at);
+    });
+    if let Some(resize) = decision.resize {
+        shared.status.log(resize.clone());
+        if events::are_resizes_wanted() {
+            let emit = move |shared: &Arc<Shared>| events::resized(&shared.name, &resize);
+            offload(shared, UserCode::Subscriber, emit);
         }
     }
 }
 
-impl Shared {
-    pub(crate) fn age(&self, now: Nanos) -> Duration {
-        Duration::from_nanos(now.saturating_sub(self.born_at))
-    }
+pub(crate) fn busy_thread_ids(shared: &Shared) -> Vec<u32> {
+    let runs = shared.ledger.current_runs();
+    runs.iter().map(|run| run.thread_id).collect()
+}
 
-    pub(crate) fn reading(self: &Arc<Self>) -> Reading {
-        let runs = self.ledger.run_counts();
-        let count = self.signals.crew.headcount();
-        let now = clock::now();
-        let (startable, turned_away) = {
-            let lanes = self.lanes();
-            (lanes.startable(now), lanes.turned_away())
+pub(crate) fn run_starts(shared: &Shared) -> Vec<Duration> {
+    let runs = shared.ledger.current_runs();
+    runs.iter().map(|run| shared.age(run.started_at)).collect()
+}
+
+/// Oldest first.
+pub(crate) fn running_tasks(shared: &Arc<Shared>, now: Nanos) -> Vec<RunningTask> {
+    let stuck_after = shared.settings.get().stuck_after;
+    let mut runs = shared.ledger.current_runs();
+    runs.sort_by_key(|run| run.started_at);
+    let lanes = shared.lanes();
+    let tasks = runs.into_iter().map(|run| {
+        let age = age_of(Some(run.started_at), now);
+        let label = Label {
+            name: run.name,
+            lane: lanes.name(run.lane),
+            location: run.location,
         };
-        let startup = Duration::from_nanos(self.threads.lock().start_time);
-        Reading {
-            now: self.age(now),
-            workers: count.ready,
-            starting: count.starting,
-            startup,
-            starts_failing: self.outage().is_some(),
-            running: runs.running.count as usize,
-            peak_running: self.signals.crew.take_peak_awake(),
-            backlog: self.queues.len() + startable,
-            runs_started: runs.finished + runs.running.count,
-            runs_finished: runs.finished,
-            runs_over_target: runs.over_target,
-            turned_away: self.ledger.turned_away() + turned_away,
-            wait_time: clock::total(runs.wait_time),
-            finished_time: clock::total(runs.finished_time),
-            running_time: clock::total(runs.running.age(now)),
+        RunningTask {
+            label,
+            age,
+            is_stuck: age > stuck_after,
         }
-    }
+    });
+    tasks.collect()
+}
 
-    /// Makes a decision on `reading` the pool's target, and what its statistics say.
-    pub(crate) fn adopt(&self, decision: Decision, reading: &Reading) {
-        let crew = &self.signals.crew;
-        crew.set_target(decision.workers);
-        let most = *crew.headcount().range.end();
-        self.attainable_workers
-            .store(decision.limit.map_or(most, |_| decision.workers), Relaxed);
-        {
-            let mut status = self.status.lock();
-            (status.wanted, status.limit, status.forecast) =
-                (decision.wanted, decision.limit, decision.forecast);
-            let ready_at =
-                self.born_at + clock::nanos(reading.now.saturating_sub(decision.oldest_ready));
-            status.oldest_ready_at = (reading.backlog > 0).then_some(ready_at);
-        }
-        if let Some(resize) = decision.resize {
-            self.log(resize);
-        }
+pub(crate) fn stats(shared: &Arc<Shared>) -> Stats {
+    let (totals, running, now) = shared.ledger.totals(|| admissions(shared));
+    let queued = queued(shared);
+    let oldest_ready_at = shared.status.conclusions().oldest_ready_at;
+    let gauges = Gauges {
+        age: shared.age(now),
+        queued,
+        running,
+        stuck: shared.ledger.count_runs(stuck_before(shared, now)),
+        oldest_ready_age: age_of(oldest_ready_at.filter(|_| queued > 0), now),
+    };
+    Stats {
+        totals,
+        gauges,
+        size: size(shared, now),
     }
+}
 
-    pub(super) fn log(&self, resize: Resize) {
-        events::resized(&self.name, &resize);
-        let mut status = self.status.lock();
-        status.resizes += u64::from(resize.from() != resize.to());
-        if status.log.len() == LOGGED_RESIZES {
-            status.log.pop_front();
-        }
-        status.log.push_back(resize);
-    }
-
-    pub(crate) fn resizes(&self) -> Vec<Resize> {
-        self.status.lock().log.iter().cloned().collect()
-    }
-
-    pub(crate) fn busy_thread_ids(&self) -> Vec<u32> {
-        self.ledger
-            .current_runs()
+pub(crate) fn lane_stats(shared: &Arc<Shared>, lane: LaneId) -> Stats {
+    let figures = || shared.lanes().figures(lane, clock::now());
+    // Ends are read before acceptances, so that the tasks in flight are never too few.
+    let earlier = figures();
+    earlier
+        .meters
+        .iter()
+        .for_each(|meter| shared.ledger.drain(meter));
+    let (records, figures) = (earlier.ledger.records(), figures());
+    let mut running = Moments::default();
+    figures
+        .meters
+        .iter()
+        .for_each(|meter| running += meter.run_counts().running);
+    let now = clock::now();
+    let (born_at, earlier_worker_time) = figures.born;
+    let mut size = size(shared, now);
+    size.worker_time = size.worker_time.saturating_sub(earlier_worker_time);
+    let stuck_before = stuck_before(shared, now);
+    let gauges = Gauges {
+        age: age_of(Some(born_at), now),
+        queued: figures.queued,
+        running: running.count as usize,
+        stuck: figures
+            .meters
             .iter()
-            .map(|run| run.thread_id)
-            .collect()
+            .filter(|meter| meter.is_in_run(stuck_before))
+            .count(),
+        oldest_ready_age: age_of(figures.oldest_ready_at, now),
+    };
+    Stats {
+        totals: figures.ledger.into_totals(records, running, now),
+        gauges,
+        size,
     }
+}
 
-    pub(crate) fn run_starts(&self) -> Vec<Duration> {
-        let runs = self.ledger.current_runs();
-        runs.iter().map(|run| self.age(run.started_at)).collect()
-    }
+pub(crate) fn worker_time(shared: &Shared, now: Nanos) -> Duration {
+    clock::total(shared.signals.workers.count().worker_time(now))
+}
 
-    /// Oldest first.
-    pub(crate) fn running_tasks(self: &Arc<Self>, now: Nanos) -> Vec<RunningTask> {
-        let stuck_after = self.settings().stuck_after;
-        let mut runs = self.ledger.current_runs();
-        runs.sort_by_key(|run| run.started_at);
-        let lanes = self.lanes();
-        let tasks = runs.into_iter().map(|run| {
-            let age = Duration::from_nanos(now.saturating_sub(run.started_at));
-            let label = Label {
-                name: run.name,
-                lane: lanes.name(run.lane),
-                location: run.location,
-            };
-            RunningTask {
-                label,
-                age,
-                is_stuck: age > stuck_after,
-            }
-        });
-        tasks.collect()
-    }
+pub(super) fn queued(shared: &Arc<Shared>) -> usize {
+    shared.lanes().backlog(clock::now()).queued
+}
 
-    pub(crate) fn stats(self: &Arc<Self>) -> Stats {
-        let (mut totals, running, now) = self.ledger.totals(|| self.accepted_from_outside());
-        totals.add_turned_away(self.lanes().turned_away());
-        let queued = self.queued();
-        let oldest_ready_at = self.status.lock().oldest_ready_at.filter(|_| queued > 0);
-        let gauges = Gauges {
-            age: self.age(now),
-            queued,
-            running,
-            stuck: self.stuck(None, now),
-            oldest_ready_age: age_of(oldest_ready_at, now),
-        };
-        Stats {
-            totals,
-            gauges,
-            size: self.size(now),
-        }
-    }
+pub(super) fn unfinished(shared: &Arc<Shared>) -> u64 {
+    shared.ledger.unfinished(|| admissions(shared))
+}
 
-    pub(crate) fn lane_stats(self: &Arc<Self>, lane: LaneId) -> Stats {
-        let figures = self.lanes().figures(lane);
-        let now = clock::now();
-        let (born_at, earlier_worker_time) = figures.born;
-        let mut size = self.size(now);
-        size.worker_time = size.worker_time.saturating_sub(earlier_worker_time);
-        let gauges = Gauges {
-            age: age_of(Some(born_at), now),
-            queued: figures.queued,
-            running: figures.running,
-            stuck: if figures.running == 0 {
-                0
-            } else {
-                self.stuck(Some(lane), now)
-            },
-            oldest_ready_age: age_of(figures.oldest_ready_at, now),
-        };
-        Stats {
-            totals: figures.ledger.into_totals(now),
-            gauges,
-            size,
-        }
-    }
+fn admissions(shared: &Arc<Shared>) -> Admissions {
+    shared.lanes().admissions(clock::now())
+}
 
-    pub(crate) fn worker_time(&self, now: Nanos) -> Duration {
-        clock::total(self.signals.crew.headcount().worker_time(now))
-    }
+/// A run that started before this is stuck.
+fn stuck_before(shared: &Shared, now: Nanos) -> Nanos {
+    now.saturating_sub(clock::nanos(shared.settings.get().stuck_after))
+}
 
-    pub(super) fn queued(self: &Arc<Self>) -> usize {
-        self.queues.len() + self.lanes().queued()
-    }
-
-    pub(super) fn unfinished(self: &Arc<Self>) -> u64 {
-        self.ledger.unfinished(|| self.accepted_from_outside())
-    }
-
-    fn accepted_from_outside(self: &Arc<Self>) -> Moments {
-        let mut accepted = self.door.accepted();
-        accepted += self.lanes().accepted();
-        accepted
-    }
-
-    fn stuck(&self, lane: Option<LaneId>, now: Nanos) -> usize {
-        let started_before = now.saturating_sub(clock::nanos(self.settings().stuck_after));
-        self.ledger.count_runs(started_before, lane)
-    }
-
-    fn size(&self, now: Nanos) -> Size {
-        let count = self.signals.crew.headcount();
-        // Without a hook a worker is as good as ready, so a resize shows at once.
-        let starting = if self.hooks.on_worker_start.is_empty() {
-            0
-        } else {
-            count.starting
-        };
-        let (status, threads) = (self.status.lock(), self.threads.lock());
-        Size {
-            workers: count.ready + count.starting - starting,
-            starting,
-            wanted: status.wanted,
-            wait_target: Duration::from_nanos(self.wait_target()),
-            limit: status.limit,
-            forecast: status.forecast,
-            worker_time: clock::total(count.worker_time(now)),
-            range: count.range,
-            start_time: Duration::from_nanos(threads.start_time),
-            starts: threads.starts,
-            start_failures: threads.failures,
-            resizes: status.resizes,
-        }
+fn size(shared: &Shared, now: Nanos) -> Size {
+    let (count, starts) = (shared.signals.workers.count(), shared.threads.starts());
+    // Without a hook a worker is as good as ready, so a resize shows at once.
+    let has_hook = !shared.hooks.on_worker_start.is_empty();
+    let starting = if has_hook { count.starting } else { 0 };
+    let status = shared.status.conclusions();
+    Size {
+        workers: count.ready + count.starting - starting,
+        starting,
+        wanted: status.wanted,
+        wait_target: Duration::from_nanos(shared.settings.wait_target()),
+        limit: status.limit,
+        forecast: status.forecast,
+        worker_time: clock::total(count.worker_time(now)),
+        range: count.range,
+        start_time: Duration::from_nanos(starts.mean_time),
+        starts: starts.count,
+        start_failures: starts.failures,
+        resizes: status.resizes,
     }
 }
 

@@ -1,153 +1,100 @@
-//! The plain path's queues: one injector, and a deque for each worker.
+//! The lock around the lanes, what can be known without it, and what must happen when it is let go.
 
-use std::cell::Cell;
+use std::ops::{Deref, DerefMut};
 use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
 
-use crossbeam_deque::{Injector, Steal, Stealer, Worker};
-use crossbeam_utils::Backoff;
+use crossbeam_utils::CachePadded;
 
-use super::job::Run;
-use super::stock::{Shelf, Stock};
-use crate::clock::Nanos;
-use crate::lane::Hand;
-use crate::stats::Meter;
-use crate::sync::AtomicBool;
-
-/// A batch should take about this long: many tiny runs, or one slow one.
-const BATCH_TIME: Nanos = 25_000;
-const LARGEST_BATCH: Nanos = 32;
+use super::signals::Wakeups;
+use crate::lane::{LaneKey, Lanes};
+use crate::sync::{Mutex, MutexGuard};
 
 pub(super) struct Queues {
-    pub injector: Injector<Run>,
-    pub stock: Stock<Deque>,
-}
-
-/// A worker's deque as others see it.
-pub(super) struct Deque {
-    stealer: Stealer<Run>,
-    is_listed: AtomicBool,
-    meter: Arc<Meter>,
-}
-
-impl Shelf for Deque {
-    fn is_empty(&self) -> bool {
-        self.stealer.is_empty()
-    }
-
-    fn is_listed(&self) -> &AtomicBool {
-        &self.is_listed
-    }
-}
-
-/// What a worker owns.
-pub(super) struct Local {
-    pub deque: Worker<Run>,
-    pub shelf: Arc<Deque>,
-    pub meter: Arc<Meter>,
-    pub hand: Arc<Hand<Run>>,
-    /// The length of its recent runs. It rises at once and falls slowly.
-    pace: Cell<Nanos>,
-}
-
-impl Local {
-    pub(super) fn new(meter: Arc<Meter>) -> Self {
-        let deque = Worker::new_fifo();
-        let shelf = Arc::new(Deque {
-            stealer: deque.stealer(),
-            is_listed: AtomicBool::new(false),
-            meter: Arc::clone(&meter),
-        });
-        Self {
-            deque,
-            shelf,
-            meter,
-            hand: Hand::new(),
-            pace: Cell::new(BATCH_TIME),
-        }
-    }
-
-    #[inline]
-    pub(super) fn note_run(&self, time: Nanos) {
-        self.pace.set(
-            time.min(4 * BATCH_TIME)
-                .max(self.pace.get() - self.pace.get() / 8),
-        );
-    }
-
-    /// Whether its runs are so short that a clock read is a real share of one.
-    #[inline]
-    pub(super) fn is_quick(&self) -> bool {
-        self.pace.get() < BATCH_TIME / 4
-    }
-
-    fn batch(&self) -> usize {
-        (BATCH_TIME / self.pace.get().max(1)).clamp(1, LARGEST_BATCH) as usize
-    }
+    pub default_lane: Arc<LaneKey>,
+    /// Copies of the lanes' answers, written only when they change.
+    has_startable: CachePadded<AtomicBool>,
+    has_startable_in_lanes: CachePadded<AtomicBool>,
+    lanes: CachePadded<Mutex<Lanes>>,
 }
 
 impl Queues {
     pub(super) fn new() -> Self {
+        let (lanes, default_lane) = Lanes::new();
         Self {
-            injector: Injector::new(),
-            stock: Stock::new(),
+            default_lane,
+            has_startable: CachePadded::default(),
+            has_startable_in_lanes: CachePadded::default(),
+            lanes: CachePadded::new(Mutex::new(lanes)),
         }
     }
 
-    pub(super) fn has_work(&self) -> bool {
-        !self.injector.is_empty() || self.stock.find(|_| true).is_some()
-    }
-
-    pub(super) fn len(&self) -> usize {
-        self.injector.len() + self.stock.sum(|deque| deque.stealer.len())
-    }
-
-    /// Takes a run from outside, and perhaps more into the worker's deque.
-    pub(super) fn take_injected(&self, local: &Local) -> Option<Run> {
-        settle(|| {
-            self.injector
-                .steal_batch_with_limit_and_pop(&local.deque, local.batch())
-        })
-    }
-
-    /// Steals from another worker; with a time, only from one that has begun nothing since then.
-    pub(super) fn steal(&self, local: &Local, busy_since: Option<Nanos>) -> Option<Run> {
-        let is_victim = |deque: &Deque| {
-            !std::ptr::eq(deque, &*local.shelf)
-                && busy_since.is_none_or(|since| deque.meter.has_begun_nothing_since(since))
-        };
-        loop {
-            let victim = self.stock.find(is_victim)?;
-            if let Some(run) = settle(|| {
-                victim
-                    .stealer
-                    .steal_batch_with_limit_and_pop(&local.deque, local.batch())
-            }) {
-                return Some(run);
-            }
+    #[inline]
+    pub(super) fn lock<'a>(&'a self, wakeups: &'a dyn Wakeups) -> LanesGuard<'a> {
+        LanesGuard {
+            queues: self,
+            wakeups,
+            lanes: Some(self.lanes.lock()),
         }
     }
 
-    /// Takes one run from anywhere, for a thread that has no deque.
-    pub(super) fn take_any(&self) -> Option<Run> {
-        settle(|| match self.injector.steal() {
-            Steal::Empty => match self.stock.find(|_| true) {
-                Some(victim) => victim.stealer.steal().or_else(|| Steal::Retry),
-                None => Steal::Empty,
-            },
-            taken => taken,
-        })
+    #[inline]
+    pub(super) fn has_startable(&self) -> bool {
+        self.has_startable.load(Relaxed)
+    }
+
+    #[inline]
+    pub(super) fn has_startable_in_lanes(&self) -> bool {
+        self.has_startable_in_lanes.load(Relaxed)
     }
 }
 
-/// `Retry` means that there may be work, so it is never taken for an empty queue.
-#[inline]
-fn settle(steal: impl Fn() -> Steal<Run>) -> Option<Run> {
-    let backoff = Backoff::new();
-    loop {
-        match steal() {
-            Steal::Success(run) => return Some(run),
-            Steal::Empty => return None,
-            Steal::Retry => backoff.spin(),
+pub(crate) struct LanesGuard<'a> {
+    queues: &'a Queues,
+    wakeups: &'a dyn Wakeups,
+    /// `None` only while dropping.
+    lanes: Option<MutexGuard<'a, Lanes>>,
+}
+
+impl Deref for LanesGuard<'_> {
+    type Target = Lanes;
+
+    #[inline]
+    fn deref(&self) -> &Lanes {
+        self.lanes.as_ref().expect("the lock is held until drop")
+    }
+}
+
+impl DerefMut for LanesGuard<'_> {
+    #[inline]
+    fn deref_mut(&mut self) -> &mut Lanes {
+        self.lanes.as_mut().expect("the lock is held until drop")
+    }
+}
+
+impl Drop for LanesGuard<'_> {
+    fn drop(&mut self) {
+        for (copy, value) in [
+            (&self.queues.has_startable, self.has_startable()),
+            (
+                &self.queues.has_startable_in_lanes,
+                self.has_startable_in_lanes(),
+            ),
+        ] {
+            if copy.load(Relaxed) != value {
+                copy.store(value, Relaxed);
+            }
+        }
+        let notices = self.take_notices();
+        self.lanes = None;
+        if let Some(notices) = notices {
+            for (room, listeners) in notices.room {
+                room.notify(listeners);
+            }
+            if notices.timer_moved {
+                self.wakeups.wake_controller();
+            }
         }
     }
 }

@@ -3,31 +3,29 @@
 use std::collections::VecDeque;
 use std::sync::Arc;
 
-use super::job::{Job, Run};
+use async_task::Runnable;
+
 use super::{Context, Shared};
 use crate::clock::{self, Nanos};
-use crate::lane::{Ending, Ticket, UNNAMED};
+use crate::lane::{Ending, LocalQueue, Start};
 use crate::task::{
-    Label, Origin, Outcome, Progress, Reason, Sample, SavedProgress, TaskReport, TaskTimes,
+    Header, Job, Label, Origin, Outcome, Progress, Reason, Run, TaskReport, TaskTimes,
 };
 use crate::{events, unwind};
 
+/// After a longer run the clock is read again, so that the next is not charged for what lay between.
+const QUICK_RUN: Nanos = 5_000;
+
 impl Context {
     /// Runs or cancels a run on the calling thread, as an outsider would.
-    pub(super) fn serve_here(
-        shared: &Arc<Shared>,
-        run: Run,
-        ticket: Option<Ticket>,
-        verdict: Option<Reason>,
-    ) {
+    pub(super) fn serve_here(shared: &Arc<Shared>, start: Start) {
         let context = Self::new(shared, None);
-        context.run.ticket.set(ticket);
-        context.enter(|| context.serve(run, verdict));
-        shared.progress.notify(usize::MAX);
+        context.enter(|| context.serve_first(start));
+        shared.shutdown.note_progress();
     }
 
     /// A displaced task's destructor may displace another. That one waits here, not on the stack.
-    pub(super) fn cancel_displaced(shared: &Arc<Shared>, displaced: (Run, Ticket)) {
+    pub(super) fn cancel_displaced(shared: &Arc<Shared>, displaced: Start) {
         if let Some(context) = Self::of(shared)
             && let Some(waiting) = context.displaced.borrow_mut().as_mut()
         {
@@ -36,170 +34,189 @@ impl Context {
         let context = Self::new(shared, None);
         context.displaced.replace(Some(VecDeque::new()));
         let waiting = std::iter::from_fn(|| context.displaced.borrow_mut().as_mut()?.pop_front());
-        for (run, ticket) in std::iter::once(displaced).chain(waiting) {
-            context.run.ticket.set(Some(ticket));
-            context.enter(|| context.serve(run, None));
+        for start in std::iter::once(displaced).chain(waiting) {
+            context.enter(|| context.serve_first(start));
         }
-        shared.progress.notify(usize::MAX);
+        shared.shutdown.note_progress();
     }
 
-    /// A run from a lane has its ticket in place already.
+    /// Serves a run that came straight from the lanes.
+    #[inline(never)]
+    pub(super) fn serve_first(&self, Start { run, lane, verdict }: Start) {
+        self.run.lane.set(lane);
+        self.run.was_quick.set(false);
+        self.serve(run, verdict);
+    }
+
     #[inline(always)]
-    pub(super) fn serve(&self, run: Run, verdict: Option<Reason>) {
-        let Run { ready_at, job } = run;
-        match job {
-            Job::Poll(runnable) => {
-                // async-task marks a future that nothing can wake or join any more.
-                let is_lost = runnable.is_cancelled();
-                let header = runnable.metadata();
-                let verdict = verdict
-                    .or_else(|| header.verdict())
-                    .or(is_lost.then_some(Reason::Shutdown));
-                self.begin_run(ready_at, &header.origin, verdict);
-                let meter = self.local.as_ref().map(|local| &local.meter);
-                meter.inspect(|meter| meter.set_polling(true));
-                runnable.run();
-                meter.inspect(|meter| meter.set_polling(false));
-            }
-            Job::Call(origin, mut closure) => {
-                self.begin_run(
-                    ready_at,
-                    &origin,
-                    verdict.or_else(|| origin.is_overdue().then_some(Reason::Deadline)),
-                );
-                let verdict = self.run.verdict.get();
-                let outcome = match (closure.consume(verdict.is_none()), verdict) {
-                    (_, Some(reason)) => Outcome::Cancelled(reason),
-                    (true, None) => Outcome::Completed,
-                    (false, None) => Outcome::Panicked,
-                };
-                self.end_run_inline(&origin, None, Some(outcome));
+    pub(super) fn serve(&self, mut run: Run, verdict: Option<Reason>) {
+        let ready_at = run.ready_at;
+        match run.job {
+            Job::Poll(runnable) => self.poll(runnable, ready_at, verdict),
+            Job::Call(ref mut call) => {
+                let overdue = || call.origin.is_overdue().then_some(Reason::Deadline);
+                let verdict = self.begin_run(ready_at, &call.origin, verdict.or_else(overdue));
+                match (call.consume(verdict.is_none()), verdict) {
+                    (true, None) => self.end_run(&call.origin, None, Some(Outcome::Completed)),
+                    (false, None) => self.end_any_run(&call.origin, None, Some(Outcome::Panicked)),
+                    (_, Some(reason)) => {
+                        self.end_any_run(&call.origin, None, Some(Outcome::Cancelled(reason)));
+                    }
+                }
             }
         }
     }
 
     #[inline(always)]
-    fn begin_run(&self, ready_at: Nanos, origin: &Origin, mut verdict: Option<Reason>) {
-        if ready_at > self.now.get() {
+    pub(super) fn poll(
+        &self,
+        runnable: Runnable<Header>,
+        ready_at: Nanos,
+        verdict: Option<Reason>,
+    ) {
+        // async-task marks a future that nothing can wake or join any more.
+        let lost = runnable.is_cancelled().then_some(Reason::Shutdown);
+        let header = runnable.metadata();
+        let verdict = verdict.or_else(|| header.verdict()).or(lost);
+        self.begin_run(ready_at, &header.origin, verdict);
+        let meter = self.local.as_ref().map(|local| local.meter());
+        meter.inspect(|meter| meter.set_polling(true));
+        runnable.run();
+        meter.inspect(|meter| meter.set_polling(false));
+    }
+
+    /// Returns why the run must be cancelled, if it must.
+    #[inline(always)]
+    fn begin_run(
+        &self,
+        ready_at: Nanos,
+        origin: &Origin,
+        verdict: Option<Reason>,
+    ) -> Option<Reason> {
+        let (shared, run) = (&*self.shared, &self.run);
+        if !run.was_quick.get() || ready_at > self.now.get() {
             self.now.set(clock::now());
         }
-        let (shared, run, now) = (&*self.shared, &self.run, self.now.get());
-        let (mut due_at, mut lane) = (ready_at, UNNAMED);
-        if let Some(ticket) = run.ticket.get() {
-            (due_at, lane, verdict) = (
-                ready_at.max(ticket.released_at),
-                ticket.lane,
-                verdict.or(ticket.verdict),
-            );
-        }
-        let verdict = verdict.or_else(|| shared.is_cancelling().then_some(Reason::Shutdown));
-        let is_late = verdict.is_none() && now.saturating_sub(due_at) > shared.wait_target();
+        let verdict =
+            verdict.or_else(|| shared.shutdown.is_cancelling().then_some(Reason::Shutdown));
         run.is_open.set(true);
         run.verdict.set(verdict);
         run.ready_at.set(ready_at);
-        run.is_late.set(is_late);
         run.has_failed.set(false);
         if let (Some(local), None) = (&self.local, verdict) {
-            local
-                .meter
-                .begin_run(now, now.saturating_sub(ready_at), is_late, origin, lane);
+            let (now, due_at) = (self.now.get(), ready_at.max(run.released_at.get()));
+            let is_late = now.saturating_sub(due_at) > shared.settings.wait_target();
+            (local.meter()).begin_run(now, now.saturating_sub(ready_at), is_late, origin);
+        }
+        verdict
+    }
+
+    /// Records a joinable task's run. Its handle resolves only after this.
+    pub(super) fn end_poll(&self, header: &Header, outcome: Outcome) {
+        // The common case gets code of its own, which has no use for most of a sample.
+        if outcome == Outcome::Completed
+            && header.suspension.get().is_none()
+            && !header.is_unlimited
+        {
+            self.end_run(&header.origin, None, Some(Outcome::Completed));
+        } else {
+            self.end_any_run(&header.origin, Some(header), Some(outcome));
         }
     }
 
-    /// Records the current run. A task's handle resolves only after this.
-    ///
-    /// `saved` holds the earlier runs of a future that has been pending.
-    pub(super) fn end_run(
-        &self,
-        origin: &Origin,
-        saved: Option<&SavedProgress>,
-        outcome: Option<Outcome>,
-    ) {
-        // The two common cases get code of their own, which has no use for most of a sample.
-        match (saved, outcome) {
-            (None, Some(Outcome::Completed)) => {
-                self.end_run_inline(origin, None, Some(Outcome::Completed))
-            }
-            (Some(saved), None) => self.end_run_inline(origin, Some(saved), None),
-            _ => self.end_run_inline(origin, saved, outcome),
-        }
+    /// Records a run after which the future is pending.
+    pub(super) fn end_pending_poll(&self, header: &Header) {
+        self.end_run(&header.origin, Some(header), None);
+    }
+
+    #[inline(never)]
+    fn end_any_run(&self, origin: &Origin, header: Option<&Header>, outcome: Option<Outcome>) {
+        self.end_run(origin, header, outcome);
     }
 
     #[inline(always)]
-    fn end_run_inline(
-        &self,
-        origin: &Origin,
-        saved: Option<&SavedProgress>,
-        outcome: Option<Outcome>,
-    ) {
+    fn end_run(&self, origin: &Origin, header: Option<&Header>, outcome: Option<Outcome>) {
         let (shared, run, now) = (&*self.shared, &self.run, clock::now());
         let (ready_at, started_at) = (run.ready_at.get(), self.now.replace(now));
-        let time = run
-            .verdict
-            .get()
-            .is_none()
-            .then(|| now.saturating_sub(started_at));
-        let mut progress = saved.map_or_else(|| Progress::new(ready_at), SavedProgress::load);
+        let has_run = outcome.is_none_or(|outcome| !matches!(outcome, Outcome::Cancelled(_)));
+        let time = has_run.then(|| now.saturating_sub(started_at));
+        let saved = header.and_then(|header| Some(&header.suspension.get()?.progress));
+        let mut progress = saved.map_or_else(|| Progress::new(ready_at), |saved| saved.load());
         progress.has_failed |= run.has_failed.get();
         let sample = progress.add(started_at.saturating_sub(ready_at), time, outcome, now);
-        if let Some(saved) = saved {
-            saved.store(&progress);
-        }
+        saved.inspect(|saved| saved.store(&progress));
+        run.was_quick.set(time.is_some_and(|time| time < QUICK_RUN));
         if let (Some(local), Some(time)) = (&self.local, time) {
-            local.meter.end_run(time, origin);
-            local.note_run(time);
+            local.meter().end_run(time, origin);
         }
         if let Some(times) = sample.task
-            && (!shared.hooks.on_task_end.is_empty() || times.outcome != Outcome::Completed)
+            && (!shared.hooks.on_task_end.is_empty() || times.outcome == Outcome::Panicked)
         {
             self.report(origin, times);
         }
         run.is_open.set(false);
-        if let Some(ticket) = run.ticket.get() {
-            self.leave_lane(ticket, sample, progress.has_failed);
+        if self.local.is_none() {
+            self.shared.lanes().record(run.lane.get(), sample);
+        }
+        if let Some(times) = sample.task
+            && !header.is_some_and(|header| header.is_unlimited)
+        {
+            self.count_end(times, progress.has_failed);
         }
         // Last, because this is what lets `wait_idle` return.
         match &self.local {
-            Some(local) => shared.ledger.record(&local.meter, sample),
+            Some(local) => shared.ledger.record(local.meter(), &sample),
             None => shared.ledger.record_directly(sample),
         }
     }
 
-    #[inline(never)]
-    fn leave_lane(&self, ticket: Ticket, sample: Sample, reported_failure: bool) {
-        self.run.ticket.set(None);
-        self.has_left_lane.set(true);
-        let ending = Ending {
-            sample,
-            was_late: self.run.is_late.get(),
-            reported_failure,
+    /// Frees a task's room in its lane.
+    #[inline(always)]
+    fn count_end(&self, times: TaskTimes, has_failed: bool) {
+        let has_succeeded = times.outcome == Outcome::Completed && !has_failed;
+        let is_covered = |local: &&LocalQueue| {
+            local.has_lease()
+                && !times.outcome.is_too_late()
+                && local.is_routine(has_succeeded, times.service_time.unwrap_or(0))
         };
-        let (hand, now) = (self.local.as_ref().map(|local| &local.hand), self.now.get());
-        if !self.must_retire.get() && hand.is_some_and(|hand| hand.defer(&ticket, &ending, now)) {
-            return self.deferred.set(Some(ticket));
+        match self.local.as_ref().filter(is_covered) {
+            Some(local) if local.count_end() => {}
+            Some(_) => self.report_counts(),
+            None => self.finish_in_lanes(times, has_failed),
         }
-        let mut lanes = self.shared.lanes_with_loans_out();
-        hand.inspect(|hand| lanes.recall_from(hand));
-        lanes.finish(ticket, &ending, now);
+    }
+
+    /// Tells the lanes what the worker counted just as its lease was revoked.
+    #[cold]
+    pub(super) fn report_counts(&self) {
+        if let Some(local) = &self.local {
+            self.shared.lanes().report(local, clock::now());
+        }
+    }
+
+    #[inline(never)]
+    fn finish_in_lanes(&self, times: TaskTimes, reported_failure: bool) {
+        let ending = Ending {
+            times,
+            reported_failure,
+            released_at: self.run.released_at.get(),
+        };
+        (self.shared).change_lanes(|lanes| lanes.finish(self.run.lane.get(), &ending));
     }
 
     #[inline(never)]
     fn report(&self, origin: &Origin, times: TaskTimes) {
         let shared = &self.shared;
-        if times.outcome == Outcome::Cancelled(Reason::Deadline) && self.lane().is_none() {
-            shared.ledger.turn_away();
-        }
-        let lane = self
-            .lane()
-            .and_then(|lane| shared.lanes_with_loans_out().name(lane));
-        let report = TaskReport {
-            label: Label {
-                name: origin.name().cloned(),
-                lane,
-                location: origin.location,
-            },
-            times,
+        let lane = match self.local {
+            Some(_) => self.run.lane_name.borrow().clone(),
+            None => shared.lanes().name(self.run.lane.get()),
         };
+        let label = Label {
+            name: origin.name().cloned(),
+            lane,
+            location: origin.location,
+        };
+        let report = TaskReport { label, times };
         if times.outcome == Outcome::Panicked {
             events::task_panicked(&shared.name, &report);
         }
@@ -207,7 +224,7 @@ impl Context {
             unwind::contain(|| hook(&report));
         }
         // The hook's time is not the next run's.
-        self.now.set(clock::now());
+        self.run.was_quick.set(false);
     }
 }
 
@@ -215,11 +232,10 @@ impl Context {
 mod tests {
     use std::time::Duration;
 
-    use super::super::job::Closure;
     use super::*;
     use crate::Pool;
-    use crate::scheduler::signals::{Urgency, Wakeups};
-    use crate::task::Ambient;
+    use crate::lane::DEFAULT_LANE;
+    use crate::task::Call;
 
     #[test]
     fn a_clock_that_steps_back_gives_no_wait_and_no_growth() {
@@ -227,12 +243,12 @@ mod tests {
             .wait_target(Duration::from_secs(60))
             .build()
             .unwrap();
-        let shared = pool.shared();
         let ready_at = clock::now() + 3_600_000_000_000;
-        assert!(shared.door.enter(ready_at, false));
-        let job = Job::Call(Origin::here(), Closure::new(|| (), Ambient::capture()));
-        shared.queues.injector.push(Run { ready_at, job });
-        shared.announce(Urgency::Now);
+        let job = Job::Call(Call::new(|| (), Origin::here()));
+        pool.shared().change_lanes(|lanes| {
+            lanes.admit(DEFAULT_LANE, &crate::lane::Request::plain(), ready_at);
+            lanes.push_fresh(DEFAULT_LANE, Run { ready_at, job });
+        });
         pool.wait_idle();
         let stats = pool.stats();
         assert_eq!(

@@ -1,12 +1,18 @@
 //! What a pool is built with.
 
 use std::ops::RangeInclusive;
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
+use parking_lot::Mutex;
+
+use crate::clock::{self, Nanos};
 use crate::error::BoxError;
 use crate::lane::Sharing;
 use crate::sizing::reading::Settings;
 use crate::task::TaskReport;
+use crate::unwind;
 
 /// Systems run out of memory maps soon after this, and Rust then aborts in the new thread.
 pub(crate) const MOST_WORKERS: usize = 10_000;
@@ -68,6 +74,46 @@ impl PoolSettings {
     }
 }
 
+/// A pool's settings while it runs.
+pub(crate) struct LiveSettings {
+    all: Mutex<PoolSettings>,
+    /// A copy, which every run reads.
+    wait_target: AtomicU64,
+}
+
+impl LiveSettings {
+    pub(super) fn new(settings: PoolSettings) -> Self {
+        Self {
+            wait_target: AtomicU64::new(clock::nanos(settings.wait_target)),
+            all: Mutex::new(settings),
+        }
+    }
+
+    pub(crate) fn get(&self) -> PoolSettings {
+        self.all.lock().clone()
+    }
+
+    #[inline]
+    pub(super) fn wait_target(&self) -> Nanos {
+        self.wait_target.load(Relaxed)
+    }
+
+    /// Returns the new settings, or changes nothing if they would be invalid.
+    pub(super) fn change(
+        &self,
+        change: impl FnOnce(&mut PoolSettings),
+    ) -> Result<PoolSettings, String> {
+        let mut current = self.all.lock();
+        let mut settings = current.clone();
+        change(&mut settings);
+        settings.validate()?;
+        self.wait_target
+            .store(clock::nanos(settings.wait_target), Relaxed);
+        current.clone_from(&settings);
+        Ok(settings)
+    }
+}
+
 type StartHook = Box<dyn Fn() -> Result<(), BoxError> + Send + Sync>;
 type TaskEndHook = Box<dyn Fn(&TaskReport) + Send + Sync>;
 
@@ -76,4 +122,16 @@ pub(crate) struct Hooks {
     pub on_worker_start: Vec<StartHook>,
     pub on_worker_stop: Vec<Box<dyn Fn() + Send + Sync>>,
     pub on_task_end: Vec<TaskEndHook>,
+}
+
+impl Hooks {
+    pub(super) fn start_worker(&self) -> Result<(), BoxError> {
+        let started = unwind::catch(|| self.on_worker_start.iter().try_for_each(|hook| hook()));
+        started.unwrap_or_else(|payload| {
+            let message = unwind::message(&payload).unwrap_or("no message");
+            let error = format!("the start hook panicked: {message}");
+            unwind::discard(payload);
+            Err(error.into())
+        })
+    }
 }

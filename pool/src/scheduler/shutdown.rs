@@ -1,10 +1,17 @@
 //! Waiting for a pool to be idle, and ending it.
 
 use std::sync::Arc;
-use std::sync::atomic::Ordering::SeqCst;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::{Acquire, SeqCst};
 use std::task::Waker;
 use std::time::Duration;
 
+use crossbeam_utils::CachePadded;
+use event_listener::Event;
+use parking_lot::Mutex;
+
+use super::observe::{self, unfinished};
+use super::offload::{UserCode, offload};
 use super::signals::Wakeups;
 use super::{Context, Shared};
 use crate::clock::{self, Nanos};
@@ -46,161 +53,172 @@ impl ShutdownReport {
     }
 }
 
+#[derive(Default)]
+pub(crate) struct Shutdown {
+    /// A timed shutdown has run out, so every run is cancelled instead of served.
+    is_cancelling: CachePadded<AtomicBool>,
+    progress: Event,
+    timeouts: Mutex<Vec<Timeout>>,
+}
+
 /// A moment at which the controller, the pool's only timer, must tell the waiters.
-pub(super) struct Timeout {
+struct Timeout {
     at: Nanos,
-    /// Nobody is waiting, so the controller also does the cancelling.
+    /// Nobody is waiting, so the controller also sees to the cancelling.
     cancels: bool,
 }
 
-impl Shared {
-    /// One of the pool's own threads would wait for itself, so it does not wait at all.
-    pub(crate) async fn wait_idle(self: &Arc<Self>) {
-        if !self.is_own_thread() {
-            self.wait_for(None, || self.unfinished() == 0).await;
+impl Shutdown {
+    #[inline]
+    pub(super) fn is_cancelling(&self) -> bool {
+        self.is_cancelling.load(Acquire)
+    }
+
+    /// The pool may have become idle, a thread has ended, or a timeout has passed.
+    pub(super) fn note_progress(&self) {
+        self.progress.notify(usize::MAX);
+    }
+}
+
+/// One of the pool's own threads would wait for itself, so it does not wait at all.
+pub(crate) async fn wait_idle(shared: &Arc<Shared>) {
+    if !Context::is_inside(shared) {
+        wait_for(shared, None, || unfinished(shared) == 0).await;
+    }
+}
+
+pub(crate) async fn shut_down(shared: &Arc<Shared>, timeout: Option<Duration>) -> ShutdownReport {
+    let mut deadline = timeout.and_then(|timeout| clock::now().checked_add(clock::nanos(timeout)));
+
+    // 1. Refuse tasks from outside, those that wait for room included.
+    shared.lanes().close(clock::now());
+
+    // 2. A pool's own thread cannot wait for the rest, so the controller sees to it.
+    if Context::is_inside(shared) {
+        deadline.inspect(|&at| set_timeout(shared, Timeout { at, cancels: true }));
+        wind_down(shared);
+        return report(shared);
+    }
+
+    // 3. Let accepted tasks finish. The pool still sizes itself, as they may need more workers.
+    if !wait_for(shared, deadline, || unfinished(shared) == 0).await {
+        // 4. Out of time: cancel all that is not running.
+        cancel_everything(shared);
+        deadline = Some(clock::now() + GRACE);
+        let are_all_running = || unfinished(shared) <= shared.ledger.run_counts().running.count;
+        wait_for(shared, deadline, are_all_running).await;
+    }
+
+    // 5. Let the threads go, and join them unless one is held by a task.
+    wind_down(shared);
+    let (report, mut last_thread) = (report(shared), None);
+    let have_ended = || {
+        shared
+            .threads
+            .all_ended()
+            .map(|last| last_thread = last)
+            .is_some()
+    };
+    if report.unfinished == 0 {
+        wait_for(shared, deadline, have_ended).await;
+    }
+    if let Some(thread) = last_thread {
+        _ = thread.join();
+    }
+    report
+}
+
+/// The last handle is gone. Accepted work goes on, and a later wake-up starts a worker again.
+pub(crate) fn abandon(shared: &Shared) {
+    wind_down(shared);
+    if !shared
+        .shutdown
+        .timeouts
+        .lock()
+        .iter()
+        .any(|timeout| timeout.cancels)
+    {
+        // A future that only these lists could wake is now dropped.
+        shared.suspended.close().for_each(drop);
+    }
+}
+
+fn wind_down(shared: &Shared) {
+    shared.signals.workers.wind_down();
+    shared.signals.controller.notify_if_running();
+}
+
+fn cancel_everything(shared: &Arc<Shared>) {
+    shared.shutdown.is_cancelling.store(true, SeqCst);
+    shared.suspended.close().for_each(Waker::wake);
+    cancel_queued(shared, Reason::Shutdown);
+}
+
+/// Cancels every ready run on the calling thread, which does not need a worker to be free.
+pub(crate) fn cancel_queued(shared: &Arc<Shared>, reason: Reason) {
+    let starts = shared.lanes().take_all(reason, clock::now());
+    starts
+        .into_iter()
+        .for_each(|start| Context::serve_here(shared, start));
+}
+
+/// For the controller: acts on the timeouts that have passed, and says when the next one does.
+pub(crate) fn pass_timeouts(shared: &Arc<Shared>, now: Nanos) -> Option<Nanos> {
+    let timeouts = &shared.shutdown.timeouts;
+    let passed: Vec<_> = timeouts.lock().extract_if(.., |it| it.at <= now).collect();
+    // A run may be queued just after the rest were cancelled, and find every worker stuck.
+    let has_stragglers = shared.shutdown.is_cancelling() && observe::queued(shared) > 0;
+    if has_stragglers || passed.iter().any(|timeout| timeout.cancels) {
+        shared.shutdown.is_cancelling.store(true, SeqCst);
+        offload(shared, UserCode::Destructors, cancel_everything);
+    }
+    if !passed.is_empty() {
+        offload(shared, UserCode::Wakers, |shared| {
+            shared.shutdown.note_progress()
+        });
+    }
+    timeouts.lock().iter().map(|timeout| timeout.at).min()
+}
+
+/// Whether the controller, which asks, is all that is left of a pool that winds down.
+pub(crate) fn has_wound_down(shared: &Arc<Shared>) -> bool {
+    let has_timeouts = !shared.shutdown.timeouts.lock().is_empty();
+    let is_alone = shared.threads.count() == 1;
+    is_alone && observe::queued(shared) == 0 && (!has_timeouts || unfinished(shared) == 0)
+}
+
+/// False if the deadline passed first.
+async fn wait_for(
+    shared: &Arc<Shared>,
+    deadline: Option<Nanos>,
+    mut is_done: impl FnMut() -> bool,
+) -> bool {
+    let mut timeout = deadline.map(|at| Timeout { at, cancels: false });
+    loop {
+        let progress = shared.shutdown.progress.listen();
+        if is_done() {
+            return true;
         }
-    }
-
-    pub(crate) async fn shut_down(self: &Arc<Self>, timeout: Option<Duration>) -> ShutdownReport {
-        let deadline = timeout.and_then(|timeout| clock::now().checked_add(clock::nanos(timeout)));
-
-        // 1. Refuse tasks from outside, those that wait for room included.
-        self.door.close();
-        self.change_lanes(|lanes| lanes.rouse_waiters(lanes.ids()));
-
-        // 2. A pool's own thread cannot wait for the rest, so the controller sees to it.
-        if self.is_own_thread() {
-            deadline.inspect(|&at| self.set_timeout(Timeout { at, cancels: true }));
-            self.wind_down();
-            return self.report();
+        if deadline.is_some_and(|deadline| clock::now() >= deadline) {
+            return false;
         }
-
-        // 3. Let accepted tasks finish. The pool still sizes itself, as they may need more workers.
-        let mut deadline = deadline;
-        if !self.wait_for(deadline, || self.unfinished() == 0).await {
-            // 4. Out of time: cancel all that is not running.
-            self.cancel_everything();
-            deadline = Some(clock::now() + GRACE);
-            self.wait_for(deadline, || {
-                self.unfinished() <= self.ledger.run_counts().running.count
-            })
-            .await;
+        if let Some(timeout) = timeout.take() {
+            set_timeout(shared, timeout);
         }
-
-        // 5. Let the threads go, and join them unless one is held by a task.
-        self.wind_down();
-        let report = self.report();
-        let mut last_thread = None;
-        let have_ended = || {
-            self.threads
-                .lock()
-                .all_ended()
-                .map(|last| last_thread = last)
-                .is_some()
-        };
-        if report.unfinished == 0 {
-            self.wait_for(deadline, have_ended).await;
-        }
-        if let Some(thread) = last_thread {
-            _ = thread.join();
-        }
-        report
+        progress.await;
     }
+}
 
-    /// The last handle is gone. Accepted work goes on, and a later wake-up starts a worker again.
-    pub(crate) fn abandon(self: &Arc<Self>) {
-        self.wind_down();
-        if !self.timeouts.lock().iter().any(|timeout| timeout.cancels) {
-            // A future that only this list could wake is now dropped.
-            self.suspended.close().for_each(drop);
-        }
-    }
+fn set_timeout(shared: &Arc<Shared>, timeout: Timeout) {
+    shared.shutdown.timeouts.lock().push(timeout);
+    shared.wake_controller();
+}
 
-    fn wind_down(&self) {
-        self.signals.crew.wind_down();
-        self.signals.bell.ring_if_attended();
-    }
-
-    fn cancel_everything(self: &Arc<Self>) {
-        self.is_cancelling.store(true, SeqCst);
-        self.suspended.close().for_each(Waker::wake);
-        self.cancel_queued(Reason::Shutdown);
-    }
-
-    /// Cancels every ready run on the calling thread, which does not need a worker to be free.
-    pub(crate) fn cancel_queued(self: &Arc<Self>, reason: Reason) {
-        // Destructors may queue more, so what was there at first is the most that is taken.
-        let plain = std::iter::from_fn(|| self.queues.take_any()).take(self.queues.len());
-        plain.for_each(|run| Context::serve_here(self, run, None, Some(reason)));
-        let in_lanes = self.lanes().take_all(reason, clock::now());
-        in_lanes
-            .into_iter()
-            .for_each(|(run, ticket)| Context::serve_here(self, run, Some(ticket), None));
-    }
-
-    /// Acts on the timeouts that have passed, and says when the next one does.
-    pub(crate) fn pass_timeouts(self: &Arc<Self>, now: Nanos) -> Option<Nanos> {
-        let passed: Vec<_> = self
-            .timeouts
-            .lock()
-            .extract_if(.., |timeout| timeout.at <= now)
-            .collect();
-        if passed.iter().any(|timeout| timeout.cancels) {
-            self.cancel_everything();
-        } else if self.is_cancelling() {
-            // A run may be queued just after the rest were cancelled, and find every worker stuck.
-            self.cancel_queued(Reason::Shutdown);
-        }
-        if !passed.is_empty() {
-            self.progress.notify(usize::MAX);
-        }
-        self.timeouts.lock().iter().map(|timeout| timeout.at).min()
-    }
-
-    /// Whether the controller, which asks, is all that is left of a pool that winds down.
-    pub(crate) fn has_wound_down(self: &Arc<Self>) -> bool {
-        let has_timeouts = !self.timeouts.lock().is_empty();
-        let is_alone = self.threads.lock().count() == 1;
-        is_alone && self.queued() == 0 && (!has_timeouts || self.unfinished() == 0)
-    }
-
-    /// False if the deadline passed first.
-    async fn wait_for(
-        self: &Arc<Self>,
-        deadline: Option<Nanos>,
-        mut is_done: impl FnMut() -> bool,
-    ) -> bool {
-        let mut timeout = deadline.map(|at| Timeout { at, cancels: false });
-        loop {
-            let progress = self.progress.listen();
-            if is_done() {
-                return true;
-            }
-            if deadline.is_some_and(|deadline| clock::now() >= deadline) {
-                return false;
-            }
-            if let Some(timeout) = timeout.take() {
-                self.set_timeout(timeout);
-            }
-            progress.await;
-        }
-    }
-
-    fn set_timeout(self: &Arc<Self>, timeout: Timeout) {
-        self.timeouts.lock().push(timeout);
-        self.ring();
-    }
-
-    pub(crate) fn is_own_thread(&self) -> bool {
-        Context::is_inside(self)
-    }
-
-    fn report(self: &Arc<Self>) -> ShutdownReport {
-        let stats = self.stats();
-        ShutdownReport {
-            cancelled: stats.cancelled_for(Reason::Shutdown),
-            unfinished: stats.in_flight() as u64,
-            still_running: self.running_tasks(clock::now()),
-        }
+fn report(shared: &Arc<Shared>) -> ShutdownReport {
+    let stats = observe::stats(shared);
+    ShutdownReport {
+        cancelled: stats.cancelled_for(Reason::Shutdown),
+        unfinished: stats.in_flight() as u64,
+        still_running: observe::running_tasks(shared, clock::now()),
     }
 }

@@ -5,27 +5,30 @@
 
 use std::sync::Arc;
 
-use super::alarm::{Bell, Flag};
-use super::crew::{Cover, Crew, Sleeper};
+use super::notify::{Flag, Notify};
+use super::workers::{Available, Parker, Workers};
 use crate::sync::Ordering::SeqCst;
 use crate::sync::fence;
 
 pub(crate) struct Signals {
-    pub crew: Crew,
-    pub bell: Bell,
+    pub workers: Workers,
+    pub controller: Notify,
     /// Up from when work finds no free worker until the controller sees no backlog.
     pub backlog: Flag,
     /// Up while a worker may hold a run for which it woke nobody.
     pub watch: Flag,
+    /// Up while the controller must look out for stuck tasks.
+    pub activity: Flag,
 }
 
 impl Signals {
-    pub(super) fn new(crew: Crew) -> Self {
+    pub(super) fn new(workers: Workers) -> Self {
         Self {
-            crew,
-            bell: Bell::default(),
+            workers,
+            controller: Notify::default(),
             backlog: Flag::default(),
             watch: Flag::default(),
+            activity: Flag::default(),
         }
     }
 }
@@ -42,8 +45,8 @@ pub(crate) enum Urgency {
 pub(crate) trait Wakeups {
     fn signals(&self) -> &Signals;
     fn has_work(&self) -> bool;
-    /// Rings the bell, and starts the controller's thread if there is none.
-    fn ring(&self);
+    /// Notifies the controller, and starts its thread if there is none.
+    fn wake_controller(&self);
 
     /// Call after queuing work.
     #[inline]
@@ -55,19 +58,19 @@ pub(crate) trait Wakeups {
     #[inline]
     fn announce_fenced(&self, urgency: Urgency) {
         let Signals {
-            crew,
+            workers,
             backlog,
             watch,
             ..
         } = self.signals();
-        let must_ring = match crew.cover() {
-            Cover::Searcher => false,
-            Cover::Sleeper if urgency == Urgency::IfStranded => watch.raise(),
-            Cover::Sleeper => !crew.wake_one() && backlog.raise(),
-            Cover::Nobody => backlog.raise(),
+        let must_notify = match workers.available() {
+            Available::Searcher => false,
+            Available::Sleeper if urgency == Urgency::IfStranded => watch.raise(),
+            Available::Sleeper => !workers.wake_one() && backlog.raise(),
+            Available::Nobody => backlog.raise(),
         };
-        if must_ring {
-            self.ring();
+        if must_notify {
+            self.wake_controller();
         }
     }
 
@@ -79,18 +82,21 @@ pub(crate) trait Wakeups {
         }
     }
 
-    /// A worker's next run, after as much sleep as that takes; `None` once it has retired.
+    /// A worker's next work, after as much sleep as that takes; `None` once it has retired.
     ///
     /// `take` looks at every queue, and is told whether the worker has just slept.
     #[inline]
-    fn next_run<T>(
+    fn next_work<T>(
         &self,
-        sleeper: &Arc<Sleeper>,
+        parker: &Arc<Parker>,
         must_retire: bool,
         mut take: impl FnMut(bool) -> Option<T>,
-    ) -> Option<T> {
-        let crew = &self.signals().crew;
-        if (must_retire || crew.has_surplus()) && crew.retire(must_retire) {
+    ) -> Option<T>
+    where
+        Self: Sized,
+    {
+        let workers = &self.signals().workers;
+        if (must_retire || workers.has_surplus()) && workers.retire(must_retire) {
             self.hand_over();
             return None;
         }
@@ -98,15 +104,15 @@ pub(crate) trait Wakeups {
         loop {
             if let Some(run) = take(is_searching) {
                 if is_searching {
-                    crew.stop_searching();
+                    workers.stop_searching();
                     self.hand_over();
                 }
                 return Some(run);
             }
-            let stays = crew.rest(sleeper, is_searching);
+            let stays = workers.sleep(parker, is_searching);
             // If there is work after all, this wakes the latest sleeper: most likely the caller.
             self.hand_over();
-            if !(stays && sleeper.wait()) {
+            if !(stays && parker.wait()) {
                 return None;
             }
             is_searching = true;
@@ -115,12 +121,16 @@ pub(crate) trait Wakeups {
 
     /// Lets the controller's thread end. If it must stay, its next wait returns at once.
     fn try_leave(&self) -> bool {
-        let Signals { bell, backlog, .. } = self.signals();
+        let Signals {
+            controller,
+            backlog,
+            ..
+        } = self.signals();
         if backlog.lower(|| self.has_work()) {
-            // The flag is up again, so whoever queued the work may never ring.
-            bell.ring_if_attended();
+            // The flag is up again, so whoever queued the work may never notify.
+            controller.notify_if_running();
         }
-        bell.try_leave()
+        controller.try_leave()
     }
 
     /// One round of the controller's watch. True if there must be another.
@@ -128,7 +138,7 @@ pub(crate) trait Wakeups {
         let stays_up = self
             .signals()
             .watch
-            .fade(|| self.has_work() && self.signals().crew.cover() == Cover::Sleeper);
+            .fade(|| self.has_work() && self.signals().workers.available() == Available::Sleeper);
         self.hand_over();
         stays_up
     }

@@ -1,26 +1,32 @@
-//! Accepting or refusing a new task.
+//! Accepting or refusing a new task, and queuing it.
 
+use std::rc::Rc;
 use std::sync::Arc;
-use std::sync::atomic::Ordering::Relaxed;
 use std::time::Instant;
 
 use event_listener::{EventListener, Listener};
 
-use super::cell::{self, Spawned};
-use super::gate::LanesGuard;
-use super::job::{Closure, Job, Run};
+use super::joinable::{self, Spawned};
+use super::queues::LanesGuard;
 use super::signals::Urgency;
 use super::{Context, Shared};
 use crate::clock::{self, Nanos};
-use crate::lane::{Admission, LaneId, Patience, Ticket, UNNAMED};
-use crate::task::{Ambient, Origin, Reason, Refusal};
+use crate::lane::{
+    Admission, DEFAULT_LANE, InboxSlot, LaneId, LaneKey, LocalQueue, Patience, Request, Start,
+};
+use crate::task::{Ambient, Call, Header, Job, Origin, Refusal, Run};
 
-/// Which way a new task goes.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub(crate) enum Route {
+/// Which lane a new task goes to, and how.
+#[derive(Clone, Copy)]
+pub(crate) enum Route<'a> {
+    /// The default lane.
     Pool,
-    Lane(LaneId),
-    /// Past every lane and limit, for callers that cannot be refused.
+    Lane(&'a LaneKey),
+    /// The lane of the task that spawns it.
+    Parent(LaneId),
+    /// The default lane, behind all that was submitted before, even from inside the pool.
+    InOrder,
+    /// The default lane, past every limit, for callers that cannot be refused.
     #[cfg_attr(not(feature = "hyper"), expect(dead_code))]
     Unlimited,
 }
@@ -33,170 +39,186 @@ pub(crate) enum Denial {
 
 /// Leave for one task, which is already counted as accepted and so must be given.
 #[must_use]
-pub(crate) struct Pass<'a> {
-    shared: &'a Arc<Shared>,
+pub(crate) struct Permit<'a> {
     now: Nanos,
-    way: Way<'a>,
+    is_unlimited: bool,
+    destination: Destination<'a>,
 }
 
-enum Way<'a> {
-    Plain,
-    Lane(LanesGuard<'a>, LaneId, Option<Box<(Run, Ticket)>>),
-    CallerRuns(Box<Ticket>),
+enum Destination<'a> {
+    /// The queue of the calling worker.
+    Local(Rc<Context>),
+    Inbox(InboxSlot<'a>),
+    Lanes(Box<Decided<'a>>),
 }
 
-impl Shared {
+/// The lanes' own verdict, with their lock still held.
+struct Decided<'a> {
+    shared: &'a Arc<Shared>,
+    lanes: LanesGuard<'a>,
+    lane: LaneId,
+    admission: Admission,
+}
+
+/// Accepts the task on the calling worker's budget or its lane's inbox's, if either has any.
+#[inline(always)]
+pub(crate) fn spend_budget<'a>(
+    shared: &'a Shared,
+    route: Route<'a>,
+    origin: &Origin,
+) -> Option<Permit<'a>> {
+    let (lane, key) = match route {
+        _ if origin.needs_own_check() => return None,
+        Route::Pool | Route::InOrder => (DEFAULT_LANE, Some(&*shared.queues.default_lane)),
+        Route::Lane(key) => (key.id, Some(key)),
+        Route::Parent(lane) => (lane, None),
+        Route::Unlimited => return None,
+    };
+    let now = clock::now();
+    let destination = match Context::of(shared).filter(|_| !matches!(route, Route::InOrder)) {
+        Some(context) if context.accept_child(lane, now) => Destination::Local(context),
+        _ => Destination::Inbox(key?.inbox.admit(now)?),
+    };
+    Some(Permit {
+        now,
+        is_unlimited: false,
+        destination,
+    })
+}
+
+impl Context {
     #[inline(always)]
-    pub(crate) fn admit(
-        self: &Arc<Self>,
-        route: Route,
-        origin: &Origin,
-        patience: Patience,
-    ) -> Result<Pass<'_>, Denial> {
-        match route {
-            Route::Lane(lane) => self.admit_to_lane(lane, origin, patience),
-            Route::Pool if self.gate.is_engaged() => self.admit_to_lane(UNNAMED, origin, patience),
-            Route::Pool | Route::Unlimited => match self.admit_plainly(origin) {
-                Ok(now) => Ok(Pass {
-                    shared: self,
-                    now,
-                    way: Way::Plain,
-                }),
-                Err(reason) => Err(self.refuse(reason.into())),
-            },
-        }
+    fn accept_child(&self, lane: LaneId, now: Nanos) -> bool {
+        let local = self.local_for(lane).filter(|_| self.is_parent());
+        let local =
+            local.filter(|local| local.try_accept(now) || self.renew_and_accept(local, now));
+        local.inspect(|local| local.meter().accept(now)).is_some()
     }
 
     #[inline(never)]
-    fn admit_plainly(&self, origin: &Origin) -> Result<Nanos, Reason> {
-        if let Some(deadline) = origin.deadline()
-            && !self.can_start_by(deadline, |workers| self.expected_plain_wait(workers))
-        {
-            self.ledger.turn_away();
-            return Err(Reason::Deadline);
+    fn renew_and_accept(&self, local: &LocalQueue, now: Nanos) -> bool {
+        if local.may_renew() {
+            self.shared
+                .change_lanes(|lanes| lanes.renew_lease(local, now));
         }
-        let now = clock::now();
-        let parent = Context::of(self).filter(|context| self.is_parent(context));
-        let enters = match parent.as_deref() {
-            Some(Context {
-                local: Some(local), ..
-            }) => {
-                local.meter.accept(now);
-                true
-            }
-            parent => self.door.enter(now, parent.is_some()),
-        };
-        if enters {
-            Ok(now)
-        } else {
-            Err(Reason::Shutdown)
-        }
-    }
-
-    fn admit_to_lane(
-        self: &Arc<Self>,
-        lane: LaneId,
-        origin: &Origin,
-        patience: Patience,
-    ) -> Result<Pass<'_>, Denial> {
-        let has_parent = Context::of(self).is_some_and(|context| self.is_parent(&context));
-        let patience = if patience == Patience::Policy && Context::is_inside(self) {
-            Patience::OwnThread
-        } else {
-            patience
-        };
-        let mut has_waited = matches!(
-            patience,
-            Patience::Await { has_waited: true } | Patience::AwaitIfBlocking { has_waited: true }
-        );
-        loop {
-            let now = clock::now();
-            let mut lanes = self.lanes_with_loans_out();
-            let admission = if self.door.is_closed() && !has_parent {
-                lanes.note_rejection(lane, Reason::Shutdown);
-                Admission::Refuse(Reason::Shutdown.into())
-            } else if origin.deadline().is_some_and(|at| {
-                !self.can_start_by(at, |workers| lanes.expected_wait(lane, workers))
-            }) {
-                lanes.note_shortage(lane);
-                lanes.note_rejection(lane, Reason::Deadline);
-                Admission::Refuse(Reason::Deadline.into())
-            } else {
-                lanes.admit(lane, origin.cost(), patience, now)
-            };
-            if has_waited {
-                // Only one waiter was woken, and it may leave room unused.
-                lanes.offer_room(lane);
-            }
-            let way = match admission {
-                Admission::Queue { displaced } => Way::Lane(lanes, lane, displaced.map(Box::new)),
-                Admission::CallerRuns(ticket) => Way::CallerRuns(Box::new(ticket)),
-                Admission::Refuse(refusal) => return Err(self.refuse(refusal)),
-                Admission::Wait(room)
-                    if matches!(
-                        patience,
-                        Patience::Await { .. } | Patience::AwaitIfBlocking { .. }
-                    ) =>
-                {
-                    return Err(Denial::NoRoom(room));
-                }
-                Admission::Wait(room) => {
-                    drop(lanes);
-                    match origin.deadline() {
-                        Some(deadline) => _ = room.wait_deadline(deadline),
-                        None => room.wait(),
-                    }
-                    has_waited = true;
-                    continue;
-                }
-            };
-            return Ok(Pass {
-                shared: self,
-                now,
-                way,
-            });
-        }
-    }
-
-    /// An unfinished task keeps a draining pool from being idle, so its children are safe to accept.
-    #[inline]
-    fn is_parent(&self, context: &Context) -> bool {
-        context.run.is_open.get() && !self.is_cancelling()
-    }
-
-    #[cold]
-    fn refuse(&self, refusal: Refusal) -> Denial {
-        self.ledger.reject(refusal.reason);
-        Denial::Refused(refusal)
-    }
-
-    fn can_start_by(&self, deadline: Instant, expected_wait: impl FnOnce(usize) -> Nanos) -> bool {
-        let time_left = clock::nanos(deadline.saturating_duration_since(Instant::now()));
-        time_left > expected_wait(self.attainable_workers.load(Relaxed).max(1))
-    }
-
-    fn expected_plain_wait(&self, workers: usize) -> Nanos {
-        (self.queues.injector.len() as Nanos).saturating_mul(self.ledger.mean_run())
-            / workers as Nanos
+        local.try_accept(now)
     }
 }
 
-impl Pass<'_> {
-    #[inline]
+fn admit_unlimited(shared: &Arc<Shared>) -> Result<Permit<'_>, Denial> {
+    let (now, parent) = (
+        clock::now(),
+        Context::of(shared).filter(|it| it.is_parent()),
+    );
+    let destination = match parent {
+        Some(parent) if parent.local_for(DEFAULT_LANE).is_some() => {
+            parent
+                .local
+                .iter()
+                .for_each(|local| local.meter().accept(now));
+            Destination::Local(parent)
+        }
+        _ => {
+            let mut lanes = shared.lanes();
+            (lanes.admit_unlimited(parent.is_some(), now)).map_err(Denial::Refused)?;
+            Destination::Lanes(Box::new(Decided {
+                shared,
+                lanes,
+                lane: DEFAULT_LANE,
+                admission: Admission::Queue { displaced: None },
+            }))
+        }
+    };
+    Ok(Permit {
+        now,
+        is_unlimited: true,
+        destination,
+    })
+}
+
+/// Has the lanes decide on a task that no budget covers.
+pub(crate) fn admit<'a>(
+    shared: &'a Arc<Shared>,
+    route: Route<'a>,
+    origin: &Origin,
+    patience: Patience,
+) -> Result<Permit<'a>, Denial> {
+    let lane = match route {
+        Route::Pool | Route::InOrder => DEFAULT_LANE,
+        Route::Lane(key) => key.id,
+        Route::Parent(lane) => lane,
+        Route::Unlimited => return admit_unlimited(shared),
+    };
+    let has_parent = Context::of(shared).is_some_and(|context| context.is_parent());
+    let (patience, awaits, mut has_waited) = match patience {
+        Patience::Policy if Context::is_inside(shared) => (Patience::OwnThread, false, false),
+        Patience::Await { has_waited } | Patience::AwaitIfBlocking { has_waited } => {
+            (patience, true, has_waited)
+        }
+        _ => (patience, false, false),
+    };
+    loop {
+        let time_left = |at: Instant| clock::nanos(at.saturating_duration_since(Instant::now()));
+        let request = Request {
+            cost: origin.cost(),
+            time_left: origin.deadline().map(time_left),
+            patience,
+            has_parent,
+        };
+        let (now, mut lanes) = (clock::now(), shared.lanes());
+        let admission = lanes.admit(lane, &request, now);
+        if has_waited {
+            // Only one waiter was woken, and it may leave room unused.
+            lanes.offer_room(lane);
+        }
+        let denial = match admission {
+            Admission::Refuse(refusal) => Denial::Refused(refusal),
+            Admission::Wait(room) => Denial::NoRoom(room),
+            admission => {
+                let decided = Decided {
+                    shared,
+                    lanes,
+                    lane,
+                    admission,
+                };
+                return Ok(Permit {
+                    now,
+                    is_unlimited: false,
+                    destination: Destination::Lanes(Box::new(decided)),
+                });
+            }
+        };
+        drop(lanes);
+        // Revoking leases moves runs to the lanes' queues.
+        shared.announce_lanes();
+        match (denial, origin.deadline()) {
+            (Denial::NoRoom(room), Some(deadline)) if !awaits => _ = room.wait_deadline(deadline),
+            (Denial::NoRoom(room), None) if !awaits => room.wait(),
+            (denial, _) => return Err(denial),
+        }
+        has_waited = true;
+    }
+}
+
+impl Permit<'_> {
+    #[inline(always)]
     pub(crate) fn execute(
         self,
         closure: impl FnOnce() + Send + 'static,
         origin: Origin,
         ambient: Ambient,
     ) {
-        self.give(
-            Job::Call(origin, Closure::new(closure, ambient)),
-            Urgency::Now,
-        );
+        // Two calls, so that the usual closure is built where it is queued.
+        if ambient.is_empty() {
+            self.give(|| Job::Call(Call::new(closure, origin)), Urgency::Now);
+        } else {
+            let call = Call::with_ambient(closure, origin, ambient);
+            self.give(|| Job::Call(call), Urgency::Now);
+        }
     }
 
     /// A future's parent mostly goes on to await it, and a closure's to work beside it.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn spawn<F>(
         self,
         body: F,
@@ -207,27 +229,66 @@ impl Pass<'_> {
     where
         F: Future<Output: Send + 'static> + Send + 'static,
     {
-        let (job, spawned) = cell::spawn(body, can_suspend, origin, ambient);
-        self.give(
-            job,
-            if can_suspend {
-                Urgency::IfStranded
-            } else {
-                Urgency::Now
-            },
-        );
+        let header = Header::new(origin, self.is_unlimited);
+        let (runnable, spawned) = joinable::spawn(body, can_suspend, header, ambient);
+        let if_alone = if can_suspend {
+            Urgency::IfStranded
+        } else {
+            Urgency::Now
+        };
+        self.give(|| Job::Poll(runnable), if_alone);
         spawned
     }
 
-    /// Inlined to spare the run a copy, which would stall on the stores that have just built it.
+    /// Builds the run late to spare it a copy, which would stall on the stores that have just built it.
     #[inline(always)]
-    fn give(self, job: Job, if_alone: Urgency) {
-        let Self { shared, now, way } = self;
-        let run = Run { ready_at: now, job };
-        match way {
-            Way::Plain => shared.push(run, Context::of(shared).as_deref(), if_alone),
-            Way::Lane(lanes, lane, displaced) => shared.push_to_lane(lanes, lane, run, displaced),
-            Way::CallerRuns(ticket) => Context::serve_here(shared, run, Some(*ticket), None),
+    fn give(self, job: impl FnOnce() -> Job, if_alone: Urgency) {
+        let ready_at = self.now;
+        let run = || Run {
+            ready_at,
+            job: job(),
+        };
+        match self.destination {
+            Destination::Local(context) => {
+                let local = context.local.as_ref().expect("only a worker has a budget");
+                let urgency = if local.is_empty() {
+                    if_alone
+                } else {
+                    Urgency::Now
+                };
+                local.push_child(run());
+                context.announce_local(local, urgency);
+            }
+            Destination::Inbox(slot) => slot.push(run()),
+            Destination::Lanes(decided) => decided.give(run()),
+        }
+    }
+}
+
+impl Decided<'_> {
+    #[inline(never)]
+    fn give(self, run: Run) {
+        let Self {
+            shared,
+            mut lanes,
+            lane,
+            admission,
+        } = self;
+        let Admission::Queue { displaced } = admission else {
+            drop(lanes);
+            shared.announce_lanes();
+            let verdict = None;
+            return Context::serve_here(shared, Start { run, lane, verdict });
+        };
+        if run.is_fresh() {
+            lanes.push_fresh(lane, run);
+        } else {
+            lanes.push_woken(lane, run);
+        }
+        drop(lanes);
+        shared.announce_lanes();
+        if let Some(displaced) = displaced {
+            Context::cancel_displaced(shared, displaced);
         }
     }
 }

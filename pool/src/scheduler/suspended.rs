@@ -1,54 +1,82 @@
 //! The futures that have been pending, so that a shutdown can reach them.
+//!
+//! Each worker has a list of its own. A future holds its pool through that list, so neither the
+//! list's lock nor a reference count is shared by all workers.
 
+use std::sync::{Arc, Weak};
 use std::task::Waker;
 
-use crossbeam_utils::CachePadded;
-use parking_lot::Mutex;
 use slab::Slab;
 
-use super::door::{SHARDS, shard};
+use super::Shared;
+use crate::sync::Mutex;
+use crate::task::{FutureOwner, LaneId, Run};
 
 #[derive(Default)]
-struct Shard {
-    wakers: Slab<Waker>,
+pub(super) struct SuspendedLists(Mutex<Registry>);
+
+#[derive(Default)]
+struct Registry {
+    lists: Slab<Weak<SuspendedList>>,
     is_closed: bool,
 }
 
-#[derive(Default)]
-pub(super) struct Suspended([CachePadded<Mutex<Shard>>; SHARDS]);
+/// The futures that were first pending on one thread. It lasts as long as any of them.
+#[repr(align(128))]
+pub(super) struct SuspendedList {
+    shared: Arc<Shared>,
+    key: usize,
+    /// `None` once it is closed.
+    wakers: parking_lot::Mutex<Option<Slab<Waker>>>,
+}
 
-/// A future's place in the list.
-#[derive(Clone, Copy)]
-pub(super) struct Entry(usize);
+impl SuspendedLists {
+    /// Closes the lists and gives up the wakers, to be woken or dropped.
+    pub(super) fn close(&self) -> impl Iterator<Item = Waker> {
+        let mut registry = self.0.lock();
+        registry.is_closed = true;
+        let lists: Vec<_> = registry
+            .lists
+            .iter()
+            .map(|(_, list)| list.clone())
+            .collect();
+        let wakers = lists
+            .into_iter()
+            .filter_map(|list| list.upgrade()?.wakers.lock().take());
+        wakers.flatten().map(|(_, waker)| waker)
+    }
+}
 
-impl Suspended {
-    /// `None` once the list is closed.
-    pub(super) fn insert(&self, waker: &Waker) -> Option<Entry> {
-        let index = shard();
-        let mut shard = self.0[index].lock();
-        (!shard.is_closed).then(|| Entry(shard.wakers.insert(waker.clone()) * SHARDS + index))
+impl SuspendedList {
+    pub(super) fn new(shared: &Arc<Shared>) -> Arc<Self> {
+        let mut registry = shared.suspended.0.lock();
+        Arc::new_cyclic(|list| Self {
+            shared: Arc::clone(shared),
+            key: registry.lists.insert(list.clone()),
+            wakers: parking_lot::Mutex::new((!registry.is_closed).then(Slab::new)),
+        })
     }
 
-    pub(super) fn remove(&self, Entry(place): Entry) {
-        let waker = self.0[place % SHARDS]
-            .lock()
-            .wakers
-            .try_remove(place / SHARDS);
+    /// `None` once the list is closed.
+    pub(super) fn insert(&self, waker: &Waker) -> Option<usize> {
+        Some(self.wakers.lock().as_mut()?.insert(waker.clone()))
+    }
+}
+
+impl FutureOwner for SuspendedList {
+    fn schedule(&self, run: Run, lane: LaneId) {
+        self.shared
+            .change_lanes(|lanes| lanes.push_woken(lane, run));
+    }
+
+    fn release(&self, key: usize) {
+        let waker = self.wakers.lock().as_mut().map(|wakers| wakers.remove(key));
         drop(waker);
     }
+}
 
-    /// Closes the list and gives up the wakers, to be woken or dropped.
-    pub(super) fn close(&self) -> impl Iterator<Item = Waker> {
-        let closed = || Shard {
-            wakers: Slab::new(),
-            is_closed: true,
-        };
-        let shards = self
-            .0
-            .iter()
-            .map(move |shard| std::mem::replace(&mut *shard.lock(), closed()));
-        shards
-            .flat_map(|shard| shard.wakers)
-            .map(|(_, waker)| waker)
+impl Drop for SuspendedList {
+    fn drop(&mut self) {
+        self.shared.suspended.0.lock().lists.remove(self.key);
     }
 }

@@ -1,208 +1,211 @@
-//! A worker's loop: take a run, serve it, and sleep when there is none.
+//! A worker's loop: get a slice of a lane, serve it, and sleep when there is none.
 
 use std::sync::Arc;
 
-use super::crew::Sleeper;
-use super::job::Run;
-use super::queues::Local;
 use super::signals::{Urgency, Wakeups};
+use super::workers::Parker;
 use super::{Context, Shared};
 use crate::clock::{self, Nanos};
+use crate::events;
+use crate::lane::{DEFAULT_LANE, LocalQueue, SLICE_TIME, Slice};
 use crate::stats::Meter;
+use crate::task::{Job, Run};
 
-/// After this much time or this many runs, the next source in turn is asked first.
-const TURN_TIME: Nanos = 50_000;
-const TURN_RUNS: u32 = 61;
+/// A worker looks up from its own runs at every tick: after this time, or this many runs.
+const TICK_TIME: Nanos = 100_000;
+const TICK_RUNS: u32 = 256;
 
-/// Slow workers empty their rings this often, so that a reader finds little to drain.
-const DRAIN_INTERVAL: Nanos = 1_000_000;
+/// How often in a row a future that woke itself is polled again at once, before it is queued.
+const REPOLLS: u32 = 15;
 
-#[derive(Clone, Copy, PartialEq)]
-enum Source {
-    Own,
-    Outside,
-    Lanes,
-    /// Any other worker's deque.
-    Peers,
-    /// Only the deque of a worker that is held up or has retired.
-    Stranded,
-}
-
-const USUAL_ORDER: [Source; 4] = [Source::Own, Source::Outside, Source::Lanes, Source::Peers];
-/// Every source comes first in its turn, so that none is starved by the others.
-const ROTATION: [Source; 4] = [
-    Source::Outside,
-    Source::Lanes,
-    Source::Stranded,
-    Source::Own,
-];
+/// The least time between two batches of quick runs, if the first emptied the lanes. A worker
+/// that kept up with a submitter run by run would slow them both.
+const BATCH_PAUSE: Nanos = 15_000;
 
 struct Worker<'a> {
     context: &'a Context,
     shared: &'a Arc<Shared>,
-    local: &'a Local,
-    next_in_rotation: usize,
-    next_turn_at: Nanos,
-    runs_until_turn: u32,
-    /// Runs of a batch that head its deque. Later ones from outside must not pass them.
-    batch_left: usize,
-    next_drain_at: Nanos,
+    local: &'a LocalQueue,
+    tick_at: Nanos,
+    runs_until_tick: u32,
+    /// It left runs in the lanes when it last took some, so they are no news until `tick_at`.
+    has_seen_backlog: bool,
 }
 
 /// Serves the pool on this thread until the worker retires.
-pub(super) fn work(shared: &Arc<Shared>) {
-    let meter = Arc::new(Meter::new(super::threads::os_id()));
+pub(super) fn work(shared: &Arc<Shared>, thread_id: u32) {
+    let meter = Meter::new(thread_id);
     let key = shared.ledger.enrol(Arc::clone(&meter));
-    let context = &Context::new(shared, Some(Local::new(meter)));
+    let local = shared.lanes().add_worker(meter);
+    let context = &Context::new(shared, Some(local));
     let local = context.local.as_ref().expect("it was just given");
     let mut worker = Worker {
         context,
         shared,
         local,
-        next_in_rotation: 0,
-        next_turn_at: 0,
-        runs_until_turn: 0,
-        batch_left: 0,
-        next_drain_at: 0,
+        tick_at: 0,
+        runs_until_tick: 0,
+        has_seen_backlog: false,
     };
     context.enter(|| worker.serve());
-    // Whatever is left in its deque stays listed, for the others to steal.
+    shared.ledger.drain(local.meter());
+    shared.lanes().remove_worker(local, clock::now());
+    shared.hand_over();
     shared.ledger.retire(key);
 }
 
 impl Worker<'_> {
     fn serve(&mut self) {
         let (context, shared) = (self.context, self.shared);
-        let sleeper = Sleeper::for_this_thread();
-        shared.note_activity();
-        while let Some(run) = shared.next_run(&sleeper, context.must_retire.get(), |has_slept| {
-            self.search(has_slept)
+        let parker = Parker::for_this_thread();
+        self.note_activity();
+        while let Some(slice) = shared.next_work(&parker, context.must_retire.get(), |has_slept| {
+            self.next_slice(has_slept)
         }) {
-            if (context.has_left_lane.take() || context.lane().is_some())
-                && shared.gate.has_startable()
-            {
-                // Ending or starting a lane's run can release others that were never announced.
-                shared.announce(Urgency::Now);
-            }
-            if !self.local.is_quick() {
-                context.now.set(clock::now());
-            }
-            context.serve(run, None);
-            self.serve_borrowed_runs();
-            self.serve_own_quick_runs();
+            self.serve_slice(slice);
         }
     }
 
-    fn serve_borrowed_runs(&self) {
-        let context = self.context;
-        while let Some(last) = context.deferred.take()
-            && let Some((run, ticket)) = self.local.hand.next(last, context.now.get())
-        {
-            context.run.ticket.set(Some(ticket));
-            context.serve(run, None);
-        }
-    }
-
-    /// The same as going round the loop above, with less to do for each run.
-    #[inline(never)]
-    fn serve_own_quick_runs(&mut self) {
-        let (context, crew) = (self.context, &self.shared.signals.crew);
-        let has_other_duties =
-            || context.has_left_lane.get() || context.must_retire.get() || crew.has_surplus();
-        while !self.is_turn_due() && self.local.is_quick() && !has_other_duties() {
-            let Some(run) = self.take_own() else {
-                return;
-            };
-            self.runs_until_turn -= 1;
-            context.serve(run, None);
-        }
-    }
-
-    fn search(&mut self, has_slept: bool) -> Option<Run> {
+    fn next_slice(&self, has_slept: bool) -> Option<Slice> {
+        let (shared, local, last) = (self.shared, self.local, self.context.run.lane.get());
         if has_slept {
-            self.shared.note_activity();
-            self.context.now.set(clock::now());
+            self.note_activity();
         }
-        let run = if self.is_turn_due() {
-            self.take_in_turn()
-        } else {
-            self.runs_until_turn -= 1;
-            None
-        };
-        let run = run.or_else(|| {
-            USUAL_ORDER
-                .into_iter()
-                .find_map(|source| self.take_from(source))
-        });
-        if run.is_none() {
-            self.shared.progress.notify(usize::MAX);
-            self.drain_now_and_then();
+        if last != DEFAULT_LANE {
+            // A lane's statistics look only at the workers that serve it.
+            shared.ledger.drain(local.meter());
         }
-        run
+        let slice = shared.lanes().next_slice(local, clock::now());
+        match &slice {
+            None => shared.shutdown.note_progress(),
+            // A worker that has slept hands over anyway.
+            Some(_) if has_slept => {}
+            Some(slice) if slice.lane == last => shared.announce_lanes(),
+            // Its place in the last lane is free for another worker.
+            Some(_) => shared.hand_over(),
+        }
+        slice
     }
 
-    #[inline]
-    fn is_turn_due(&self) -> bool {
-        self.runs_until_turn == 0 || self.context.now.get() >= self.next_turn_at
-    }
-
-    fn take_in_turn(&mut self) -> Option<Run> {
-        self.runs_until_turn = TURN_RUNS;
-        self.next_turn_at = self.context.now.get() + TURN_TIME;
-        self.drain_now_and_then();
-        (0..ROTATION.len()).find_map(|_| {
-            let source = ROTATION[self.next_in_rotation];
-            self.next_in_rotation = (self.next_in_rotation + 1) % ROTATION.len();
-            self.take_from(source)
-        })
-    }
-
-    #[inline]
-    fn take_own(&mut self) -> Option<Run> {
-        let run = self.local.deque.pop();
-        self.batch_left = if run.is_some() {
-            self.batch_left.saturating_sub(1)
-        } else {
-            0
-        };
-        run
-    }
-
-    fn take_from(&mut self, source: Source) -> Option<Run> {
-        let (queues, local, now) = (&self.shared.queues, self.local, self.context.now.get());
-        let was_empty = local.deque.is_empty();
-        let run = match source {
-            Source::Own => return self.take_own(),
-            Source::Outside if self.batch_left > 0 && !was_empty => return None,
-            Source::Lanes if !self.shared.gate.has_startable() => return None,
-            Source::Lanes => {
-                let now = clock::now();
-                let mut lanes = self.shared.lanes_with_loans_out();
-                let (run, mut ticket) = lanes.pop(now)?;
-                lanes.lend(&mut ticket, &local.hand, now);
-                self.context.now.set(now);
-                self.context.run.ticket.set(Some(ticket));
-                return Some(run);
+    fn serve_slice(&mut self, slice: Slice) {
+        let (context, shared, local) = (self.context, self.shared, self.local);
+        (shared.ledger).set_lane(local.meter(), slice.lane, slice.recorders);
+        context.run.lane.set(slice.lane);
+        context.run.lane_name.replace(slice.lane_name);
+        context.run.released_at.set(slice.released_at);
+        context.run.was_quick.set(false);
+        let length = SLICE_TIME.min(shared.settings.wait_target() / 4);
+        self.has_seen_backlog = shared.queues.has_startable_in_lanes();
+        let may_pause = local.has_batch() && !self.has_seen_backlog;
+        if !local.is_empty() {
+            context.announce_local(local, Urgency::IfStranded);
+        }
+        self.reset_tick(slice.began_at);
+        match slice.first {
+            Some(first) => {
+                context.serve_first(first);
+                self.requeue_yielded();
             }
-            Source::Outside => queues.take_injected(local)?,
-            Source::Peers => queues.steal(local, None)?,
-            Source::Stranded => queues.steal(local, Some(now.saturating_sub(2 * TURN_TIME)))?,
-        };
-        if was_empty {
-            self.batch_left = local.deque.len();
+            // One run at least, or a slice that is over at once would never start any.
+            None => _ = self.serve_next(),
         }
-        if !local.deque.is_empty() {
-            queues.stock.restock(&local.shelf);
-            self.shared.announce_fenced(Urgency::IfStranded);
+        while self.serve_until_tick() && self.tick(slice.began_at + length) {}
+        if may_pause && local.is_empty() {
+            while (slice.began_at..slice.began_at + BATCH_PAUSE).contains(&clock::now()) {
+                std::hint::spin_loop();
+            }
         }
-        Some(run)
     }
 
-    fn drain_now_and_then(&mut self) {
-        let now = self.context.now.get();
-        if now >= self.next_drain_at {
-            self.next_drain_at = now + DRAIN_INTERVAL;
-            self.shared.ledger.try_drain(&self.local.meter);
+    /// False if the slice has ended.
+    #[inline(never)]
+    fn serve_until_tick(&mut self) -> bool {
+        while self.may_go_on() {
+            if self.is_tick_due() {
+                return true;
+            }
+            if !self.serve_next() {
+                break;
+            }
+        }
+        false
+    }
+
+    #[inline(always)]
+    fn serve_next(&mut self) -> bool {
+        let Some(run) = self.local.pop() else {
+            return false;
+        };
+        if run.is_fresh() && !self.local.count_start() {
+            self.context.report_counts();
+        }
+        self.runs_until_tick -= 1;
+        self.context.serve(run, None);
+        self.requeue_yielded();
+        true
+    }
+
+    /// Deals with a future that was woken during the poll that has just ended.
+    #[inline(always)]
+    fn requeue_yielded(&mut self) {
+        let (context, mut repolls) = (self.context, 0);
+        while let Some(runnable) = context.yielded.take() {
+            let ready_at = context.now.get();
+            if repolls == REPOLLS || self.is_tick_due() || !self.may_go_on() {
+                let job = Job::Poll(runnable);
+                return context.push_in_order(self.local, Run { ready_at, job });
+            }
+            (repolls, self.runs_until_tick) = (repolls + 1, self.runs_until_tick - 1);
+            context.poll(runnable, ready_at, None);
+        }
+    }
+
+    /// Sees to it that neither old children nor the lane's queue starve. False ends the slice.
+    #[inline(never)]
+    fn tick(&mut self, slice_ends_at: Nanos) -> bool {
+        let (shared, local, now) = (self.shared, self.local, self.context.now.get());
+        if local.is_empty() {
+            return false;
+        }
+        if now >= self.tick_at {
+            local.promote_oldest_child();
+            self.context.announce_local(local, Urgency::IfStranded);
+            self.reset_tick(now);
+            self.has_seen_backlog = false;
+        }
+        self.runs_until_tick = TICK_RUNS;
+        if now >= slice_ends_at {
+            return false;
+        }
+        if self.has_seen_backlog || local.has_batch() || !shared.queues.has_startable_in_lanes() {
+            return true;
+        }
+        let goes_on = shared.lanes().top_up(local, now);
+        self.has_seen_backlog = shared.queues.has_startable_in_lanes();
+        goes_on
+    }
+
+    fn reset_tick(&mut self, now: Nanos) {
+        (self.tick_at, self.runs_until_tick) = (now + TICK_TIME, TICK_RUNS);
+    }
+
+    #[inline(always)]
+    fn is_tick_due(&self) -> bool {
+        self.runs_until_tick == 0 || self.context.now.get() >= self.tick_at
+    }
+
+    /// Without a lease, the lanes decide on every run.
+    #[inline(always)]
+    fn may_go_on(&self) -> bool {
+        self.local.has_lease()
+            && !self.context.must_retire.get()
+            && !self.shared.signals.workers.has_surplus()
+    }
+
+    /// Only someone who listens for stuck tasks pays for the controller's timer.
+    fn note_activity(&self) {
+        if events::are_warnings_wanted() && self.shared.signals.activity.raise() {
+            self.shared.wake_controller();
         }
     }
 }

@@ -1,6 +1,6 @@
 //! Closures that borrow from the caller's stack. See [`Pool::scope`].
 
-mod roster;
+mod registry;
 
 use std::fmt;
 use std::marker::PhantomData;
@@ -9,7 +9,7 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 
-use self::roster::{Id, Roster, Work};
+use self::registry::{Id, Registry, Work};
 use crate::unwind::{self, Payload};
 use crate::{JoinError, Pool};
 
@@ -47,12 +47,12 @@ impl Pool {
     {
         let scope = Scope {
             pool: self.clone(),
-            roster: Arc::default(),
+            registry: Arc::default(),
             lifetimes: PhantomData,
         };
         let result = unwind::catch(|| body(&scope));
-        scope.roster.finish_all(self.shared().is_own_thread());
-        match (result, scope.roster.take_panic()) {
+        scope.registry.finish_all(self.is_own_thread());
+        match (result, scope.registry.take_panic()) {
             (Ok(value), None) => value,
             (Ok(value), Some(payload)) => {
                 drop(value);
@@ -78,7 +78,7 @@ impl Pool {
 /// ```
 pub struct Scope<'scope, 'env: 'scope> {
     pool: Pool,
-    roster: Arc<Roster>,
+    registry: Arc<Registry>,
     /// Both are invariant, so that `'scope` cannot shrink to fit a borrow that ends too soon.
     lifetimes: PhantomData<(&'scope mut &'scope (), &'env mut &'env ())>,
 }
@@ -93,7 +93,7 @@ impl<'scope> Scope<'scope, '_> {
     {
         let slot = Arc::new(Slot {
             result: Mutex::new(None),
-            roster: &self.roster,
+            registry: &self.registry,
         });
         let filled = Arc::clone(&slot);
         let work: Work<'scope> = Box::new(move || {
@@ -103,7 +103,7 @@ impl<'scope> Scope<'scope, '_> {
             has_panicked
         });
         // SAFETY: Only the lifetime changes, so what must hold is that `work` is gone before `'scope`
-        // ends. It goes into the roster, never to the pool, and leaves the roster only to be called.
+        // ends. It goes into the registry, never to the pool, and leaves the registry only to be called.
         // It is listed until that call has returned or unwound, by which time it has dropped all
         // that it held. `Pool::scope` catches the body's panic and then waits, without unwinding,
         // until nothing is listed. Nothing can be added after that: `&'scope Scope` cannot outlive
@@ -111,8 +111,8 @@ impl<'scope> Scope<'scope, '_> {
         // whether, when or where the pool runs, drops or leaks that task.
         #[allow(unsafe_code)]
         let work = unsafe { std::mem::transmute::<Work<'scope>, Work<'static>>(work) };
-        let (id, errand) = self.roster.enlist(work);
-        self.pool.spawn_blocking(move || errand.run());
+        let (id, task) = self.registry.register(work);
+        self.pool.spawn_blocking(move || task.run());
         ScopedJoinHandle {
             id,
             slot,
@@ -151,8 +151,8 @@ impl<T> ScopedJoinHandle<'_, T> {
     /// If it panicked. The scope then leaves that panic to the caller.
     pub fn join(self) -> Result<T, JoinError> {
         self.slot
-            .roster
-            .finish(self.id, self.pool.shared().is_own_thread());
+            .registry
+            .finish(self.id, self.pool.is_own_thread());
         let result = self.slot.result.lock().take();
         result
             .expect("a closure that has ended has left its result")
@@ -161,7 +161,7 @@ impl<T> ScopedJoinHandle<'_, T> {
 
     /// Whether the result is there, so that joining would not block.
     pub fn is_finished(&self) -> bool {
-        self.slot.roster.has_ended(self.id)
+        self.slot.registry.has_ended(self.id)
     }
 }
 
@@ -176,13 +176,13 @@ impl<T> fmt::Debug for ScopedJoinHandle<'_, T> {
 /// Where a closure leaves its result. A panic that nobody takes from here goes to the scope.
 struct Slot<'scope, T> {
     result: Mutex<Option<Result<T, Payload>>>,
-    roster: &'scope Roster,
+    registry: &'scope Registry,
 }
 
 impl<T> Drop for Slot<'_, T> {
     fn drop(&mut self) {
         if let Some(Err(payload)) = self.result.get_mut().take() {
-            self.roster.note_panic(payload);
+            self.registry.note_panic(payload);
         }
     }
 }

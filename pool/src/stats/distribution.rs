@@ -10,6 +10,8 @@ use crate::clock::{self, Nanos};
 /// About 39 hours. Longer times count as this in quantiles, and in full in the mean.
 const LONGEST: Nanos = (1 << 47) - 1;
 
+const FINEST: Nanos = 16;
+
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum Precision {
     /// 1%, or 16 ns if that is more.
@@ -40,7 +42,7 @@ pub struct Distribution {
 impl Distribution {
     pub(crate) fn new(precision: Precision) -> Self {
         let (unit, digits) = match precision {
-            Precision::Fine => (16, 2),
+            Precision::Fine => (FINEST, 2),
             Precision::Coarse => (1024, 1),
         };
         let mut histogram =
@@ -69,10 +71,6 @@ impl Distribution {
             .expect("it grows to fit");
         self.sum += other.sum;
         self.max = self.max.max(other.max);
-    }
-
-    pub(crate) fn wrapping_sum(&self) -> Nanos {
-        self.sum as Nanos
     }
 
     /// What was recorded after `earlier`; nothing, if that is not an earlier state of this one.
@@ -137,6 +135,49 @@ impl Distribution {
     }
 }
 
+/// A distribution that mostly gets very short times, for which a histogram's update would be a
+/// large share of the cost. It counts those in a table first.
+#[derive(Clone)]
+pub(super) struct BufferedDistribution {
+    distribution: Distribution,
+    short: Box<[u64; 64]>,
+}
+
+impl BufferedDistribution {
+    pub(super) fn new(precision: Precision) -> Self {
+        Self {
+            distribution: Distribution::new(precision),
+            short: Box::new([0; _]),
+        }
+    }
+
+    #[inline]
+    pub(super) fn record(&mut self, time: Nanos) {
+        let index = usize::try_from(time / FINEST).ok();
+        let Some(count) = index.and_then(|index| self.short.get_mut(index)) else {
+            return self.distribution.record(time);
+        };
+        *count += 1;
+        self.distribution.sum += u128::from(time);
+        self.distribution.max = self.distribution.max.max(time);
+    }
+
+    pub(super) fn add(&mut self, other: &Self) {
+        self.distribution.add(&other.distribution);
+        *self.short = std::array::from_fn(|index| self.short[index] + other.short[index]);
+    }
+
+    pub(super) fn finish(mut self) -> Distribution {
+        for (index, count) in (0..).zip(*self.short).filter(|&(_, count)| count > 0) {
+            let histogram = &mut self.distribution.histogram;
+            histogram
+                .record_n(index * FINEST, count)
+                .expect("it grows to fit");
+        }
+        self.distribution
+    }
+}
+
 impl fmt::Display for Distribution {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let (median, p99) = (self.quantile(0.5), self.quantile(0.99));
@@ -178,6 +219,27 @@ mod tests {
                 );
             }
             assert_eq!(distribution.mean(), Duration::from_micros(500_500));
+        }
+    }
+
+    #[test]
+    fn buffering_short_times_changes_no_figure() {
+        let rng = &mut fastrand::Rng::with_seed(1);
+        for precision in [Precision::Fine, Precision::Coarse] {
+            let mut plain = Distribution::new(precision);
+            let mut halves = [(); 2].map(|()| BufferedDistribution::new(precision));
+            for time in (0..2_000).map(|_| rng.u64(..3_000)) {
+                plain.record(time);
+                halves[time as usize % 2].record(time);
+            }
+            let [mut buffered, other] = halves;
+            buffered.add(&other);
+            let Distribution {
+                histogram,
+                sum,
+                max,
+            } = buffered.finish();
+            assert!((histogram, sum, max) == (plain.histogram, plain.sum, plain.max));
         }
     }
 

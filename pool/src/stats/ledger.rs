@@ -1,7 +1,6 @@
-//! A pool's statistics: every worker's meter, and the one set of histograms that they drain into.
+//! A pool's statistics: every worker's meter, and the histograms that they drain into.
 
 use std::sync::Arc;
-use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 
 use crossbeam_utils::CachePadded;
@@ -10,20 +9,17 @@ use slab::Slab;
 use super::distribution::Precision;
 use super::meter::CurrentRun;
 use super::recorder::Recorder;
-use super::ring::Fill;
+use super::ring::Ring;
 use super::totals::ByReason;
-use super::{Meter, Moments, RunCounts, Totals};
+use super::{Meter, Moments, Recorders, RunCounts, Totals};
 use crate::clock::{self, Nanos};
 use crate::sync::Mutex;
-use crate::task::{Reason, Sample};
+use crate::task::{LaneId, Reason, Sample};
 
 pub(crate) struct Ledger {
-    /// Locked before `books`, never after. Serving workers do not take it.
+    /// Serving workers do not take it.
     meters: Mutex<Meters>,
-    books: CachePadded<parking_lot::Mutex<Books>>,
-    mean_run: AtomicU64,
-    rejected: Mutex<ByReason>,
-    turned_away: AtomicU64,
+    recorders: CachePadded<Recorders>,
 }
 
 #[derive(Default)]
@@ -33,24 +29,26 @@ struct Meters {
     retired_accepted: Moments,
 }
 
-struct Books {
-    recorder: Recorder,
-    /// The count and total time of the runs that `mean_run` has forgotten.
-    forgotten: (u64, Nanos),
+/// What is counted where tasks are admitted. Workers count their tasks' children themselves.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Admissions {
+    pub accepted: Moments,
+    rejected: ByReason,
+    /// Tasks refused or shed that more workers could have served.
+    pub turned_away: u64,
+}
+
+impl Admissions {
+    pub(crate) fn reject(&mut self, reason: Reason) {
+        self.rejected.add(reason);
+    }
 }
 
 impl Ledger {
     pub(crate) fn new() -> Self {
-        let books = Books {
-            recorder: Recorder::new(Precision::Fine),
-            forgotten: (0, 0),
-        };
         Self {
-            meters: Mutex::new(Meters::default()),
-            books: CachePadded::new(parking_lot::Mutex::new(books)),
-            mean_run: AtomicU64::new(0),
-            rejected: Mutex::default(),
-            turned_away: AtomicU64::new(0),
+            meters: Mutex::default(),
+            recorders: CachePadded::new(Recorders::new(Precision::Fine)),
         }
     }
 
@@ -62,66 +60,50 @@ impl Ledger {
     pub(crate) fn retire(&self, key: usize) {
         let mut meters = self.meters.lock();
         let meter = meters.live.remove(key);
-        meter.ring.drain_into(&mut self.books.lock().recorder);
+        self.drain(&meter);
         meters.retired_runs += meter.run_counts();
         meters.retired_accepted += meter.accepted();
     }
 
-    /// Recorder a sample of the worker that owns `meter`.
+    /// Records a sample of the worker that owns `meter`.
     #[inline(always)]
-    pub(crate) fn record(&self, meter: &Meter, sample: Sample) {
-        match meter.ring.push(&sample) {
-            Fill::Low => {}
-            Fill::High => self.try_drain(meter),
-            Fill::Full => self.drain(meter, &mut self.books.lock()),
+    pub(crate) fn record(&self, meter: &Meter, sample: &Sample) {
+        if meter.ring.push(sample) {
+            self.drain_then(meter, Ring::rewind);
         }
     }
 
-    /// Recorder a sample from a thread that is not a worker.
+    /// Records a sample from a thread that is not a worker.
     #[inline(never)]
     pub(crate) fn record_directly(&self, sample: Sample) {
-        self.books.lock().recorder.add(&sample);
+        self.recorders.add_sample(&sample);
     }
 
-    #[inline(never)]
-    pub(crate) fn try_drain(&self, meter: &Meter) {
-        if let Some(mut books) = self.books.try_lock() {
-            self.drain(meter, &mut books);
+    /// Moves a worker's samples to the pool's histograms, and to its lane's.
+    pub(crate) fn drain(&self, meter: &Meter) {
+        if !meter.ring.is_empty() {
+            self.drain_then(meter, |_| ());
         }
     }
 
     #[inline(never)]
-    fn drain(&self, meter: &Meter, books: &mut Books) {
-        /// The mean keeps at least this many runs and this much time in mind, and at most twice.
-        const MEMORY: (u64, Nanos) = (32, 50_000_000);
+    fn drain_then(&self, meter: &Meter, then: fn(&Ring)) {
+        let (lane, thread) = (meter.lane_recorders.lock(), meter.thread_id as usize);
+        meter.ring.drain(|words| {
+            let words = || words.iter().map(|word| word.load(Relaxed));
+            self.recorders.add(words(), thread);
+            lane.iter().for_each(|lane| lane.add(words(), thread));
+        });
+        then(&meter.ring);
+    }
 
-        meter.ring.drain_into(&mut books.recorder);
-        let (all, forgotten) = (books.recorder.runs(), &mut books.forgotten);
-        let count = all.0 - forgotten.0;
-        let time = all.1.wrapping_sub(forgotten.1);
-        self.mean_run
-            .store(time.checked_div(count).unwrap_or(0), Relaxed);
-        if count > 2 * MEMORY.0 && time > 2 * MEMORY.1 {
-            *forgotten = (forgotten.0 + count / 2, forgotten.1.wrapping_add(time / 2));
+    /// The worker's next runs are this lane's. A lane with no recorders has only the pool's figures.
+    pub(crate) fn set_lane(&self, meter: &Meter, lane: LaneId, recorders: Option<Arc<Recorders>>) {
+        if recorders.is_some() || meter.lane.load(Relaxed) != lane {
+            self.drain(meter);
+            meter.lane.store(lane, Relaxed);
+            *meter.lane_recorders.lock() = recorders;
         }
-    }
-
-    /// The mean length of recent runs; zero until there are some.
-    pub(crate) fn mean_run(&self) -> Nanos {
-        self.mean_run.load(Relaxed)
-    }
-
-    pub(crate) fn reject(&self, reason: Reason) {
-        self.rejected.lock().add(reason);
-    }
-
-    /// Counts a task that more workers could have served.
-    pub(crate) fn turn_away(&self) {
-        self.turned_away.fetch_add(1, Relaxed);
-    }
-
-    pub(crate) fn turned_away(&self) -> u64 {
-        self.turned_away.load(Relaxed)
     }
 
     pub(crate) fn run_counts(&self) -> RunCounts {
@@ -129,54 +111,40 @@ impl Ledger {
     }
 
     pub(crate) fn current_runs(&self) -> Vec<CurrentRun> {
-        self.meters
-            .lock()
-            .live
-            .iter()
-            .filter_map(|(_, meter)| meter.current_run())
-            .collect()
+        let meters = self.meters.lock();
+        meters.iter().filter_map(Meter::current_run).collect()
     }
 
-    /// The runs in progress that started before a moment, in one lane or in any.
-    pub(crate) fn count_runs(&self, started_before: Nanos, lane: Option<usize>) -> usize {
-        self.meters
-            .lock()
-            .live
-            .iter()
-            .filter(|(_, meter)| meter.is_in_run(started_before, lane))
-            .count()
+    /// The runs in progress that started before a moment.
+    pub(crate) fn count_runs(&self, started_before: Nanos) -> usize {
+        let meters = self.meters.lock();
+        let is_older = |meter: &&Meter| meter.is_in_run(started_before);
+        meters.iter().filter(is_older).count()
     }
 
     /// Tasks accepted and not done with. Zero means that at some moment in the call there were none,
     /// because ends are read before acceptances, and a task is accepted before it ends.
-    pub(crate) fn unfinished(&self, accepted_from_outside: impl FnOnce() -> Moments) -> u64 {
+    pub(crate) fn unfinished(&self, admissions: impl FnOnce() -> Admissions) -> u64 {
         let meters = self.meters.lock();
         let ended = self.read_records(&meters, Recorder::tasks_ended);
-        let handing_over = meters
-            .live
-            .iter()
-            .filter(|(_, meter)| meter.is_polling())
-            .count();
-        (meters.accepted().count + accepted_from_outside().count - ended).max(handing_over as u64)
+        let handing_over = meters.iter().filter(|meter| meter.is_polling()).count();
+        (meters.accepted().count + admissions().accepted.count - ended).max(handing_over as u64)
     }
 
     /// Everything so far, the runs in progress, and the time that both are true of.
-    pub(crate) fn totals(
-        &self,
-        accepted_from_outside: impl FnOnce() -> Moments,
-    ) -> (Totals, usize, Nanos) {
+    pub(crate) fn totals(&self, admissions: impl FnOnce() -> Admissions) -> (Totals, usize, Nanos) {
         let meters = self.meters.lock();
         let recorder = self.read_records(&meters, Recorder::clone);
-        let mut accepted = meters.accepted();
-        accepted += accepted_from_outside();
+        let (mut accepted, admissions) = (meters.accepted(), admissions());
+        accepted += admissions.accepted;
         let runs = meters.run_counts();
         let now = clock::now();
         let records = recorder.into_records();
         let totals = Totals {
             accepted: accepted.count,
-            rejected: *self.rejected.lock(),
+            rejected: admissions.rejected,
             runs_over_target: runs.over_target,
-            turned_away: self.turned_away(),
+            turned_away: admissions.turned_away,
             task_time: Totals::task_time(accepted, &records, now),
             busy_time: runs.finished_time + runs.running.age(now),
             records,
@@ -185,32 +153,25 @@ impl Ledger {
     }
 
     fn read_records<T>(&self, meters: &Meters, read: impl FnOnce(&Recorder) -> T) -> T {
-        // The lock is let go between steps, so that no worker waits for more than one of them.
-        for (_, meter) in meters
-            .live
-            .iter()
-            .filter(|(_, meter)| !meter.ring.is_empty())
-        {
-            self.drain(meter, &mut self.books.lock());
-        }
-        read(&self.books.lock().recorder)
+        meters.iter().for_each(|meter| self.drain(meter));
+        self.recorders.read(read)
     }
 }
 
 impl Meters {
+    fn iter(&self) -> impl Iterator<Item = &Meter> {
+        self.live.iter().map(|(_, meter)| &**meter)
+    }
+
     fn accepted(&self) -> Moments {
         let mut sum = self.retired_accepted;
-        self.live
-            .iter()
-            .for_each(|(_, meter)| sum += meter.accepted());
+        self.iter().for_each(|meter| sum += meter.accepted());
         sum
     }
 
     fn run_counts(&self) -> RunCounts {
         let mut sum = self.retired_runs;
-        self.live
-            .iter()
-            .for_each(|(_, meter)| sum += meter.run_counts());
+        self.iter().for_each(|meter| sum += meter.run_counts());
         sum
     }
 }

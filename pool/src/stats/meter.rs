@@ -7,12 +7,12 @@ use std::sync::Arc;
 use crossbeam_utils::atomic::AtomicCell;
 use parking_lot::Mutex;
 
-use super::Moments;
 use super::ring::Ring;
+use super::{Moments, Recorders};
 use crate::clock::Nanos;
 use crate::sync::Ordering::{Acquire, Relaxed, Release};
 use crate::sync::{self, AtomicBool, AtomicU64, AtomicUsize, fence};
-use crate::task::Origin;
+use crate::task::{LaneId, Origin};
 
 /// Workers' runs, summed. The figures are read one by one, so they may be a run apart.
 #[derive(Clone, Copy, Debug, Default)]
@@ -39,7 +39,7 @@ impl AddAssign for RunCounts {
 pub(crate) struct CurrentRun {
     pub started_at: Nanos,
     pub location: &'static Location<'static>,
-    pub lane: usize,
+    pub lane: LaneId,
     pub name: Option<Arc<str>>,
     pub thread_id: u32,
 }
@@ -49,8 +49,6 @@ pub(crate) struct CurrentRun {
 pub(crate) struct Meter {
     /// Zero between runs.
     started_at: AtomicU64,
-    /// When it last began a run.
-    active_at: AtomicU64,
     /// Outlasts the run: until the handle has resolved, or the unwanted output has been dropped.
     is_polling: AtomicBool,
     finished: AtomicU64,
@@ -58,21 +56,24 @@ pub(crate) struct Meter {
     wait_time: WideCounter,
     over_target: AtomicU64,
     location: AtomicCell<Option<&'static Location<'static>>>,
-    lane: AtomicUsize,
+    pub(super) lane: AtomicUsize,
     name: Mutex<Option<Arc<str>>>,
     /// Twice the count, and odd while `accepted_at` is being changed.
     accepted: AtomicU64,
     accepted_at: WideCounter,
-    thread_id: u32,
+    pub(super) thread_id: u32,
+    /// Locked to drain the ring. It holds the recorders of the lane whose samples are in it.
+    pub(super) lane_recorders: Mutex<Option<Arc<Recorders>>>,
     pub(super) ring: Ring,
 }
 
 impl Meter {
-    pub(crate) fn new(thread_id: u32) -> Self {
-        Self {
-            thread_id,
-            ..Self::default()
-        }
+    /// Out of line, so that its size is not in the worker's stack frame for life.
+    #[inline(never)]
+    pub(crate) fn new(thread_id: u32) -> Arc<Self> {
+        let mut meter = Arc::<Self>::default();
+        Arc::get_mut(&mut meter).expect("it is new").thread_id = thread_id;
+        meter
     }
 
     /// Counts a task that this worker's run spawned.
@@ -85,36 +86,32 @@ impl Meter {
         self.accepted.store(sequence + 2, Release);
     }
 
-    #[inline]
-    pub(crate) fn begin_run(
-        &self,
-        now: Nanos,
-        wait: Nanos,
-        is_late: bool,
-        origin: &Origin,
-        lane: usize,
-    ) {
+    #[inline(always)]
+    pub(crate) fn begin_run(&self, now: Nanos, wait: Nanos, is_late: bool, origin: &Origin) {
         self.wait_time.add(wait);
         add(&self.over_target, is_late.into());
         self.location.store(Some(origin.location));
-        self.lane.store(lane, Relaxed);
         if let Some(name) = origin.name() {
-            *self.name.lock() = Some(Arc::clone(name));
+            self.set_name(Some(name));
         }
-        self.active_at.store(now, Relaxed);
         self.started_at.store(now, Release);
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn end_run(&self, time: Nanos, origin: &Origin) {
         self.started_at.store(0, Relaxed);
         if origin.name().is_some() {
-            *self.name.lock() = None;
+            self.set_name(None);
         }
         self.finished_time
             .store(self.finished_time.load(Relaxed) + time, Release);
         self.finished
             .store(self.finished.load(Relaxed) + 1, Release);
+    }
+
+    #[inline(never)]
+    fn set_name(&self, name: Option<&Arc<str>>) {
+        *self.name.lock() = name.cloned();
     }
 
     #[inline]
@@ -126,16 +123,11 @@ impl Meter {
         self.is_polling.load(Acquire)
     }
 
-    pub(crate) fn has_begun_nothing_since(&self, since: Nanos) -> bool {
-        self.active_at.load(Relaxed) <= since
-    }
-
-    pub(super) fn is_in_run(&self, started_before: Nanos, lane: Option<usize>) -> bool {
+    pub(crate) fn is_in_run(&self, started_before: Nanos) -> bool {
         (1..started_before).contains(&self.started_at.load(Acquire))
-            && lane.is_none_or(|lane| lane == self.lane.load(Relaxed))
     }
 
-    pub(super) fn accepted(&self) -> Moments {
+    pub(crate) fn accepted(&self) -> Moments {
         loop {
             let sequence = self.accepted.load(Acquire);
             let sum = self.accepted_at.get();
@@ -150,7 +142,7 @@ impl Meter {
         }
     }
 
-    pub(super) fn run_counts(&self) -> RunCounts {
+    pub(crate) fn run_counts(&self) -> RunCounts {
         // In this order a run that is just ending may be missed, but is never counted twice.
         let finished = self.finished.load(Acquire);
         let finished_time = self.finished_time.load(Acquire).into();

@@ -13,10 +13,12 @@
 //! ```
 
 mod distribution;
+mod encoding;
 mod lane_ledger;
 mod ledger;
 mod meter;
 mod recorder;
+mod recorders;
 mod records;
 mod ring;
 mod snapshot;
@@ -26,8 +28,9 @@ mod window;
 pub use crate::task::{Outcome, RunningTask, TaskReport};
 pub use distribution::Distribution;
 pub(crate) use lane_ledger::LaneLedger;
-pub(crate) use ledger::Ledger;
+pub(crate) use ledger::{Admissions, Ledger};
 pub(crate) use meter::{Meter, RunCounts};
+pub(crate) use recorders::Recorders;
 pub use snapshot::Stats;
 pub(crate) use snapshot::{Gauges, Size};
 pub(crate) use totals::{Moments, Totals};

@@ -1,16 +1,18 @@
 //! Adds samples up with as few histogram updates as will do.
 
-use super::distribution::{Distribution, Precision};
+use super::distribution::{BufferedDistribution, Distribution, Precision};
 use super::records::Records;
 use crate::clock::Nanos;
-use crate::task::{Outcome, RunTimes, Sample, TaskTimes};
+use crate::task::{Outcome, RunTimes, TaskTimes};
 
 /// Most tasks complete in their only run, whose times are then the task's too. Those are recorded
 /// once, and added to both the runs' and the tasks' histograms when read.
 #[derive(Clone)]
 pub(super) struct Recorder {
     only_run_wait: Distribution,
-    only_run_time: Distribution,
+    only_run_time: BufferedDistribution,
+    other_run_wait: BufferedDistribution,
+    other_run_time: BufferedDistribution,
     records: Records,
 }
 
@@ -18,19 +20,10 @@ impl Recorder {
     pub(super) fn new(precision: Precision) -> Self {
         Self {
             only_run_wait: Distribution::new(precision),
-            only_run_time: Distribution::new(precision),
+            only_run_time: BufferedDistribution::new(precision),
+            other_run_wait: BufferedDistribution::new(precision),
+            other_run_time: BufferedDistribution::new(precision),
             records: Records::new(precision),
-        }
-    }
-
-    #[inline]
-    pub(super) fn add(&mut self, sample: &Sample) {
-        match sample.as_whole_task() {
-            Some((run, ended_at)) => self.add_whole_task(run, ended_at),
-            None => {
-                sample.run.inspect(|&run| self.add_run(run));
-                sample.task.inspect(|task| self.add_task(task));
-            }
         }
     }
 
@@ -45,8 +38,8 @@ impl Recorder {
 
     #[inline]
     pub(super) fn add_run(&mut self, run: RunTimes) {
-        self.records.run_wait.record(run.wait);
-        self.records.run_time.record(run.time);
+        self.other_run_wait.record(run.wait);
+        self.other_run_time.record(run.time);
     }
 
     pub(super) fn add_task(&mut self, task: &TaskTimes) {
@@ -68,21 +61,22 @@ impl Recorder {
         self.records.ended.count
     }
 
-    /// The runs so far, and their total time, which wraps.
-    pub(super) fn runs(&self) -> (u64, Nanos) {
-        let (only, other) = (&self.only_run_time, &self.records.run_time);
-        (
-            only.count() + other.count(),
-            only.wrapping_sum().wrapping_add(other.wrapping_sum()),
-        )
+    pub(super) fn merge(&mut self, other: &Self) {
+        self.only_run_wait.add(&other.only_run_wait);
+        self.only_run_time.add(&other.only_run_time);
+        self.other_run_wait.add(&other.other_run_wait);
+        self.other_run_time.add(&other.other_run_time);
+        self.records.merge(&other.records);
     }
 
     pub(super) fn into_records(self) -> Records {
-        let mut records = self.records;
+        let (mut records, only_run_time) = (self.records, self.only_run_time.finish());
+        records.run_wait = self.other_run_wait.finish();
+        records.run_time = self.other_run_time.finish();
         records.run_wait.add(&self.only_run_wait);
         records.queue_wait.add(&self.only_run_wait);
-        records.run_time.add(&self.only_run_time);
-        records.service_time.add(&self.only_run_time);
+        records.run_time.add(&only_run_time);
+        records.service_time.add(&only_run_time);
         records
     }
 }

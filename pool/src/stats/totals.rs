@@ -50,6 +50,10 @@ impl ByReason {
         self.0[reason as usize] += 1;
     }
 
+    pub(crate) fn merge(&mut self, other: &Self) {
+        self.0 = std::array::from_fn(|index| self.0[index] + other.0[index]);
+    }
+
     pub(crate) fn get(&self, reason: Reason) -> u64 {
         self.0[reason as usize]
     }
@@ -80,10 +84,6 @@ pub(crate) struct Totals {
 }
 
 impl Totals {
-    pub(crate) fn add_turned_away(&mut self, tasks: u64) {
-        self.turned_away += tasks;
-    }
-
     pub(crate) fn tasks_ended(&self) -> u64 {
         self.records.ended.count
     }

@@ -1,41 +1,83 @@
 //! What follows a task from its submitter: the tokio runtime and the tracing span.
 
-/// Empty, and free, unless a feature asks for something.
-pub(crate) struct Ambient {
+#[cfg(feature = "tokio")]
+use tokio::runtime::Handle;
+
+/// At most two words, and nothing unless a feature asks. Only a span is worth an allocation.
+pub(crate) enum Ambient {
+    Empty,
     #[cfg(feature = "tokio")]
-    runtime: Option<tokio::runtime::Handle>,
+    Runtime(Handle),
+    /// The second part is never a span.
     #[cfg(feature = "tracing")]
-    span: tracing::Span,
+    Span(Box<(tracing::Span, Ambient)>),
 }
 
 impl Ambient {
     #[inline]
     pub(crate) fn capture() -> Self {
-        Self {
-            #[cfg(feature = "tokio")]
-            runtime: tokio::runtime::Handle::try_current().ok(),
-            #[cfg(feature = "tracing")]
-            span: tracing::Span::current(),
+        #[cfg(feature = "tokio")]
+        let runtime = Handle::try_current().map_or(Self::Empty, Self::Runtime);
+        #[cfg(not(feature = "tokio"))]
+        let runtime = Self::Empty;
+        #[cfg(feature = "tracing")]
+        if tracing::level_filters::LevelFilter::current() > tracing::level_filters::LevelFilter::OFF
+        {
+            return runtime.with_current_span();
         }
+        runtime
+    }
+
+    #[cfg(feature = "tracing")]
+    fn with_current_span(self) -> Self {
+        let span = tracing::Span::current();
+        if span.is_disabled() {
+            self
+        } else {
+            Self::Span(Box::new((span, self)))
+        }
+    }
+
+    #[inline]
+    pub(crate) fn is_empty(&self) -> bool {
+        matches!(self, Self::Empty)
     }
 
     /// Takes what the task's output needs. The span stays, so that it ends with the task.
     #[inline]
     pub(crate) fn take_runtime(&mut self) -> Self {
-        Self {
-            #[cfg(feature = "tokio")]
-            runtime: self.runtime.take(),
+        match self {
             #[cfg(feature = "tracing")]
-            span: tracing::Span::none(),
+            Self::Span(both) => std::mem::replace(&mut both.1, Self::Empty),
+            _ => std::mem::replace(self, Self::Empty),
         }
     }
 
     #[inline]
     pub(crate) fn enter<T>(&self, code: impl FnOnce() -> T) -> T {
-        #[cfg(feature = "tokio")]
-        let _runtime = self.runtime.as_ref().map(tokio::runtime::Handle::enter);
-        #[cfg(feature = "tracing")]
-        let _span = self.span.enter();
-        code()
+        match self {
+            Self::Empty => code(),
+            #[cfg(any(feature = "tokio", feature = "tracing"))]
+            _ => {
+                #[cfg(feature = "tokio")]
+                let _runtime = self.runtime().map(Handle::enter);
+                #[cfg(feature = "tracing")]
+                let _span = match self {
+                    Self::Span(both) => Some(both.0.enter()),
+                    _ => None,
+                };
+                code()
+            }
+        }
+    }
+
+    #[cfg(feature = "tokio")]
+    fn runtime(&self) -> Option<&Handle> {
+        match self {
+            Self::Empty => None,
+            Self::Runtime(runtime) => Some(runtime),
+            #[cfg(feature = "tracing")]
+            Self::Span(both) => both.1.runtime(),
+        }
     }
 }

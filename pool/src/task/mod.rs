@@ -6,6 +6,7 @@ mod origin;
 mod output;
 mod reason;
 mod report;
+mod run;
 mod timing;
 
 pub(crate) use ambient::Ambient;
@@ -15,4 +16,5 @@ pub(crate) use origin::{Label, Options, Origin};
 pub(crate) use output::Output;
 pub use reason::Reason;
 pub use report::{Outcome, RunningTask, TaskReport};
+pub(crate) use run::{Call, FutureOwner, Header, Job, LaneId, Run, Suspension};
 pub(crate) use timing::{Progress, RunTimes, Sample, SavedProgress, TaskTimes};

@@ -44,6 +44,12 @@ impl Origin {
             .is_some_and(|deadline| deadline <= Instant::now())
     }
 
+    /// Whether admitting it takes more than one unit of a budget.
+    #[inline]
+    pub(crate) fn needs_own_check(&self) -> bool {
+        self.options.is_some() && (self.deadline().is_some() || self.cost() != 1)
+    }
+
     pub(crate) fn cost(&self) -> u64 {
         self.options
             .as_ref()

@@ -5,7 +5,8 @@ use crate::unwind;
 
 /// If nobody does, it is dropped as the task was: in its runtime, and unable to unwind.
 pub(crate) struct Output<T> {
-    result: Option<Result<T, JoinError>>,
+    /// The error is boxed, because its room would be in every task.
+    result: Option<Result<T, Box<JoinError>>>,
     ambient: Ambient,
 }
 
@@ -13,13 +14,14 @@ impl<T> Output<T> {
     #[inline]
     pub(crate) fn new(result: Result<T, JoinError>, ambient: Ambient) -> Self {
         Self {
-            result: Some(result),
+            result: Some(result.map_err(Box::new)),
             ambient,
         }
     }
 
     pub(crate) fn into_result(mut self) -> Result<T, JoinError> {
-        self.result.take().expect("the result is taken only here")
+        let result = self.result.take().expect("the result is taken only here");
+        result.map_err(|error| *error)
     }
 }
 

@@ -18,6 +18,17 @@ pub enum Outcome {
     Cancelled(Reason),
 }
 
+impl Outcome {
+    /// Whether the task was lost because it waited too long.
+    #[inline]
+    pub(crate) fn is_too_late(self) -> bool {
+        matches!(
+            self,
+            Self::Cancelled(Reason::Deadline | Reason::StandingQueue)
+        )
+    }
+}
+
 /// One task's timings, as [`Builder::on_task_end`](crate::Builder::on_task_end) gets them.
 #[derive(Clone, Debug)]
 pub struct TaskReport {

@@ -1,6 +1,8 @@
 //! No wake-up is lost, and no task is stranded or starved.
 
 use std::cell::Cell;
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Mutex, mpsc};
 use std::thread;
 
@@ -9,8 +11,7 @@ use littlepool::Pool;
 
 use crate::support::*;
 
-/// A pool on the plain path, and one whose tasks all pass through the lanes.
-fn on_both_paths(workers: usize, test: impl Fn(Pool)) {
+fn with_and_without_a_bound(workers: usize, test: impl Fn(Pool)) {
     test(fixed(workers));
     test(
         fixed_builder(workers)
@@ -51,7 +52,7 @@ fn a_task_that_arrives_as_a_worker_retires_is_run() {
 
 #[test]
 fn a_task_that_blocks_until_its_child_signals_finishes() {
-    on_both_paths(2, |pool| {
+    with_and_without_a_bound(2, |pool| {
         for _ in 0..10 {
             let parent = pool.spawn_blocking(|| {
                 let signals = Count::default();
@@ -68,7 +69,7 @@ fn a_task_that_blocks_until_its_child_signals_finishes() {
 
 #[test]
 fn a_task_that_blocks_until_a_future_that_it_woke_signals_finishes() {
-    on_both_paths(2, |pool| {
+    with_and_without_a_bound(2, |pool| {
         for round in 0..10 {
             let ((wake, woken), signals) = (oneshot::channel::<()>(), Count::default());
             let signal = signals.adder();
@@ -117,7 +118,7 @@ fn a_run_kept_by_a_blocked_worker_is_taken_by_one_that_is_never_idle() {
 
 #[test]
 fn tasks_resizing_and_statistics_carry_on_beside_a_worker_that_is_blocked_for_good() {
-    on_both_paths(2, |pool| {
+    with_and_without_a_bound(2, |pool| {
         let _blockers = Blockers::start(&pool.spawner(), 1);
         for workers in [2, 5, 2] {
             pool.resize(workers..=workers).unwrap();
@@ -139,7 +140,7 @@ fn a_pool_grows_to_its_maximum_when_its_workers_are_blocked() {
 
 #[test]
 fn a_future_that_yields_for_ever_does_not_starve_a_closure() {
-    on_both_paths(1, |pool| {
+    with_and_without_a_bound(1, |pool| {
         let polls = Count::default();
         let poll = polls.adder();
         let _busy = pool
@@ -167,7 +168,7 @@ fn tasks_that_respawn_themselves_do_not_starve_one_from_outside() {
             littlepool::spawn_blocking(move || respawn(ended, stop));
         }
     }
-    on_both_paths(2, |pool| {
+    with_and_without_a_bound(2, |pool| {
         let (ended, stop) = (Count::default(), Count::default());
         for (ended, stop) in vec![(ended.clone(), stop.clone()); 2] {
             pool.execute(move || respawn(ended, stop)).unwrap();
@@ -184,7 +185,7 @@ fn tasks_that_respawn_themselves_do_not_starve_one_from_outside() {
 
 #[test]
 fn tasks_from_outside_start_in_the_order_that_they_came() {
-    on_both_paths(1, |pool| {
+    with_and_without_a_bound(1, |pool| {
         let (order, blockers) = (Log::new(), Blockers::start(&pool.spawner(), 1));
         (0..5_000).for_each(|number| pool.execute(order.noter(number)).unwrap());
         drop(blockers);
@@ -219,4 +220,60 @@ fn no_other_task_runs_on_the_stack_of_one_that_joins() {
             .collect::<Vec<_>>(),
         [true; 4]
     );
+}
+
+#[test]
+fn a_tree_holds_a_small_part_of_its_widest_level() {
+    static WAITING: AtomicU64 = AtomicU64::new(1);
+    static PEAK: AtomicU64 = AtomicU64::new(0);
+    fn branch(depth: u32) {
+        PEAK.fetch_max(WAITING.fetch_sub(1, Relaxed), Relaxed);
+        for depth in [depth.checked_sub(1); 2].into_iter().flatten() {
+            WAITING.fetch_add(1, Relaxed);
+            littlepool::spawn(async move { branch(depth) });
+        }
+    }
+    let pool = fixed(1);
+    pool.spawn(async { branch(16) });
+    settled(&pool);
+    assert!(
+        PEAK.load(Relaxed) < (1 << 16) / 4,
+        "{PEAK:?} waited at once"
+    );
+}
+
+#[test]
+fn children_that_respawn_themselves_do_not_starve_an_older_one() {
+    fn respawn(stop: Count) {
+        if stop.get() == 0 {
+            littlepool::spawn(async move { respawn(stop) });
+        }
+    }
+    let pool = fixed(1);
+    pool.spawn(async {
+        let stop = Count::default();
+        littlepool::spawn_blocking(stop.adder());
+        respawn(stop);
+    });
+    settled(&pool);
+}
+
+#[test]
+fn children_are_accepted_and_started_without_a_shared_lock() {
+    const CHILDREN: u64 = 200;
+    let pool = fixed(1);
+    let lane = pool.lane("limited").max_running(1);
+    let lane = lane.max_in_flight(10_000, littlepool::Overflow::Reject);
+    for spawner in [pool.spawner(), lane.build().unwrap().spawner()] {
+        let parent = spawner.spawn(async {
+            let before = littlepool::unstable::shared_locks_taken();
+            for _ in 0..CHILDREN {
+                littlepool::spawn(async {}).await.unwrap();
+            }
+            littlepool::unstable::shared_locks_taken() - before
+        });
+        // Each stall of a busy machine ends a slice, which takes a few.
+        let locks = finish(parent).unwrap();
+        assert!(locks < CHILDREN / 2, "{locks} locks");
+    }
 }

@@ -179,3 +179,25 @@ fn a_wake_up_after_the_pools_end_does_not_run_a_destructor_on_the_wakers_stack()
         drops.reach(1);
     }
 }
+
+#[test]
+fn a_destructor_that_hangs_in_a_cancellation_does_not_stop_the_pools_timer() {
+    let pool = fixed(1);
+    let (entered, release) = (Count::default(), Count::default());
+    let (enter, released) = (entered.adder(), release.clone());
+    let hangs = OnDrop::new(move || {
+        enter();
+        released.reach(1);
+    });
+    let (inside, released) = (pool.clone(), release.clone());
+    pool.spawn_blocking(move || {
+        inside.spawn_blocking(move || drop(hangs));
+        // Nobody waits for this timeout, so the pool itself must cancel the child.
+        inside.shutdown_timeout(ms(1));
+        released.reach(1);
+    });
+    entered.reach(1);
+    let report = in_background(move || pool.shutdown_timeout(ms(1)))();
+    assert_eq!(report.still_running().len(), 1);
+    release.add();
+}

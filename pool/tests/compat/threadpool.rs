@@ -125,3 +125,18 @@ fn each_of_many_joiners_sees_its_own_job_done_and_measured() {
     });
     assert_eq!(pool.pool().stats().completed(), 400);
 }
+
+#[test]
+fn jobs_that_a_job_queues_keep_their_order() {
+    let (pool, (sender, order)) = (
+        littlepool::compat::threadpool::ThreadPool::new(1),
+        std::sync::mpsc::channel(),
+    );
+    let inside = pool.clone();
+    pool.execute(move || {
+        for (number, sender) in vec![sender; 100].into_iter().enumerate() {
+            inside.execute(move || sender.send(number).unwrap());
+        }
+    });
+    assert!(order.into_iter().eq(0..100));
+}

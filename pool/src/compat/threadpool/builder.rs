@@ -2,7 +2,7 @@ use std::num::NonZero;
 use std::thread;
 
 use super::ThreadPool;
-use crate::{Overflow, Pool};
+use crate::Pool;
 
 /// The settings of a [`ThreadPool`].
 ///
@@ -66,10 +66,8 @@ impl Builder {
                     .filter(|name| !name.is_empty())
                     .unwrap_or("threadpool"),
             )
-            .workers(threads..=threads)
-            // Any bound sends all tasks through one queue, which starts them strictly in order.
-            .queue_capacity(usize::MAX, Overflow::Block);
-        builder.worker_name = Some(self.thread_name.clone());
+            .workers(threads..=threads);
+        builder.threads.worker_name = Some(self.thread_name.clone());
         if let Some(size) = self.thread_stack_size {
             builder = builder.stack_size(size);
         }

@@ -94,7 +94,9 @@ impl ThreadPool {
         F: FnOnce() + Send + 'static,
     {
         let tally = Tally::queue(&self.state);
-        if let Err(rejected) = self.pool.execute(move || tally.run(job)) {
+        // A job that another job queues keeps its place in line, as in `threadpool`.
+        let task = crate::TaskBuilder::new(self.pool.shared(), crate::scheduler::Route::InOrder);
+        if let Err(rejected) = task.execute(move || tally.run(job)) {
             panic!("{rejected}");
         }
     }
@@ -111,7 +113,7 @@ impl ThreadPool {
 
     /// The most jobs that may run at once.
     pub fn max_count(&self) -> usize {
-        *self.pool.shared().settings().workers.end()
+        *self.pool.shared().settings.get().workers.end()
     }
 
     /// The jobs that have panicked.
@@ -141,7 +143,7 @@ impl ThreadPool {
     /// Blocks until no job is left. Threads that are waiting return together, even if the first to
     /// return queues more.
     pub fn join(&self) {
-        if self.pool.shared().is_own_thread() {
+        if self.pool.is_own_thread() {
             return;
         }
         let mut idle = pin!(self.pool.wait_idle_async());

@@ -1,81 +1,56 @@
 //! A task that can be joined: the user's future, wrapped so that it is timed and cannot unwind.
 
 use std::pin::Pin;
-use std::sync::atomic::AtomicBool;
-use std::sync::atomic::Ordering::{Acquire, Release};
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 use std::task::{self, Poll, Waker};
 
-use async_task::{Runnable, ScheduleInfo, Task, WithInfo};
+use async_task::{Runnable, Task, WithInfo};
 
-use super::job::Job;
-use super::suspended::Entry;
-use super::{Context, Shared};
-use crate::lane::LaneId;
-use crate::task::{Ambient, JoinError, Origin, Outcome, Output, Reason, SavedProgress};
+use super::suspended::SuspendedList;
+use super::{Context, enqueue};
+use crate::task::{Ambient, Header, JoinError, Outcome, Output, Reason, SavedProgress, Suspension};
 use crate::unwind;
 
-pub(super) struct Header {
-    pub origin: Origin,
-    is_aborted: AtomicBool,
-    /// Set at the first `Pending`, before any wake-up can be scheduled. Most tasks end sooner, and
-    /// never touch the pool's reference count. Boxed, because a task of up to 120 bytes is much
-    /// cheaper for glibc to free from another thread.
-    home: OnceLock<Box<Home>>,
-}
-
-pub(super) struct Home {
-    pub shared: Arc<Shared>,
-    pub lane: Option<LaneId>,
-    progress: SavedProgress,
-    entry: Option<Entry>,
-}
-
-impl Header {
+impl Context {
     #[inline]
-    fn suspend(&self, context: &Context, waker: &Waker) {
-        let home = self.home.get_or_init(|| {
-            let shared = Arc::clone(&context.shared);
-            let entry = shared.suspended.insert(waker);
-            Box::new(Home {
-                shared,
-                lane: context.lane(),
-                progress: SavedProgress::new(context.run.ready_at.get()),
-                entry,
-            })
-        });
+    fn suspend(&self, header: &Header, waker: &Waker) {
+        if header.suspension.get().is_none() {
+            self.suspend_for_the_first_time(header, waker);
+        }
         // An abort or a timed shutdown may have come since this run's verdict. If the task was still
         // marked as scheduled then, or not yet listed, it has missed their wake-up.
-        if self.is_aborted.load(Acquire) || context.shared.is_cancelling() {
+        if header.is_aborted() || self.shared.shutdown.is_cancelling() {
             waker.wake_by_ref();
         }
-        context.end_run(&self.origin, Some(&home.progress), None);
+        self.end_pending_poll(header);
+    }
+
+    fn suspend_for_the_first_time(&self, header: &Header, waker: &Waker) {
+        let list = self
+            .suspended
+            .get_or_init(|| SuspendedList::new(&self.shared));
+        header.suspension.get_or_init(|| {
+            Box::new(Suspension {
+                owner: Arc::<SuspendedList>::clone(list),
+                key: list.insert(waker),
+                pool: self.shared.address(),
+                lane: self.run.lane.get(),
+                progress: SavedProgress::new(self.run.ready_at.get()),
+            })
+        });
     }
 
     #[inline]
-    fn end(&self, context: &Context, outcome: Outcome) {
-        let home = self.home.get();
-        if let Some(entry) = home.and_then(|home| home.entry) {
-            context.shared.suspended.remove(entry);
+    fn end_task(&self, header: &Header, outcome: Outcome) {
+        if let Some(Suspension {
+            owner,
+            key: Some(key),
+            ..
+        }) = header.suspension.get()
+        {
+            owner.release(*key);
         }
-        context.end_run(&self.origin, home.map(|home| &home.progress), Some(outcome));
-    }
-
-    #[inline]
-    pub(super) fn verdict(&self) -> Option<Reason> {
-        if self.is_aborted.load(Acquire) {
-            Some(Reason::Aborted)
-        } else {
-            (self.origin.options.is_some() && self.home.get().is_none() && self.origin.is_overdue())
-                .then_some(Reason::Deadline)
-        }
-    }
-
-    #[inline]
-    pub(super) fn home(&self) -> &Home {
-        self.home
-            .get()
-            .expect("only a future that has been pending is woken")
+        self.end_poll(header, outcome);
     }
 }
 
@@ -89,9 +64,7 @@ pub(crate) struct Spawned<T> {
 
 impl<T> Spawned<T> {
     pub(crate) fn abort(&self) {
-        self.task
-            .iter()
-            .for_each(|task| task.metadata().is_aborted.store(true, Release));
+        self.task.iter().for_each(|task| task.metadata().abort());
         self.waker.iter().for_each(Waker::wake_by_ref);
     }
 
@@ -142,38 +115,27 @@ impl<F: FnOnce() -> T, T> Future for Blocking<F> {
 pub(super) fn spawn<F>(
     body: F,
     can_suspend: bool,
-    origin: Origin,
+    header: Header,
     ambient: Ambient,
-) -> (Job, Spawned<F::Output>)
+) -> (Runnable<Header>, Spawned<F::Output>)
 where
     F: Future<Output: Send + 'static> + Send + 'static,
 {
-    let builder = async_task::Builder::new().metadata(Header {
-        origin,
-        is_aborted: AtomicBool::new(false),
-        home: OnceLock::new(),
-    });
+    let builder = async_task::Builder::new().metadata(header);
     let track = |header| Tracked {
         body: Some(body),
         header,
         ambient,
     };
-    let schedule = WithInfo(|runnable: Runnable<Header>, info: ScheduleInfo| {
-        Shared::wake(runnable, info.woken_while_running)
-    });
+    let schedule = WithInfo(enqueue::wake);
     // SAFETY: The body and its output are `Send + 'static` by the bounds above, and so are the
     // header, the rest of `Tracked`, and `schedule`, which captures nothing. The only borrow is of
     // the header, which shares the task's allocation and is dropped after the future. It does not
     // escape: the output does not hold it.
     let (runnable, task) = unsafe { builder.spawn_unchecked(track, schedule) };
     let waker = can_suspend.then(|| runnable.waker());
-    (
-        Job::Poll(runnable),
-        Spawned {
-            task: Some(task),
-            waker,
-        },
-    )
+    let task = Some(task);
+    (runnable, Spawned { task, waker })
 }
 
 pin_project_lite::pin_project! {
@@ -191,8 +153,8 @@ pin_project_lite::pin_project! {
             let mut this = this.project();
             if this.body.is_some() {
                 unwind::contain(|| this.ambient.enter(|| this.body.set(None)));
-                if this.header.home.get().is_some() {
-                    this.header.end(&Context::serving(), Outcome::Cancelled(Reason::Shutdown));
+                if this.header.suspension.get().is_some() {
+                    Context::serving().end_task(this.header, Outcome::Cancelled(Reason::Shutdown));
                 }
             }
         }
@@ -218,7 +180,7 @@ impl<F: Future> Future for Tracked<'_, F> {
                     Ok(Poll::Ready(value)) => Ok(value),
                     Err(payload) => Err(JoinError::panicked(payload)),
                     Ok(Poll::Pending) => {
-                        this.header.suspend(&context, cx.waker());
+                        context.suspend(this.header, cx.waker());
                         return Poll::Pending;
                     }
                 }
@@ -231,7 +193,7 @@ impl<F: Future> Future for Tracked<'_, F> {
             Err(error) if error.is_panic() => Outcome::Panicked,
             Err(error) => Outcome::Cancelled(error.reason()),
         };
-        this.header.end(&context, outcome);
+        context.end_task(this.header, outcome);
         Poll::Ready(Output::new(result, this.ambient.take_runtime()))
     }
 }

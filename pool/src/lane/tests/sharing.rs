@@ -2,28 +2,14 @@
 
 use std::time::Duration;
 
-use super::fair::PATIENCE;
-use super::seats::TURN;
-use super::*;
+use super::{add_workers, number_of, run};
 use crate::admission::RateLimit;
-use crate::task::{Outcome, Progress};
+use crate::clock::Nanos;
+use crate::lane::active::TURN;
+use crate::lane::fair::PATIENCE;
+use crate::lane::*;
 
 const MS: Nanos = 1_000_000;
-
-struct Task {
-    ready_at: Nanos,
-    length: Nanos,
-}
-
-impl Queued for Task {
-    fn ready_at(&self) -> Nanos {
-        self.ready_at
-    }
-
-    fn start_cost(&self) -> Option<u64> {
-        Some(1)
-    }
-}
 
 #[derive(Clone, Default)]
 struct Client {
@@ -34,10 +20,11 @@ struct Client {
 }
 
 struct Bench {
-    lanes: Lanes<Task>,
+    lanes: Lanes,
     clients: Vec<Client>,
-    workers: usize,
-    running: Vec<(Nanos, Task, Ticket)>,
+    workers: Vec<LocalQueue>,
+    /// The end, the length and the lane of each worker's run.
+    running: Vec<Option<(Nanos, Nanos, LaneId)>>,
     now: Nanos,
     rng: fastrand::Rng,
 }
@@ -45,11 +32,12 @@ struct Bench {
 impl Bench {
     fn new(workers: usize, seed: u64) -> Self {
         let (clients, rng) = (vec![Client::default()], fastrand::Rng::with_seed(seed));
+        let (mut lanes, _) = Lanes::new();
         Self {
-            lanes: Lanes::new(),
+            workers: add_workers(&mut lanes, workers),
+            lanes,
             clients,
-            workers,
-            running: Vec::new(),
+            running: vec![None; workers],
             now: 1,
             rng,
         }
@@ -79,18 +67,9 @@ impl Bench {
     }
 
     fn submit(&mut self, id: LaneId, length: Nanos) {
-        assert!(matches!(
-            self.lanes.admit(id, 1, Patience::None, self.now),
-            Admission::Queue { displaced: None }
-        ));
-        self.lanes.push_fresh(
-            id,
-            Task {
-                ready_at: self.now,
-                length,
-            },
-            self.now,
-        );
+        let admission = self.lanes.admit(id, &Request::plain(), self.now);
+        assert!(matches!(admission, Admission::Queue { displaced: None }));
+        self.lanes.push_fresh(id, run(self.now, length));
     }
 
     /// Runs for a time, and calls `watch` whenever the workers have taken what they can.
@@ -100,42 +79,30 @@ impl Bench {
             for id in 0..self.clients.len() {
                 while let Some(mean) = self.clients[id]
                     .floods_with
-                    .filter(|_| self.lanes.lanes[id].queued() <= self.workers)
+                    .filter(|_| self.lanes.lanes[id].queued() <= self.workers.len())
                 {
                     let length = self.rng.u64(mean / 2..mean * 3 / 2);
                     self.submit(id, length);
                 }
             }
-            while self.running.len() < self.workers
-                && let Some((task, ticket)) = self.lanes.pop(self.now)
-            {
-                let client = &mut self.clients[ticket.lane];
-                client.longest_wait = client.longest_wait.max(self.now - task.ready_at);
-                self.running.push((self.now + task.length, task, ticket));
+            for (local, running) in self.workers.iter().zip(&mut self.running) {
+                if running.is_none()
+                    && let Some(slice) = self.lanes.next_slice(local, self.now)
+                {
+                    let (run, client) = (slice.first.unwrap().run, &mut self.clients[slice.lane]);
+                    client.longest_wait = client.longest_wait.max(self.now - run.ready_at);
+                    *running = Some((self.now + number_of(&run), number_of(&run), slice.lane));
+                }
             }
             watch(self);
-            let next_end = self.running.iter().map(|run| run.0).min();
-            self.now = [next_end, self.lanes.release_due(self.now)]
-                .into_iter()
-                .flatten()
+            let ends = self.running.iter().flatten().map(|run| run.0);
+            self.now = ends
+                .chain(self.lanes.release_due(self.now))
                 .fold(end, Nanos::min);
-            for (_, task, ticket) in self.running.extract_if(.., |run| run.0 <= self.now) {
-                self.clients[ticket.lane].served += task.length;
-                let sample = Progress::new(task.ready_at).add(
-                    0,
-                    Some(task.length),
-                    Some(Outcome::Completed),
-                    self.now,
-                );
-                self.lanes.finish(
-                    ticket,
-                    &Ending {
-                        sample,
-                        was_late: false,
-                        reported_failure: false,
-                    },
-                    self.now,
-                );
+            for running in &mut self.running {
+                if let Some((_, length, id)) = running.take_if(|run| run.0 <= self.now) {
+                    self.clients[id].served += length;
+                }
             }
         }
     }
@@ -153,7 +120,7 @@ impl Bench {
             .lanes
             .lanes
             .iter()
-            .map(|(_, lane)| lane.running)
+            .map(|(_, lane)| lane.workers.len())
             .filter(|&runs| runs > 0)
             .collect();
         counts.sort_unstable_by(|a, b| b.cmp(a));
@@ -313,29 +280,40 @@ fn a_pools_pace_is_held_and_shared_and_is_no_backlog() {
         1,
     );
     let ids = [(); 2].map(|()| bench.flooder(1.0, MS));
-    bench.run(1_000 * MS, |bench| {
-        assert_eq!(bench.lanes.startable(bench.now), 0)
-    });
+    bench.run(1_000 * MS, |bench| assert_eq!(bench.lanes.startable, 0));
     assert_near(bench.shares(10_000 * MS, ids)[0], 0.5);
-    let started = bench.lanes.accepted().count - bench.lanes.queued() as u64;
+    let started = bench.lanes.admissions.accepted.count - bench.lanes.queued as u64;
     assert!((1_099..=1_102).contains(&started), "{started}");
 }
 
 #[test]
-fn idle_lanes_are_not_in_the_contest() {
+fn many_more_lanes_than_are_compared_get_their_shares() {
+    for workers in [3, 64] {
+        let mut bench = Bench::new(workers, 7);
+        let ids: [_; 40] = std::array::from_fn(|nth| {
+            bench.flooder(1.0 + (nth % 2) as f64, (1 + nth as u64 % 5) * MS)
+        });
+        bench.run(300 * MS, |_| ());
+        for (nth, share) in bench
+            .shares(30_000 * MS / workers as u64, ids)
+            .into_iter()
+            .enumerate()
+        {
+            let expected = (1 + nth % 2) as f64 / 60.0;
+            assert!(
+                (share / expected - 1.0).abs() < 0.1,
+                "{share} is not {expected}"
+            );
+        }
+    }
+}
+
+#[test]
+fn idle_lanes_wait_for_no_worker_and_have_no_statistics() {
     let mut bench = Bench::new(1, 7);
-    let ids: Vec<_> = (0..10_000)
-        .map(|_| bench.lane(LaneSettings::default(), None))
-        .collect();
+    let ids = [(); 10_000].map(|()| bench.lane(LaneSettings::default(), None));
     bench.submit(ids[5_000], MS);
-    assert_eq!(
-        bench.lanes.contest.contenders().collect::<Vec<_>>(),
-        [ids[5_000]]
-    );
-    assert!(
-        ids.iter()
-            .filter(|&&id| bench.lanes.lanes[id].ledger.is_some())
-            .count()
-            == 1
-    );
+    let Lanes { fair, lanes, .. } = &bench.lanes;
+    let is_busy = |&id: &LaneId| fair.is_waiting(id) || lanes[id].ledger.is_some();
+    assert!(ids.into_iter().filter(is_busy).eq([ids[5_000]]));
 }

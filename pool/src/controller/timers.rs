@@ -5,23 +5,24 @@ use std::time::Duration;
 
 use crate::clock::{self, Nanos};
 use crate::events;
-use crate::scheduler::{PoolSettings, Shared, Wakeups};
+use crate::scheduler::offload::{UserCode, offload};
+use crate::scheduler::{PoolSettings, Shared, Wakeups, observe, shutdown};
 use crate::task::Reason;
 
 /// How long a pool with no worker tries to start one before it cancels its queued tasks.
 const LONGEST_OUTAGE: Nanos = 5_000_000_000;
 
 #[derive(Default)]
-pub(super) struct Chores {
+pub(super) struct Timers {
     watch_at: Option<Nanos>,
     stuck_check_at: Option<Nanos>,
     stuck_checked_at: Nanos,
     failure_seen: Nanos,
 }
 
-impl Chores {
+impl Timers {
     /// Does what is due, and says when something next is.
-    pub(super) fn tend(
+    pub(super) fn run_due(
         &mut self,
         shared: &Arc<Shared>,
         settings: &PoolSettings,
@@ -30,32 +31,37 @@ impl Chores {
         self.keep_watch(shared, settings.wait_target, now);
         self.report_stuck_tasks(shared, settings.stuck_after, now);
         self.give_up_without_workers(shared);
-        let paced_at = shared.tend_lanes(now);
+        let paced_at = shared.change_lanes(|lanes| {
+            lanes.sweep(now);
+            lanes.release_due(now)
+        });
         [
             self.watch_at,
             self.stuck_check_at,
             paced_at,
-            shared.pass_timeouts(now),
+            shutdown::pass_timeouts(shared, now),
         ]
         .into_iter()
         .flatten()
         .min()
     }
 
-    /// When to try again to start a worker, after a failure. The end of an attempt rings.
+    /// When to try again to start a worker, after a failure. The end of an attempt notifies.
     pub(super) fn next_retry(&self, shared: &Shared) -> Option<Nanos> {
-        let count = shared.signals.crew.headcount();
+        let count = shared.signals.workers.count();
         let is_short = count.starting == 0 && count.ready < count.target && !count.is_winding_down;
         shared
-            .outage()
+            .threads
+            .starts()
+            .outage
             .filter(|_| is_short)
             .map(|outage| outage.retry_at)
     }
 
-    /// The thread is leaving, so whoever raises a flag next must ring.
+    /// The thread is leaving, so whoever raises a flag next must notify.
     pub(super) fn stop(&mut self, shared: &Shared) {
         // With no worker left there is nobody to watch.
-        for flag in [&shared.signals.watch, &shared.activity] {
+        for flag in [&shared.signals.watch, &shared.signals.activity] {
             flag.lower(|| false);
         }
         (self.watch_at, self.stuck_check_at) = (None, None);
@@ -73,33 +79,41 @@ impl Chores {
 
     /// Reports each stuck run once: at the first check after it passes the threshold.
     fn report_stuck_tasks(&mut self, shared: &Arc<Shared>, stuck_after: Duration, now: Nanos) {
-        if !shared.activity.is_up() || self.stuck_check_at.is_some_and(|at| at > now) {
+        if !shared.signals.activity.is_up() || self.stuck_check_at.is_some_and(|at| at > now) {
             return;
         }
         let since_last = Duration::from_nanos(
             now.saturating_sub(std::mem::replace(&mut self.stuck_checked_at, now)),
         );
-        let tasks = shared.running_tasks(now);
-        let newly_stuck = tasks
-            .iter()
-            .filter(|task| task.is_stuck() && task.age().saturating_sub(since_last) <= stuck_after);
-        newly_stuck.for_each(|task| events::task_stuck(&shared.name, task));
+        let mut tasks = observe::running_tasks(shared, now);
+        tasks
+            .retain(|task| task.is_stuck() && task.age().saturating_sub(since_last) <= stuck_after);
+        if !tasks.is_empty() {
+            offload(shared, UserCode::Subscriber, move |shared| {
+                tasks
+                    .iter()
+                    .for_each(|task| events::task_stuck(&shared.name, task));
+            });
+        }
         let stays_up = shared
+            .signals
             .activity
-            .fade(|| shared.signals.crew.is_anyone_awake());
+            .fade(|| shared.signals.workers.is_anyone_awake());
         let period = (clock::nanos(stuck_after) / 2).clamp(10_000_000, 5_000_000_000);
         self.stuck_check_at = stays_up.then_some(now + period);
     }
 
     fn give_up_without_workers(&mut self, shared: &Arc<Shared>) {
-        let Some(outage) = shared.outage() else {
+        let Some(outage) = shared.threads.starts().outage else {
             return;
         };
         let is_news =
             std::mem::replace(&mut self.failure_seen, outage.last_failure) != outage.last_failure;
         let has_lasted = outage.last_failure.saturating_sub(outage.since) >= LONGEST_OUTAGE;
-        if is_news && has_lasted && shared.signals.crew.headcount().ready == 0 {
-            shared.cancel_queued(Reason::NoWorker);
+        if is_news && has_lasted && shared.signals.workers.count().ready == 0 {
+            offload(shared, UserCode::Destructors, |shared| {
+                shutdown::cancel_queued(shared, Reason::NoWorker)
+            });
         }
     }
 }

@@ -17,7 +17,7 @@ pub(super) type Work<'a> = Box<dyn FnOnce() -> bool + Send + 'a>;
 
 /// No user's code runs under its lock, and none of its methods unwinds: the scope's safety needs that.
 #[derive(Default)]
-pub(super) struct Roster {
+pub(super) struct Registry {
     state: Mutex<State>,
     changed: Condvar,
 }
@@ -40,8 +40,8 @@ struct Unstarted {
     ambient: Ambient,
 }
 
-impl Roster {
-    pub(super) fn enlist(self: &Arc<Self>, work: Work<'static>) -> (Id, Errand) {
+impl Registry {
+    pub(super) fn register(self: &Arc<Self>, work: Work<'static>) -> (Id, ScopeTask) {
         let unstarted = Unstarted {
             work,
             ambient: Ambient::capture(),
@@ -54,8 +54,8 @@ impl Roster {
         });
         (
             id,
-            Errand {
-                roster: Arc::clone(self),
+            ScopeTask {
+                registry: Arc::clone(self),
                 id,
             },
         )
@@ -112,7 +112,7 @@ impl Roster {
         match next {
             Some((id, Unstarted { work, ambient })) => MutexGuard::unlocked(state, || {
                 self.call(move || ambient.enter(work));
-                self.strike_off(id);
+                self.mark_ended(id);
             }),
             None => {
                 unwind::contain(|| _ = Context::current().inspect(|context| context.will_block()));
@@ -131,7 +131,7 @@ impl Roster {
         })
     }
 
-    fn strike_off(&self, id: Id) {
+    fn mark_ended(&self, id: Id) {
         self.change(|state| state.unfinished.remove(&id));
     }
 
@@ -147,46 +147,46 @@ impl Roster {
 
 /// What the pool is given in place of a closure. Dropped without being run, it returns the closure
 /// to the waiters.
-pub(super) struct Errand {
-    roster: Arc<Roster>,
+pub(super) struct ScopeTask {
+    registry: Arc<Registry>,
     id: Id,
 }
 
-impl Errand {
+impl ScopeTask {
     /// Runs the closure, unless a waiter has taken it.
-    pub(super) fn run(self) -> Option<Receipt> {
-        let Unstarted { work, ambient } = self.roster.state.lock().queued.remove(&self.id)?;
-        let receipt = Receipt {
-            roster: Arc::clone(&self.roster),
+    pub(super) fn run(self) -> Option<EndGuard> {
+        let Unstarted { work, ambient } = self.registry.state.lock().queued.remove(&self.id)?;
+        let guard = EndGuard {
+            registry: Arc::clone(&self.registry),
             id: self.id,
         };
-        let has_panicked = self.roster.call(move || {
+        let has_panicked = self.registry.call(move || {
             let _already_entered_by_the_pool = ambient;
             work()
         });
         if has_panicked {
             // The real payload stays with the scope. This one makes the task count as panicked.
-            resume_unwind(Box::new(receipt));
+            resume_unwind(Box::new(guard));
         }
-        Some(receipt)
+        Some(guard)
     }
 }
 
-impl Drop for Errand {
+impl Drop for ScopeTask {
     fn drop(&mut self) {
-        self.roster
+        self.registry
             .change(|state| state.returned.extend(state.queued.remove_entry(&self.id)));
     }
 }
 
 /// Ends a closure when dropped. As its task's output, that is once the task is in the statistics.
-pub(super) struct Receipt {
-    roster: Arc<Roster>,
+pub(super) struct EndGuard {
+    registry: Arc<Registry>,
     id: Id,
 }
 
-impl Drop for Receipt {
+impl Drop for EndGuard {
     fn drop(&mut self) {
-        self.roster.strike_off(self.id);
+        self.registry.mark_ended(self.id);
     }
 }

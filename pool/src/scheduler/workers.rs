@@ -15,12 +15,12 @@ const SEARCH: u8 = 1;
 const RETIRE: u8 = 2;
 
 /// The means to wake one worker.
-pub(crate) struct Sleeper {
+pub(crate) struct Parker {
     signal: AtomicU8,
     thread: Thread,
 }
 
-impl Sleeper {
+impl Parker {
     pub(super) fn for_this_thread() -> Arc<Self> {
         Arc::new(Self {
             signal: AtomicU8::new(ASLEEP),
@@ -46,7 +46,7 @@ impl Sleeper {
 
 /// Who will see work that has just been queued.
 #[derive(PartialEq)]
-pub(super) enum Cover {
+pub(super) enum Available {
     /// A searcher, who looks at every queue again when it stops searching.
     Searcher,
     Sleeper,
@@ -54,7 +54,7 @@ pub(super) enum Cover {
 }
 
 #[derive(Clone, Debug)]
-pub(crate) struct Headcount {
+pub(crate) struct WorkerCount {
     /// Workers that can serve, asleep or not.
     pub ready: usize,
     pub starting: usize,
@@ -67,7 +67,7 @@ pub(crate) struct Headcount {
     counted_at: Nanos,
 }
 
-impl Headcount {
+impl WorkerCount {
     /// The lifetimes of all workers up to `now`, summed.
     pub(crate) fn worker_time(&self, now: Nanos) -> u128 {
         self.worker_time + self.ready as u128 * u128::from(now.saturating_sub(self.counted_at))
@@ -79,31 +79,31 @@ impl Headcount {
     }
 }
 
-struct Roster {
+struct State {
     /// The latest to sleep is the first to wake, so the surplus stays at the front and retires.
-    sleepers: VecDeque<Arc<Sleeper>>,
-    count: Headcount,
+    sleepers: VecDeque<Arc<Parker>>,
+    count: WorkerCount,
     peak_awake: usize,
 }
 
-impl Roster {
+impl State {
     fn awake(&self) -> usize {
         self.count.ready - self.sleepers.len()
     }
 }
 
-pub(crate) struct Crew {
+pub(crate) struct Workers {
     searching: AtomicUsize,
-    /// Mirrors of the roster, for the paths that must not lock.
+    /// Mirrors of the state, for the paths that must not lock.
     sleeping: AtomicUsize,
     has_surplus: CachePadded<AtomicBool>,
-    roster: Mutex<Roster>,
+    state: Mutex<State>,
 }
 
-impl Crew {
+impl Workers {
     pub(super) fn new(range: RangeInclusive<usize>) -> Self {
         let target = *range.start();
-        let count = Headcount {
+        let count = WorkerCount {
             ready: 0,
             starting: 0,
             target,
@@ -116,7 +116,7 @@ impl Crew {
             searching: AtomicUsize::new(0),
             sleeping: AtomicUsize::new(0),
             has_surplus: CachePadded::new(AtomicBool::new(false)),
-            roster: Mutex::new(Roster {
+            state: Mutex::new(State {
                 sleepers: VecDeque::new(),
                 count,
                 peak_awake: 0,
@@ -124,47 +124,47 @@ impl Crew {
         }
     }
 
-    pub(crate) fn headcount(&self) -> Headcount {
-        self.roster.lock().count.clone()
+    pub(crate) fn count(&self) -> WorkerCount {
+        self.state.lock().count.clone()
     }
 
     pub(crate) fn is_anyone_awake(&self) -> bool {
-        self.roster.lock().awake() > 0
+        self.state.lock().awake() > 0
     }
 
     /// The most workers that were awake at once since the last call.
     pub(super) fn take_peak_awake(&self) -> usize {
-        let mut roster = self.roster.lock();
-        let awake = roster.awake();
-        std::mem::replace(&mut roster.peak_awake, awake).max(awake)
+        let mut state = self.state.lock();
+        let awake = state.awake();
+        std::mem::replace(&mut state.peak_awake, awake).max(awake)
     }
 
     /// The caller must have fenced since it queued the work.
     #[inline]
-    pub(super) fn cover(&self) -> Cover {
+    pub(super) fn available(&self) -> Available {
         if self.searching.load(Acquire) > 0 {
-            Cover::Searcher
+            Available::Searcher
         } else if self.sleeping.load(Relaxed) > 0 {
-            Cover::Sleeper
+            Available::Sleeper
         } else {
-            Cover::Nobody
+            Available::Nobody
         }
     }
 
     /// Makes a sleeper a searcher, unless there is a searcher by now. False if there is neither.
     pub(super) fn wake_one(&self) -> bool {
-        let mut roster = self.roster.lock();
+        let mut state = self.state.lock();
         if self.searching.load(Relaxed) > 0 {
             return true;
         }
-        let Some(sleeper) = roster.sleepers.pop_back() else {
+        let Some(parker) = state.sleepers.pop_back() else {
             return false;
         };
         self.searching.fetch_add(1, Release);
-        roster.peak_awake = roster.peak_awake.max(roster.awake());
-        self.publish(&roster);
-        drop(roster);
-        sleeper.signal(SEARCH);
+        state.peak_awake = state.peak_awake.max(state.awake());
+        self.publish(&state);
+        drop(state);
+        parker.signal(SEARCH);
         true
     }
 
@@ -173,22 +173,22 @@ impl Crew {
     }
 
     /// Lists the worker as asleep, or retires it and returns false. It must then look once more.
-    pub(super) fn rest(&self, sleeper: &Arc<Sleeper>, was_searching: bool) -> bool {
-        let mut roster = self.roster.lock();
-        let Headcount {
+    pub(super) fn sleep(&self, parker: &Arc<Parker>, was_searching: bool) -> bool {
+        let mut state = self.state.lock();
+        let WorkerCount {
             ready,
             target,
             is_winding_down,
             ..
-        } = roster.count;
+        } = state.count;
         let stays = ready <= target && !is_winding_down;
         if stays {
-            sleeper.signal.store(ASLEEP, Relaxed);
-            roster.sleepers.push_back(Arc::clone(sleeper));
+            parker.signal.store(ASLEEP, Relaxed);
+            state.sleepers.push_back(Arc::clone(parker));
         } else {
-            roster.count.set_ready(ready - 1);
+            state.count.set_ready(ready - 1);
         }
-        self.publish(&roster);
+        self.publish(&state);
         if was_searching {
             self.stop_searching();
         }
@@ -202,12 +202,12 @@ impl Crew {
 
     /// Retires the calling worker if it insists, or if there are still too many.
     pub(super) fn retire(&self, insists: bool) -> bool {
-        let mut roster = self.roster.lock();
-        let Headcount { ready, target, .. } = roster.count;
+        let mut state = self.state.lock();
+        let WorkerCount { ready, target, .. } = state.count;
         let retires = insists || ready > target;
         if retires {
-            roster.count.set_ready(ready - 1);
-            self.publish(&roster);
+            state.count.set_ready(ready - 1);
+            self.publish(&state);
         }
         retires
     }
@@ -215,7 +215,7 @@ impl Crew {
     /// Books the start of one worker, if there are too few. A pool that winds down keeps no
     /// minimum: it has workers only for the runs `at_hand`.
     pub(super) fn book_start(&self, at_hand: usize) -> bool {
-        let count = &mut self.roster.lock().count;
+        let count = &mut self.state.lock().count;
         let wanted = if count.is_winding_down {
             count.target.min(at_hand)
         } else {
@@ -228,11 +228,11 @@ impl Crew {
 
     /// Ends a booked start. A worker that is ready looks at the queues before it first sleeps.
     pub(super) fn end_start(&self, is_ready: bool) {
-        let mut roster = self.roster.lock();
-        roster.count.starting -= 1;
-        let ready = roster.count.ready + usize::from(is_ready);
-        roster.count.set_ready(ready);
-        self.publish(&roster);
+        let mut state = self.state.lock();
+        state.count.starting -= 1;
+        let ready = state.count.ready + usize::from(is_ready);
+        state.count.set_ready(ready);
+        self.publish(&state);
     }
 
     /// Sets the target, within the range. Surplus sleepers retire now, and others after their run.
@@ -248,11 +248,11 @@ impl Crew {
         self.change(|count| count.is_winding_down = true);
     }
 
-    fn change(&self, change: impl FnOnce(&mut Headcount)) {
-        let mut roster = self.roster.lock();
-        let Roster {
+    fn change(&self, change: impl FnOnce(&mut WorkerCount)) {
+        let mut state = self.state.lock();
+        let State {
             sleepers, count, ..
-        } = &mut *roster;
+        } = &mut *state;
         change(count);
         count.target = count.target.clamp(*count.range.start(), *count.range.end());
         let surplus = count.ready.saturating_sub(if count.is_winding_down {
@@ -262,14 +262,14 @@ impl Crew {
         });
         let retired: Vec<_> = sleepers.drain(..surplus.min(sleepers.len())).collect();
         count.set_ready(count.ready - retired.len());
-        self.publish(&roster);
-        drop(roster);
-        retired.iter().for_each(|sleeper| sleeper.signal(RETIRE));
+        self.publish(&state);
+        drop(state);
+        retired.iter().for_each(|parker| parker.signal(RETIRE));
     }
 
-    fn publish(&self, roster: &Roster) {
-        self.sleeping.store(roster.sleepers.len(), Relaxed);
-        let has_surplus = roster.count.ready > roster.count.target;
+    fn publish(&self, state: &State) {
+        self.sleeping.store(state.sleepers.len(), Relaxed);
+        let has_surplus = state.count.ready > state.count.target;
         // Every worker reads this between runs, so its cache line is left alone when it can be.
         if self.has_surplus() != has_surplus {
             self.has_surplus.store(has_surplus, Relaxed);

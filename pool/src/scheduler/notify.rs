@@ -7,57 +7,57 @@ use crate::sync::{AtomicU8, Condvar, Mutex, fence};
 
 #[derive(Default)]
 struct State {
-    has_rung: bool,
-    is_attended: bool,
+    is_notified: bool,
+    is_running: bool,
 }
 
 #[derive(Default)]
-pub(crate) struct Bell {
+pub(crate) struct Notify {
     state: Mutex<State>,
-    rung: Condvar,
+    changed: Condvar,
 }
 
-impl Bell {
+impl Notify {
     /// Wakes the controller. True if it has no thread, and the caller must start one.
     #[must_use]
-    pub(super) fn ring(&self) -> bool {
-        let was_attended = {
+    pub(super) fn notify(&self) -> bool {
+        let was_running = {
             let mut state = self.state.lock();
-            state.has_rung = true;
-            std::mem::replace(&mut state.is_attended, true)
+            state.is_notified = true;
+            std::mem::replace(&mut state.is_running, true)
         };
-        self.rung.notify_one();
-        !was_attended
+        self.changed.notify_one();
+        !was_running
     }
 
     /// For news that is no reason to start a thread.
-    pub(super) fn ring_if_attended(&self) {
-        self.state.lock().has_rung = true;
-        self.rung.notify_one();
+    pub(super) fn notify_if_running(&self) {
+        self.state.lock().is_notified = true;
+        self.changed.notify_one();
     }
 
-    /// Waits for a ring since the last wait, or for the timeout.
+    /// Waits for a notification since the last wait, or for the timeout.
     pub(crate) fn wait(&self, timeout: Option<Duration>) {
         let mut state = self.state.lock();
-        if !state.has_rung {
+        if !state.is_notified {
             match timeout {
-                Some(timeout) => _ = self.rung.wait_for(&mut state, timeout),
-                None => self.rung.wait(&mut state),
+                Some(timeout) => _ = self.changed.wait_for(&mut state, timeout),
+                None => self.changed.wait(&mut state),
             }
         }
-        state.has_rung = false;
+        state.is_notified = false;
     }
 
-    /// Lets the controller's thread end, unless the bell has rung since its last wait.
+    /// Lets the controller's thread end, unless it was notified since its last wait.
     pub(crate) fn try_leave(&self) -> bool {
         let mut state = self.state.lock();
-        state.is_attended = state.has_rung;
-        !state.is_attended
+        state.is_running = state.is_notified;
+        !state.is_running
     }
 
-    /// The thread that [`Self::ring`] asked for did not start, so the next ring asks again.
+    /// The thread that [`Self::notify`] asked for did not start, so the next call asks again.
     pub(super) fn stand_down(&self) {
-        self.state.lock().is_attended = false;
+        self.state.lock().is_running = false;
     }
 }
 
@@ -70,7 +70,7 @@ const RAISED: u8 = 2;
 pub(crate) struct Flag(AtomicU8);
 
 impl Flag {
-    /// True if it was down, and the caller must ring. The caller has fenced since it queued work.
+    /// True if it was down, and the caller must notify. The caller has fenced since it queued work.
     #[inline]
     #[must_use]
     pub(super) fn raise(&self) -> bool {
@@ -84,7 +84,7 @@ impl Flag {
     /// Lowers it unless it is still needed, and says whether it is up.
     pub(crate) fn lower(&self, is_needed: impl FnOnce() -> bool) -> bool {
         self.0.store(LOWERED, Relaxed);
-        // Whoever saw it up, and so did not ring, had queued their work before this fence.
+        // Whoever saw it up, and so did not notify, had queued their work before this fence.
         fence(SeqCst);
         let is_needed = is_needed();
         if is_needed {

@@ -1,0 +1,96 @@
+//! Reading the lanes, with whatever inboxes and workers hold.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use super::{LaneId, Lanes};
+use crate::clock::Nanos;
+use crate::stats::{Admissions, LaneLedger, Meter};
+
+/// The ready runs of a pool.
+pub(crate) struct Backlog {
+    pub queued: usize,
+    /// Those that free workers could start now: the only ones that are a reason to grow.
+    pub startable: usize,
+}
+
+/// One lane's figures, copied out so that histograms are built without the lock.
+pub(crate) struct LaneFigures {
+    pub ledger: LaneLedger,
+    pub born: (Nanos, Duration),
+    pub queued: usize,
+    pub oldest_ready_at: Option<Nanos>,
+    /// The meters of the workers that serve it.
+    pub meters: Vec<Arc<Meter>>,
+}
+
+impl Lanes {
+    /// Whether a free worker may find a run. It is true in error only until one has looked.
+    pub(crate) fn has_startable(&self) -> bool {
+        self.fair.has_waiting()
+    }
+
+    /// Whether such a run is in a lane's queue, as opposed to a worker's.
+    pub(crate) fn has_startable_in_lanes(&self) -> bool {
+        self.startable > 0
+    }
+
+    pub(crate) fn admissions(&mut self, now: Nanos) -> Admissions {
+        self.close_inboxes(now);
+        self.admissions
+    }
+
+    pub(crate) fn backlog(&mut self, now: Nanos) -> Backlog {
+        self.close_inboxes(now);
+        let listed = |(_, worker): (_, &super::lease::WorkerState)| {
+            let lane = self.lanes.get(worker.lane)?;
+            (!lane.stealable.is_empty()).then_some(worker.lane)
+        };
+        let mut ids: Vec<_> = self.workers.iter().filter_map(listed).collect();
+        ids.sort_unstable();
+        ids.dedup();
+        let (mut queued, mut startable) = (0, 0);
+        for id in ids {
+            let (held, lane) = (self.count_local_runs(id, now), &self.lanes[id]);
+            queued += held;
+            if self.fair.is_waiting(id) {
+                startable += held.min(lane.free_slots() - lane.startable);
+            }
+        }
+        Backlog {
+            queued: queued + self.queued,
+            startable: startable + self.startable,
+        }
+    }
+
+    pub(crate) fn figures(&mut self, id: LaneId, now: Nanos) -> LaneFigures {
+        self.close_inbox(id, now);
+        let workers = self.lanes[id].workers.clone();
+        workers.iter().for_each(|&worker| self.settle(worker, now));
+        let (held, lane) = (self.count_local_runs(id, now), &self.lanes[id]);
+        let meter = |worker| Arc::clone(&self.workers[worker].remote.meter);
+        LaneFigures {
+            ledger: lane.ledger.as_deref().cloned().unwrap_or_default(),
+            born: lane.born,
+            queued: lane.queued() + held,
+            oldest_ready_at: lane
+                .fresh
+                .oldest()
+                .into_iter()
+                .chain(lane.woken.oldest())
+                .min(),
+            meters: workers.into_iter().map(meter).collect(),
+        }
+    }
+
+    /// Unlists the empty queues on the way, and reviews the lane.
+    fn count_local_runs(&mut self, id: LaneId, now: Nanos) -> usize {
+        let mut runs = 0;
+        for worker in self.lanes[id].stealable.clone() {
+            self.unlist_if_empty(worker);
+            runs += self.workers[worker].remote.len();
+        }
+        self.review(id, now);
+        runs
+    }
+}

@@ -1,0 +1,198 @@
+//! Building a pool, changing its settings, and starting its workers and its controller.
+
+use std::io;
+use std::sync::{Arc, mpsc};
+
+use crossbeam_utils::CachePadded;
+
+use super::offload::{UserCode, offload};
+use super::queues::Queues;
+use super::settings::LiveSettings;
+use super::shared::Control;
+use super::signals::{Signals, Wakeups};
+use super::status::Status;
+use super::threads::{self, Role, ThreadOptions, Threads};
+use super::workers::Workers;
+use super::{Context, Hooks, PoolSettings, Shared, worker};
+use crate::clock::{self, Nanos};
+use crate::error::BoxError;
+use crate::sizing::Resize;
+use crate::stats::Ledger;
+use crate::{SetupError, events, unwind};
+
+/// Where a start's result goes while the pool is being built.
+type Witness = Option<mpsc::Sender<Result<(), BoxError>>>;
+
+/// Starts the controller and the minimum of workers, and waits for their start hooks.
+pub(crate) fn launch(
+    name: String,
+    settings: PoolSettings,
+    hooks: Hooks,
+    threads: ThreadOptions,
+    control: Control,
+) -> Result<Arc<Shared>, SetupError> {
+    settings.validate().map_err(SetupError::invalid)?;
+    let range = settings.worker_range();
+    let shared = Arc::new(Shared {
+        name,
+        born_at: clock::now(),
+        hooks,
+        control,
+        settings: LiveSettings::new(settings.clone()),
+        queues: Queues::new(),
+        signals: CachePadded::new(Signals::new(Workers::new(range.clone()))),
+        suspended: Default::default(),
+        ledger: CachePadded::new(Ledger::new()),
+        threads: CachePadded::new(Threads::new(threads)),
+        offloads: Default::default(),
+        shutdown: Default::default(),
+        status: Status::new(*range.start()),
+    });
+    shared.change_lanes(|lanes| {
+        lanes.configure(settings.sharing, clock::now());
+        lanes.attainable_workers = *range.end();
+    });
+    start_first_threads(&shared).map_err(|error| {
+        shared.signals.workers.wind_down();
+        SetupError::no_thread(error)
+    })?;
+    Ok(shared)
+}
+
+/// Changes the settings at once, or not at all if they would be invalid.
+pub(crate) fn configure(
+    shared: &Arc<Shared>,
+    change: impl FnOnce(&mut PoolSettings),
+) -> Result<(), SetupError> {
+    let workers = &shared.signals.workers;
+    // The lanes stay locked, so that two changes reach every part in the same order.
+    let mut lanes = shared.lanes();
+    let settings = shared
+        .settings
+        .change(change)
+        .map_err(SetupError::invalid)?;
+    let from = workers.count().target;
+    workers.set_range(settings.worker_range());
+    let to = workers.count().target;
+    lanes.attainable_workers = *settings.worker_range().end();
+    lanes.configure(settings.sharing, clock::now());
+    drop(lanes);
+    shared.hand_over();
+    if from != to {
+        let resize = Resize::by_hand(shared.age(clock::now()), from, to);
+        events::resized(&shared.name, &resize);
+        shared.status.log(resize);
+    }
+    if !workers.count().is_winding_down {
+        start_workers(shared, 0);
+        shared.wake_controller();
+    }
+    Ok(())
+}
+
+fn start_first_threads(shared: &Arc<Shared>) -> Result<(), BoxError> {
+    let (witness, results) = mpsc::channel();
+    let workers = &shared.signals.workers;
+    // A failed start frees its booking, so the bookings alone would never run out.
+    for _ in 0..workers.count().target {
+        if workers.book_start(0) {
+            start_worker(shared, Some(witness.clone()))?;
+        }
+    }
+    drop(witness);
+    results.into_iter().collect::<Result<(), _>>()?;
+    if shared.signals.controller.notify() {
+        start_controller(shared)?;
+    }
+    Ok(())
+}
+
+/// Starts workers until there are as many as the target, or, in winding down, the runs `at_hand`.
+///
+/// After a failure only one is tried at a time, and only when the back-off has passed.
+pub(crate) fn start_workers(shared: &Arc<Shared>, at_hand: usize) {
+    let workers = &shared.signals.workers;
+    // Workers may exit as fast as they start, so the bookings alone might never run out.
+    for _ in 0..workers.count().target {
+        let outage = shared.threads.starts().outage;
+        let must_wait =
+            outage.is_some_and(|it| clock::now() < it.retry_at || workers.count().starting > 0);
+        if must_wait || !workers.book_start(at_hand) || start_worker(shared, None).is_err() {
+            return;
+        }
+    }
+}
+
+pub(super) fn start_controller(shared: &Arc<Shared>) -> io::Result<()> {
+    let control = |shared: &Arc<Shared>| (shared.control)(shared);
+    start_thread(shared, Role::Controller, control).inspect_err(|error| {
+        shared.signals.controller.stand_down();
+        _ = shared.signals.backlog.lower(|| false);
+        _ = shared.signals.watch.lower(|| false);
+        shared.threads.note_failure(clock::now());
+        events::start_failed(&shared.name, error);
+    })
+}
+
+fn start_worker(shared: &Arc<Shared>, witness: Witness) -> io::Result<()> {
+    let booked_at = clock::now();
+    let live = move |shared: &Arc<Shared>| live_as_worker(shared, booked_at, witness);
+    start_thread(shared, Role::Worker, live).inspect_err(|error| {
+        shared.threads.note_failure(booked_at);
+        if events::are_warnings_wanted() {
+            // The caller may be the controller.
+            let error = error.to_string();
+            let emit = move |shared: &Arc<Shared>| events::start_failed(&shared.name, &error);
+            offload(shared, UserCode::Subscriber, emit);
+        }
+        shared.signals.workers.end_start(false);
+    })
+}
+
+fn live_as_worker(shared: &Arc<Shared>, booked_at: Nanos, witness: Witness) {
+    // Hooks run as the pool's own code, so that waiting for the pool inside one returns.
+    let context = Context::new(shared, None);
+    let started = context.enter(|| shared.hooks.start_worker());
+    let is_ready = started.is_ok();
+    let ends_outage = shared.threads.starts().outage.is_some();
+    match &started {
+        Ok(()) => shared.threads.note_start(booked_at),
+        Err(error) => {
+            shared.threads.note_failure(booked_at);
+            events::start_failed(&shared.name, error);
+        }
+    }
+    shared.signals.workers.end_start(is_ready);
+    match witness {
+        Some(witness) => _ = witness.send(started),
+        None if ends_outage || !is_ready => shared.wake_controller(),
+        None => {}
+    }
+    if is_ready {
+        worker::work(shared, threads::os_id());
+        shared.shutdown.note_progress();
+        let count = shared.signals.workers.count();
+        if count.ready + count.starting < count.target && !count.is_winding_down {
+            shared.wake_controller();
+        }
+        context.enter(|| shared.hooks.on_worker_stop.iter().for_each(unwind::contain));
+    }
+}
+
+pub(super) fn start_thread(
+    shared: &Arc<Shared>,
+    role: Role,
+    body: impl FnOnce(&Arc<Shared>) + Send + 'static,
+) -> io::Result<()> {
+    let owner = Arc::clone(shared);
+    let spawned = shared.threads.spawn(&shared.name, role, move |exit| {
+        body(&owner);
+        owner.threads.end(exit, || {
+            owner.shutdown.note_progress();
+            if owner.signals.workers.count().is_winding_down {
+                owner.signals.controller.notify_if_running();
+            }
+        });
+    });
+    spawned.inspect_err(|_| shared.shutdown.note_progress())
+}

@@ -1,0 +1,52 @@
+//! What the controller last concluded, and the log of resizes.
+
+use std::collections::VecDeque;
+
+use parking_lot::Mutex;
+
+use crate::clock::Nanos;
+use crate::sizing::{Forecast, Limit, Resize};
+
+const LOGGED_RESIZES: usize = 256;
+
+pub(crate) struct Status(Mutex<(Conclusions, VecDeque<Resize>)>);
+
+#[derive(Clone, Default)]
+pub(super) struct Conclusions {
+    pub wanted: usize,
+    pub limit: Option<Limit>,
+    pub forecast: Option<Forecast>,
+    pub oldest_ready_at: Option<Nanos>,
+    pub resizes: u64,
+}
+
+impl Status {
+    pub(super) fn new(wanted: usize) -> Self {
+        let conclusions = Conclusions {
+            wanted,
+            ..Conclusions::default()
+        };
+        Self(Mutex::new((conclusions, VecDeque::new())))
+    }
+
+    pub(super) fn conclusions(&self) -> Conclusions {
+        self.0.lock().0.clone()
+    }
+
+    pub(super) fn conclude(&self, change: impl FnOnce(&mut Conclusions)) {
+        change(&mut self.0.lock().0);
+    }
+
+    pub(super) fn log(&self, resize: Resize) {
+        let (conclusions, log) = &mut *self.0.lock();
+        conclusions.resizes += u64::from(resize.from() != resize.to());
+        if log.len() == LOGGED_RESIZES {
+            log.pop_front();
+        }
+        log.push_back(resize);
+    }
+
+    pub(crate) fn resizes(&self) -> Vec<Resize> {
+        self.0.lock().1.iter().cloned().collect()
+    }
+}

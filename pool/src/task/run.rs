@@ -1,0 +1,165 @@
+//! What the queues hold.
+
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::{Acquire, Release};
+
+use async_task::Runnable;
+use once_cell::race::OnceBox;
+use smallbox::{SmallBox, smallbox};
+
+use super::{Ambient, Origin, Reason, SavedProgress};
+use crate::clock::Nanos;
+use crate::unwind;
+
+/// A lane's place in its pool's table. It is not reused while the lane has a handle or a task.
+pub(crate) type LaneId = usize;
+
+/// One call of a closure, or one poll of a future, that is ready.
+pub(crate) struct Run {
+    pub ready_at: Nanos,
+    pub job: Job,
+}
+
+pub(crate) enum Job {
+    /// A closure that nobody can join, and so needs no task around it.
+    Call(Call),
+    Poll(Runnable<Header>),
+}
+
+impl Run {
+    /// Whether it is a task's first run, to which bounds, pacing and shedding apply.
+    #[inline]
+    pub(crate) fn is_fresh(&self) -> bool {
+        match &self.job {
+            Job::Call(_) => true,
+            Job::Poll(runnable) => {
+                let header = runnable.metadata();
+                header.suspension.get().is_none() && !header.is_unlimited
+            }
+        }
+    }
+
+    /// What starting it takes from a leaky bucket; `None` if it will only be cancelled.
+    pub(crate) fn start_cost(&self) -> Option<u64> {
+        match &self.job {
+            Job::Call(Call { origin, .. }) => (!origin.is_overdue()).then(|| origin.cost()),
+            Job::Poll(runnable) => {
+                let header = runnable.metadata();
+                header.verdict().is_none().then(|| header.origin.cost())
+            }
+        }
+    }
+}
+
+/// A closure that captures up to three words lives in the queue, with no allocation.
+pub(crate) struct Call {
+    pub origin: Origin,
+    closure: Closure,
+}
+
+type Closure = SmallBox<dyn Consume + Send, [usize; 3]>;
+
+impl Call {
+    #[inline(always)]
+    pub(crate) fn new(closure: impl FnOnce() + Send + 'static, origin: Origin) -> Self {
+        let closure: Closure = smallbox!(Some(closure));
+        Self { origin, closure }
+    }
+
+    pub(crate) fn with_ambient(
+        closure: impl FnOnce() + Send + 'static,
+        origin: Origin,
+        ambient: Ambient,
+    ) -> Self {
+        let closure: Closure = smallbox!((Some(closure), ambient));
+        Self { origin, closure }
+    }
+
+    /// Calls the closure, or only drops it. False if that panicked.
+    #[inline]
+    pub(crate) fn consume(&mut self, call: bool) -> bool {
+        unwind::catch(|| self.closure.consume(call))
+            .map_err(unwind::discard)
+            .is_ok()
+    }
+}
+
+trait Consume {
+    fn consume(&mut self, call: bool);
+}
+
+impl<F: FnOnce()> Consume for Option<F> {
+    fn consume(&mut self, call: bool) {
+        if let Some(closure) = self.take().filter(|_| call) {
+            closure();
+        }
+    }
+}
+
+impl<F: FnOnce()> Consume for (Option<F>, Ambient) {
+    fn consume(&mut self, call: bool) {
+        self.1.enter(|| self.0.consume(call));
+    }
+}
+
+/// What the pool keeps in a joinable task's allocation.
+pub(crate) struct Header {
+    pub origin: Origin,
+    /// It passes every limit, and counts against no bound.
+    pub is_unlimited: bool,
+    is_aborted: AtomicBool,
+    /// Set at the first `Pending`, before any wake-up can be scheduled. Boxed, because most tasks
+    /// end sooner, and one of up to 120 bytes is much cheaper for glibc to free from another thread.
+    pub suspension: OnceBox<Suspension>,
+}
+
+impl Header {
+    #[inline]
+    pub(crate) fn new(origin: Origin, is_unlimited: bool) -> Self {
+        Self {
+            origin,
+            is_unlimited,
+            is_aborted: AtomicBool::new(false),
+            suspension: OnceBox::new(),
+        }
+    }
+
+    pub(crate) fn abort(&self) {
+        self.is_aborted.store(true, Release);
+    }
+
+    #[inline]
+    pub(crate) fn is_aborted(&self) -> bool {
+        self.is_aborted.load(Acquire)
+    }
+
+    /// Why its next run must be cancelled instead, if it must.
+    #[inline]
+    pub(crate) fn verdict(&self) -> Option<Reason> {
+        if self.is_aborted() {
+            return Some(Reason::Aborted);
+        }
+        let may_be_overdue = self.origin.options.is_some() && self.suspension.get().is_none();
+        (may_be_overdue && self.origin.is_overdue()).then_some(Reason::Deadline)
+    }
+}
+
+/// What a future needs between its runs.
+pub(crate) struct Suspension {
+    pub owner: Arc<dyn FutureOwner>,
+    /// Its place in the owner's list, unless that was closed.
+    pub key: Option<usize>,
+    /// The address of its pool, by which the pool's own workers know it.
+    pub pool: usize,
+    pub lane: LaneId,
+    pub progress: SavedProgress,
+}
+
+/// A suspended future's way back to its pool.
+pub(crate) trait FutureOwner: Send + Sync {
+    /// Queues a woken future.
+    fn schedule(&self, run: Run, lane: LaneId);
+    /// Takes a future that has ended off the list.
+    fn release(&self, key: usize);
+}
