@@ -54,7 +54,7 @@ fn queue_a_million(how: &str, submit: impl Fn(&Pool)) {
         allocations / MILLION as f64
     );
     println!(
-        "| Bytes for each of a million queued | {:.0} | ≤ 128 for a closure |",
+        "| Bytes for each of a million queued | {:.0} | ≤ 136 |",
         queued / MILLION as f64
     );
     println!(

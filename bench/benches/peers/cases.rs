@@ -27,9 +27,8 @@ pub fn all() -> Vec<Case> {
                 tasks: $tasks,
                 bar: $bar,
                 ours: vec![
-                    Entrant::new("littlepool", pools::self_sizing, $round),
+                    Entrant::new("littlepool", Pool::new, $round),
                     Entrant::new("littlepool fixed", || pools::fixed(WORKERS), $round),
-                    Entrant::new("littlepool from one worker", Pool::new, $round),
                 ],
                 peers: vec![$(Entrant::new($peer, pools::$build, $round)),*],
             }
@@ -44,12 +43,12 @@ pub fn all() -> Vec<Case> {
         ($($case:tt)*) => { case!($($case)*, "rayon" rayon, "threadpool" threadpool, "tokio" tokio) };
     }
     vec![
-        futures_case!("futures from outside", FLOOD, 0.8, future_flood),
-        futures_case!("tree of futures", TREE, 0.6, future_tree),
-        futures_case!("ping-pong pairs", PAIRS, 1.0, ping_pong),
-        futures_case!("yields", YIELDERS * YIELDS, 3.0, yields),
-        closures_case!("closures from outside", FLOOD, 1.25, closure_flood),
-        closures_case!("tree of closures", TREE, 1.25, closure_tree),
+        futures_case!("futures from outside", FLOOD, 0.55, future_flood),
+        futures_case!("tree of futures", TREE, 0.45, future_tree),
+        futures_case!("ping-pong pairs", PAIRS, 0.85, ping_pong),
+        futures_case!("yields", YIELDERS * YIELDS, 2.2, yields),
+        closures_case!("closures from outside", FLOOD, 0.6, closure_flood),
+        closures_case!("tree of closures", TREE, 1.1, closure_tree),
         closures_case!("submit to start when idle", 1, 1.1, submit_to_start),
     ]
 }

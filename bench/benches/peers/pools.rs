@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use littlepool::Pool;
+use littlepool::{Lane, Pool};
 
 pub const WORKERS: usize = 2;
 
@@ -22,11 +22,6 @@ pub fn fixed(workers: usize) -> Pool {
     Pool::builder().workers(workers..=workers).build().unwrap()
 }
 
-/// Begins with as many workers as the peers have, and runs the default policy.
-pub fn self_sizing() -> Pool {
-    Pool::builder().workers(WORKERS..=512).build().unwrap()
-}
-
 impl Futures for Pool {
     fn launch(&'static self, future: impl Future<Output = ()> + Send + 'static) {
         self.spawn(future);
@@ -34,6 +29,12 @@ impl Futures for Pool {
 }
 
 impl Closures for Pool {
+    fn run(&'static self, closure: impl FnOnce() + Send + 'static) {
+        self.execute(closure).unwrap();
+    }
+}
+
+impl Closures for Lane {
     fn run(&'static self, closure: impl FnOnce() + Send + 'static) {
         self.execute(closure).unwrap();
     }

@@ -2,13 +2,16 @@
 
 use std::sync::{Arc, Barrier};
 use std::thread;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
-use littlepool::{Lane, Overflow, Pool};
+use littlepool::admission::{CircuitBreaker, RateLimit, Shedding};
+use littlepool::{Lane, LaneBuilder, Overflow, Pool};
 
 use crate::cases::{FLOOD, Latch, TREE, closure_flood, closure_tree};
-use crate::pools::{Closures, WORKERS, fixed};
+use crate::pools::{Closures, fixed};
 use crate::{Case, Entrant};
+
+const OVERFLOWS: u64 = 50_000;
 
 pub fn all() -> Vec<Case> {
     let case = |name, tasks, bar, ours, peer| Case {
@@ -18,21 +21,16 @@ pub fn all() -> Vec<Case> {
         ours,
         peers: vec![peer],
     };
-    let plain = || Entrant::new("the plain path", || fixed(WORKERS), closure_flood);
+    let plain = || Entrant::new("no lanes", Pool::new, closure_flood);
     let crowds = |round| {
         let idle = Entrant::new("990 idle", || fixed(1_000), round);
         vec![idle, Entrant::new("990 blocked", mostly_blocked, round)]
     };
     let ten = |round| Entrant::new("10 workers", || fixed(10), round);
-    let four_submitters = Entrant::new(
-        "four submitters",
-        || fixed(WORKERS),
-        flood_from_four_threads,
-    );
+    let four_submitters = Entrant::new("four submitters", Pool::new, flood_from_four_threads);
     let two_lanes = || Entrant::new("two lanes", || two_lanes_among(2), lane_flood);
     let bounded = || {
         Pool::builder()
-            .workers(WORKERS..=WORKERS)
             .queue_capacity(1 << 20, Overflow::Reject)
             .build()
             .unwrap()
@@ -64,7 +62,28 @@ pub fn all() -> Vec<Case> {
             vec![four_submitters],
             plain(),
         ),
-        case("scale: two busy lanes", FLOOD, 2.0, lanes, plain()),
+        case("scale: two busy lanes", FLOOD, 1.4, lanes, plain()),
+        case(
+            "scale: a limited lane, from outside",
+            FLOOD,
+            2.0,
+            limited(closure_flood),
+            plain(),
+        ),
+        case(
+            "scale: a limited lane, tree",
+            TREE,
+            2.0,
+            limited(closure_tree),
+            Entrant::new("no lanes", Pool::new, closure_tree),
+        ),
+        case(
+            "scale: a full pool of 10,000 busy lanes",
+            OVERFLOWS,
+            3.0,
+            vec![Entrant::new("10,000 lanes", || full_pool(10_000), overflow)],
+            Entrant::new("10 lanes", || full_pool(10), overflow),
+        ),
         case(
             "scale: 10,000 idle lanes",
             FLOOD,
@@ -99,7 +118,7 @@ fn flood_from_four_threads(pool: &'static Pool) -> Duration {
 }
 
 fn two_lanes_among(lanes: usize) -> Vec<Lane> {
-    let pool = fixed(WORKERS);
+    let pool = Pool::new();
     (0..lanes)
         .map(|number| pool.lane(number.to_string()).build().unwrap())
         .collect()
@@ -110,4 +129,73 @@ fn lane_flood(lanes: &'static impl AsRef<[Lane]>) -> Duration {
     Latch::time(FLOOD, |latch| {
         busy.for_each(|lane| lane.execute(move || latch.tick()).unwrap())
     })
+}
+
+/// A lane with each limit, set too high to hold anything back.
+fn limited(round: fn(&'static Lane) -> Duration) -> Vec<Entrant> {
+    const SECOND: Duration = Duration::from_secs(1);
+    fn lane(
+        limit: impl for<'a> FnOnce(LaneBuilder<'a, &'a str>) -> LaneBuilder<'a, &'a str>,
+    ) -> Lane {
+        limit(Pool::new().lane("limited")).build().unwrap()
+    }
+    let lanes: [(_, fn() -> Lane); _] = [
+        ("max_running", || lane(|it| it.max_running(2))),
+        ("token bucket", || {
+            lane(|it| it.rate_limit(RateLimit::token_bucket(1e9, 1_000_000)))
+        }),
+        ("sliding window", || {
+            lane(|it| it.rate_limit(RateLimit::sliding_window(1 << 30, SECOND)))
+        }),
+        ("leaky bucket", || {
+            lane(|it| it.rate_limit(RateLimit::leaky_bucket(1e9)))
+        }),
+        ("max_in_flight", || {
+            lane(|it| it.max_in_flight(1 << 20, Overflow::Reject))
+        }),
+        ("breaker", || {
+            lane(|it| it.circuit_breaker(CircuitBreaker::new()))
+        }),
+        ("shedding", || {
+            lane(|it| it.shedding(Shedding::new(SECOND, SECOND)))
+        }),
+    ];
+    lanes
+        .map(|(name, build)| Entrant::new(name, build, round))
+        .into()
+}
+
+/// A pool at its bound, whose only worker is blocked, with the queued tasks spread over its lanes.
+fn full_pool(lanes: usize) -> Vec<Lane> {
+    const BOUND: usize = 40_000;
+    let pool = Pool::builder()
+        .workers(1..=1)
+        .queue_capacity(BOUND, Overflow::DropOldest)
+        .build()
+        .unwrap();
+    let blocked = Arc::new(Barrier::new(2));
+    let inside = Arc::clone(&blocked);
+    pool.spawn_blocking(move || {
+        inside.wait();
+        thread::sleep(Duration::MAX);
+    });
+    blocked.wait();
+    let lanes: Vec<_> = (0..lanes)
+        .map(|number| pool.lane(number.to_string()).build().unwrap())
+        .collect();
+    lanes
+        .iter()
+        .cycle()
+        .take(BOUND)
+        .for_each(|lane| lane.execute(|| ()).unwrap());
+    lanes
+}
+
+/// Each submission makes the pool find the lane that must lose a task.
+fn overflow(lanes: &'static impl AsRef<[Lane]>) -> Duration {
+    let (began, lanes) = (Instant::now(), lanes.as_ref().iter().cycle());
+    lanes
+        .take(OVERFLOWS as usize)
+        .for_each(|lane| lane.execute(|| ()).unwrap());
+    began.elapsed()
 }
