@@ -28,6 +28,11 @@ mod imp {
     /// Tries at a lock before the thread gives up its core: a few microseconds in all.
     const SPINS: usize = 8;
 
+    #[inline]
+    fn count_lock() {
+        LOCKS_TAKEN.set(LOCKS_TAKEN.get() + 1);
+    }
+
     #[derive(Default)]
     pub(crate) struct Mutex<T>(parking_lot::Mutex<T>);
 
@@ -43,13 +48,13 @@ mod imp {
 
         #[inline]
         pub(crate) fn try_lock(&self) -> Option<MutexGuard<'_, T>> {
-            LOCKS_TAKEN.set(LOCKS_TAKEN.get() + 1);
-            self.0.try_lock()
+            self.0.try_lock().inspect(|_| count_lock())
         }
 
         /// Taking a batch lasts longer than parking_lot spins for, and less than yielding the core.
         #[cold]
         fn lock_contended(&self) -> MutexGuard<'_, T> {
+            count_lock();
             let backoff = Backoff::new();
             let retry = |_| {
                 backoff.spin();

@@ -95,6 +95,9 @@ impl Lanes {
             self.workers[local.id].budget = budget;
             local.remote.lease.grant(budget.tasks);
             terms.budget_expires_at = budget.expires_at;
+        } else if !local.is_empty() {
+            // A bound finds the tasks to drop only in the lane's queue, or by revoking a lease.
+            self.reclaim(local.id, now);
         }
         local.terms.set(terms);
     }

@@ -44,10 +44,10 @@ impl Shared {
         self.queues.lock(self)
     }
 
-    /// Changes the lanes in a way that may release runs.
+    /// Changes the lanes in a way that may release runs, in their queues or in a worker's.
     pub(crate) fn change_lanes<T>(self: &Arc<Self>, change: impl FnOnce(&mut Lanes) -> T) -> T {
         let changed = change(&mut self.lanes());
-        self.announce_lanes();
+        self.hand_over();
         changed
     }
 

@@ -237,3 +237,29 @@ fn a_lane_that_waits_for_its_own_pace_does_not_keep_others_out() {
     finish(other).unwrap();
     assert_eq!(pool.shutdown_timeout(ms(0)).still_running().len(), 0);
 }
+
+#[test]
+fn raising_max_running_starts_a_run_that_a_blocked_worker_holds() {
+    let pool = fixed(2);
+    // So close to a bound, the worker has no lease for the change to revoke.
+    let lane = pool.lane("held").max_running(1);
+    let lane = lane.max_in_flight(2, littlepool::Overflow::Reject);
+    let lane = lane.build().unwrap();
+    let (wake, woken) = futures::channel::oneshot::channel::<()>();
+    let future = lane.spawn(woken);
+    wait_for_runs(&pool, 1);
+    let (entered, release) = (Count::default(), Count::default());
+    let (enter, released) = (entered.adder(), release.clone());
+    let blocker = lane.spawn_blocking(move || {
+        wake.send(()).unwrap();
+        enter();
+        released.reach(1);
+    });
+    entered.reach(1);
+    // The other worker has nothing to do, and must be asleep for the change to have to wake it.
+    thread::sleep(ms(50));
+    pool.lane("held").max_running(2).build().unwrap();
+    assert_eq!(finish(future).unwrap(), Ok(()));
+    release.add();
+    finish(blocker).unwrap();
+}

@@ -248,3 +248,13 @@ fn displaced_tasks_whose_destructors_submit_do_not_overflow_the_stack() {
     settled(&pool);
     assert_eq!(cleanups.get(), CAPACITY);
 }
+
+#[test]
+fn drop_oldest_finds_the_oldest_among_a_running_tasks_children() {
+    const BOUND: usize = 16;
+    let builder = fixed_builder(1).queue_capacity(BOUND, Overflow::DropOldest);
+    let pool = builder.build().unwrap();
+    let parent = pool.spawn_blocking(|| [(); 2 * BOUND].map(|()| littlepool::spawn(async {})));
+    let ran = finish(parent).unwrap().map(|child| finish(child).is_ok());
+    assert_eq!(ran, std::array::from_fn(|child| child >= BOUND));
+}
