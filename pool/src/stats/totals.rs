@@ -135,7 +135,7 @@ macro_rules! totals_accessors {
             self.totals.records.cancelled.get(reason)
         }
 
-        /// Tasks turned away at the door. They are not among the accepted.
+        /// Tasks refused on submission. They are not among the accepted.
         pub fn rejected(&self) -> u64 {
             self.totals.rejected.total()
         }

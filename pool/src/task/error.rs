@@ -10,7 +10,7 @@ use parking_lot::Mutex;
 use super::Reason;
 use crate::unwind::{self, Contained, Payload};
 
-/// Why a task was turned away at the door.
+/// Why a task was refused on submission.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) struct Refusal {
     pub reason: Reason,
@@ -80,7 +80,7 @@ impl JoinError {
         self.is_rejected() || self.reason().is_shedding()
     }
 
-    /// Whether the task was turned away at the door, and so counts as rejected, not as accepted.
+    /// Whether the task was refused on submission, and so counts as rejected, not as accepted.
     pub fn is_rejected(&self) -> bool {
         matches!(self.0, Kind::Rejected(_))
     }
@@ -153,7 +153,7 @@ impl From<JoinError> for io::Error {
     }
 }
 
-/// A task that was turned away at the door, handed back with the reason.
+/// A task that was refused on submission, handed back with the reason.
 ///
 /// ```
 /// let pool = littlepool::Pool::new();
