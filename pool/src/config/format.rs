@@ -1,5 +1,8 @@
 //! The keys of a configuration, and what each one changes.
 
+mod months;
+
+use std::io::{self, Write};
 use std::sync::Arc;
 
 use toml::de::{DeTable, DeValue};
@@ -12,6 +15,8 @@ use crate::Overflow;
 use crate::admission::{CircuitBreaker, RateLimit, Shedding};
 use crate::lane::{LaneSettings, Limits};
 use crate::scheduler::PoolSettings;
+
+const MOST_WARNINGS: usize = 20;
 
 pub(super) fn parse(text: &str) -> Result<Config, Fault> {
     let document = DeValue::Table(DeTable::parse(text)?.into_inner());
@@ -39,6 +44,17 @@ pub(super) fn parse(text: &str) -> Result<Config, Fault> {
             }
             _ => return Err(table.unknown(&["pool", "lanes"])),
         }
+    }
+    // Not through `tracing`: a configuration is often read before any subscriber is set.
+    for warning in months::warnings(&Entry::root(&document), &document)
+        .into_iter()
+        .take(MOST_WARNINGS)
+    {
+        _ = writeln!(
+            io::stderr(),
+            "littlepool: configuration warning: {}",
+            warning.locate(text)
+        );
     }
     Ok(config)
 }
