@@ -10,6 +10,7 @@ use littlepool::admission::BreakerState;
 use littlepool::stats::Window;
 use littlepool::{Lane, Pool, Stats};
 
+use crate::label;
 use crate::recent::Recent;
 
 /// How long a lane must have had no task before a running one may take its label.
@@ -21,7 +22,7 @@ pub(crate) struct Lanes {
 }
 
 pub(crate) struct LaneView {
-    pub name: String,
+    pub label: String,
     pub stats: Stats,
     pub recent: Window,
     pub breaker: Option<BreakerState>,
@@ -34,8 +35,8 @@ pub(crate) struct LaneLabels {
     holders: BTreeMap<String, Holder>,
 }
 
-#[derive(Default)]
 struct Holder {
+    label: String,
     recent: Recent,
     submitted: u64,
     /// The pool's age when the lane was last seen to have work.
@@ -84,7 +85,7 @@ impl LaneLabels {
                 lane.name(),
                 self.holders
                     .entry(lane.name().to_owned())
-                    .or_default()
+                    .or_insert_with(|| Holder::new(lane.name()))
                     .view(lane, now),
             );
         }
@@ -107,6 +108,15 @@ impl LaneLabels {
 }
 
 impl Holder {
+    fn new(name: &str) -> Self {
+        Self {
+            label: label::of(name),
+            recent: Recent::default(),
+            submitted: 0,
+            active_at: None,
+        }
+    }
+
     fn view(&mut self, lane: &Lane, now: Duration) -> LaneView {
         let stats = lane.stats();
         let submitted = stats.accepted() + stats.rejected();
@@ -114,7 +124,7 @@ impl Holder {
             self.active_at = Some(now);
         }
         LaneView {
-            name: lane.name().to_owned(),
+            label: self.label.clone(),
             recent: self.recent.window(&stats),
             stats,
             breaker: lane.breaker_state(),
@@ -140,7 +150,7 @@ mod tests {
                 .read(&pool, 2, now)
                 .labelled
                 .into_iter()
-                .map(|lane| lane.name)
+                .map(|lane| lane.label)
                 .collect()
         };
         let occupy = |lane: &Lane| {

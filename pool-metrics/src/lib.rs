@@ -13,12 +13,14 @@
 //! | The app has | After [`register`], call |
 //! |---|---|
 //! | no metrics yet, or [`metrics`] without a recorder | [`serve`] |
-//! | a [`metrics`] recorder | nothing: it gets the pool's counters and gauges every second |
+//! | a recorder of [`metrics`] 0.24 or 0.25 | nothing: it gets the pool's counters and gauges every second |
 //! | a recorder, and wants histograms, lanes and the live page too | [`serve_without_recorder`] |
 //! | its own HTTP server, with any version of `metrics` or none | [`render`] in a handler |
 
 mod error;
 mod facade;
+mod host;
+mod label;
 mod lanes;
 #[cfg(doctest)]
 mod manual;

@@ -6,9 +6,11 @@ use crate::registry;
 
 /// Exports a pool: to the app's [`metrics`] recorder, to [`serve`](crate::serve) and to [`render`](crate::render).
 ///
-/// The recorder may be installed before or after this. The pool is not kept alive, and is exported
-/// until its last handle is dropped. Its `pool` label is its name; while another registered pool
-/// has that label, it is `name#2`, `name#3` and so on. Registering it again only replaces its [`Options`].
+/// The recorder may be of `metrics` 0.24 or 0.25, and be installed before or after this.
+///
+/// The pool is not kept alive, and is exported until its last handle is dropped. Its `pool` label is
+/// its name; while another registered pool has that label, it is `name#2`, `name#3` and so on. A
+/// label is at most 256 bytes long. Registering a pool again only replaces its [`Options`].
 ///
 /// ```
 /// let pool = littlepool::Pool::builder().name("db").build()?;

@@ -11,7 +11,7 @@ use parking_lot::Mutex;
 
 use crate::facade::Facade;
 use crate::watch::Watch;
-use crate::{Options, ServeError};
+use crate::{Options, ServeError, label};
 
 const TICK: Duration = Duration::from_secs(1);
 
@@ -49,10 +49,10 @@ impl Registry {
     }
 
     fn free_label(&self, name: &str) -> String {
-        let (mut label, mut number) = (name.to_owned(), 1);
+        let (mut label, mut number) = (label::of(name), 1);
         while self.watches.iter().any(|watch| watch.label == label) {
             number += 1;
-            label = format!("{name}#{number}");
+            label = label::of(&format!("{name}#{number}"));
         }
         label
     }
@@ -129,11 +129,8 @@ fn tick() -> bool {
         .map(|(watch, pool)| watch.tick(pool))
         .collect();
     let mut facade = FACADE.lock();
-    match recorder() {
-        // The exporter buffers the samples of the app's histograms until this is called. It needs no
-        // pool's series: those are rendered beside its text, where they can also be withdrawn.
-        Some(recorder) => recorder.run_upkeep(),
-        None => facade.publish(&views),
-    }
+    // The exporter buffers the samples of the app's histograms until this is called.
+    let own = recorder().inspect(|recorder| recorder.run_upkeep());
+    facade.publish(&views, own.is_some());
     !views.is_empty()
 }

@@ -1,22 +1,32 @@
 //! What the server answers.
 
-use hyper::header::{self, HeaderValue};
-use hyper::{Method, Response, StatusCode};
+use std::net::IpAddr;
 
-use crate::{page, text};
+use hyper::header::{self, HeaderValue};
+use hyper::{Method, Request, Response, StatusCode};
+
+use crate::{host, page, text};
 
 const PLAIN: &str = "text/plain; charset=utf-8";
 /// Nothing from outside, and no script but the page's own, whatever a name may contain.
 const POLICY: &str = "default-src 'none'; script-src 'self'; connect-src 'self'; style-src 'unsafe-inline'; img-src data:";
 
-pub(crate) fn respond(method: &Method, path: &str) -> Response<String> {
-    let (status, content_type, body) = match path {
+pub(crate) fn respond<B>(request: &Request<B>, bound_to: IpAddr) -> Response<String> {
+    let method = request.method();
+    let (status, content_type, body) = match request.uri().path() {
         _ if method != Method::GET && method != Method::HEAD => (
             StatusCode::METHOD_NOT_ALLOWED,
             PLAIN,
             "This server is read-only.\n".to_owned(),
         ),
         "/metrics" => (StatusCode::OK, text::CONTENT_TYPE, text::render()),
+        _ if !host::is_allowed(request, bound_to) => (
+            StatusCode::FORBIDDEN,
+            PLAIN,
+            "This server is bound to loopback, so the Host must be localhost or an IP address. \
+             Only /metrics answers to any name.\n"
+                .to_owned(),
+        ),
         "/" => (StatusCode::OK, "text/html; charset=utf-8", page::render()),
         "/live.js" => (
             StatusCode::OK,

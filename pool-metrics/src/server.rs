@@ -2,7 +2,7 @@
 
 use std::collections::VecDeque;
 use std::convert::Infallible;
-use std::net::{SocketAddr, TcpListener, ToSocketAddrs};
+use std::net::{IpAddr, SocketAddr, TcpListener, ToSocketAddrs};
 use std::sync::{Arc, mpsc};
 use std::thread::{self, JoinHandle};
 use std::time::Duration;
@@ -28,7 +28,8 @@ const PAUSE_AFTER_ERROR: Duration = Duration::from_millis(50);
 ///
 /// The server has a thread of its own, so the app needs no async runtime. It runs until
 /// [`Server::stop`] or the end of the process, and shows pools registered before or after this call.
-/// Port 0 picks a free port. It has no TLS and no authentication.
+/// Port 0 picks a free port. It has no TLS and no authentication. On a loopback address, the live
+/// page answers only to `localhost` or an IP address.
 ///
 /// ```
 /// let server = littlepool_metrics::serve("127.0.0.1:0")?;
@@ -98,7 +99,7 @@ impl Server {
         // The runtime is built there, as dropping one here would panic if the caller is async.
         let thread = thread::Builder::new()
             .name("metrics-server".to_owned())
-            .spawn(move || match runtime(listener) {
+            .spawn(move || match runtime(listener, address.ip()) {
                 Ok(runtime) => {
                     let _ = report.send(Ok(()));
                     runtime.block_on(stopped.notified());
@@ -126,19 +127,22 @@ fn bind(given: &(impl ToSocketAddrs + fmt::Debug)) -> Result<TcpListener, ServeE
     })
 }
 
-fn runtime(listener: TcpListener) -> io::Result<Runtime> {
+fn runtime(listener: TcpListener, bound_to: IpAddr) -> io::Result<Runtime> {
     let runtime = tokio::runtime::Builder::new_current_thread()
         .enable_io()
         .enable_time()
         .build()?;
     listener.set_nonblocking(true)?;
     let context = runtime.enter();
-    tokio::spawn(accept(tokio::net::TcpListener::from_std(listener)?));
+    tokio::spawn(accept(
+        tokio::net::TcpListener::from_std(listener)?,
+        bound_to,
+    ));
     drop(context);
     Ok(runtime)
 }
 
-async fn accept(listener: tokio::net::TcpListener) {
+async fn accept(listener: tokio::net::TcpListener, bound_to: IpAddr) {
     let mut open = VecDeque::<tokio::task::JoinHandle<()>>::new();
     loop {
         let Ok((stream, _)) = listener.accept().await else {
@@ -152,16 +156,17 @@ async fn accept(listener: tokio::net::TcpListener) {
         {
             oldest.abort();
         }
-        open.push_back(tokio::spawn(answer(stream)));
+        open.push_back(tokio::spawn(answer(stream, bound_to)));
         // A burst of connections must not close one that has not had its turn.
         tokio::task::yield_now().await;
     }
 }
 
-async fn answer(stream: tokio::net::TcpStream) {
-    let service = service_fn(|request| async move {
-        Ok::<_, Infallible>(routes::respond(request.method(), request.uri().path()))
-    });
+async fn answer(stream: tokio::net::TcpStream, bound_to: IpAddr) {
+    let service =
+        service_fn(
+            |request| async move { Ok::<_, Infallible>(routes::respond(&request, bound_to)) },
+        );
     let connection = http1::Builder::new()
         .keep_alive(false)
         .half_close(true)

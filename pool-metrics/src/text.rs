@@ -46,7 +46,7 @@ pub fn render() -> String {
         series::of_pool(&mut out, &view);
         series::of_lanes(&mut out, &lanes);
         for lane in &lanes.labelled {
-            let owner = format!("{pool_label},lane=\"{}\"", escape(&lane.name));
+            let owner = format!("{pool_label},lane=\"{}\"", escape(&lane.label));
             series::of_lane(
                 &mut Text {
                     families: &mut families,

@@ -105,8 +105,19 @@ impl Watch {
         view
     }
 
-    pub(crate) fn history(&self) -> Vec<Point> {
-        self.state.lock().history.iter().copied().collect()
+    /// The last point has the gauges of `view`, so that the page agrees with a scrape.
+    pub(crate) fn history(&self, PoolView { stats, recent, .. }: &PoolView) -> Vec<Point> {
+        let mut history: Vec<_> = self.state.lock().history.iter().copied().collect();
+        let now = Point::new(stats, recent);
+        let last = history.pop().map_or(now, |tick| Point {
+            forecast: now.forecast,
+            workers: now.workers,
+            oldest_ready_age: now.oldest_ready_age,
+            wait_target: now.wait_target,
+            ..tick
+        });
+        history.push(last);
+        history
     }
 
     /// Lanes are read only on demand, so they cost nothing while nobody looks.
@@ -125,7 +136,7 @@ impl Point {
             arrival_rate: window.arrival_rate(),
             rejection_rate: window.rejected() as f64 / window.elapsed().as_secs_f64(),
             forecast: stats.forecast().map(|forecast| forecast.rate()),
-            workers: window.mean_workers(),
+            workers: stats.workers() as f64,
             offered_load: window.offered_load(),
             wait_p99: window.run_wait().quantile(0.99).as_secs_f64(),
             oldest_ready_age: stats.oldest_ready_age().as_secs_f64(),

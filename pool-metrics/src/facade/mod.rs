@@ -1,18 +1,17 @@
 //! Publishing to the app's own `metrics` recorder.
 
-use std::collections::{HashMap, HashSet, VecDeque};
+mod versions;
+
+use std::collections::{HashMap, VecDeque};
 
 use littlepool::stats::Distribution;
-use metrics::{Key, Level, Metadata, Unit};
 
+use self::versions::{Record, Update, V0_24, V0_25};
 use crate::series::{self, Family, Kind, Label, Sink};
 use crate::watch::PoolView;
 
 /// How many dropped pools' counts are kept for a successor with the same label.
 const REMEMBERED: usize = 64;
-
-static METADATA: Metadata<'static> =
-    Metadata::new(module_path!(), Level::INFO, Some(module_path!()));
 
 /// A series of a given pool.
 type Id = (&'static str, Label);
@@ -30,7 +29,7 @@ struct Published {
     /// What earlier pools counted. A recorder's counter cannot go back, so this one adds to it.
     inherited: HashMap<Id, u64>,
     counters: HashMap<Id, u64>,
-    gauges: HashSet<Id>,
+    gauges: HashMap<Id, Family>,
 }
 
 impl Facade {
@@ -41,12 +40,19 @@ impl Facade {
         }
     }
 
-    pub(crate) fn publish(&mut self, views: &[PoolView]) {
+    /// This crate's own recorder is left out. It needs no pool's series: those are rendered beside
+    /// its text, where they can also be withdrawn.
+    pub(crate) fn publish(&mut self, views: &[PoolView], has_own_recorder: bool) {
+        let recorders: &[Record] = if has_own_recorder {
+            &[V0_24]
+        } else {
+            &[V0_25, V0_24]
+        };
         let views = || views.iter().filter(|view| view.options.recorder);
         for mut gone in self.current.extract_if(.., |published| {
             views().all(|view| view.id != published.pool)
         }) {
-            gone.update(|_| ());
+            gone.update(recorders, |_| ());
             self.dropped.push_front(gone);
         }
         for view in views() {
@@ -55,7 +61,7 @@ impl Facade {
                 .iter()
                 .position(|published| published.pool == view.id);
             let index = known.unwrap_or_else(|| self.adopt(view));
-            self.current[index].update(|out| series::of_pool(out, view));
+            self.current[index].update(recorders, |out| series::of_pool(out, view));
         }
         self.dropped.truncate(REMEMBERED);
     }
@@ -87,45 +93,49 @@ impl Facade {
 
 impl Published {
     /// A gauge cannot be withdrawn, so one that `write` no longer gives is set to zero.
-    fn update(&mut self, write: impl FnOnce(&mut Self)) {
+    fn update(&mut self, recorders: &[Record], write: impl FnOnce(&mut Publisher<'_>)) {
         let before = std::mem::take(&mut self.gauges);
-        write(self);
-        for &id in before.difference(&self.gauges) {
-            metrics::with_recorder(|recorder| {
-                recorder.register_gauge(&self.key(id), &METADATA).set(0.0)
-            });
+        let mut publisher = Publisher {
+            published: self,
+            recorders,
+        };
+        write(&mut publisher);
+        for (id @ (_, label), family) in before {
+            if !publisher.published.gauges.contains_key(&id) {
+                publisher.record(family, label, Update::Gauge(0.0));
+            }
         }
-    }
-
-    fn key(&self, (name, label): Id) -> Key {
-        let mut labels = vec![metrics::Label::new("pool", self.label.clone())];
-        labels.extend(label.map(|(key, text)| metrics::Label::from_static_parts(key, text)));
-        Key::from_parts(name, labels)
     }
 }
 
-impl Sink for Published {
-    /// Describes and registers each time: a handle made before the recorder was installed, or
-    /// whose series it has since expired, would be dead.
-    fn sample(&mut self, Family { kind, name, help }: Family, label: Label, value: f64) {
-        let (id, unit) = (
-            (name, label),
-            name.contains("_seconds").then_some(Unit::Seconds),
-        );
-        let key = self.key(id);
-        metrics::with_recorder(|recorder| match kind {
+struct Publisher<'a> {
+    published: &'a mut Published,
+    recorders: &'a [Record],
+}
+
+impl Publisher<'_> {
+    fn record(&self, family: Family, label: Label, update: Update) {
+        for record in self.recorders {
+            record(&self.published.label, family, label, update);
+        }
+    }
+}
+
+impl Sink for Publisher<'_> {
+    fn sample(&mut self, family: Family, label: Label, value: f64) {
+        let (id, published) = ((family.name, label), &mut *self.published);
+        let update = match family.kind {
             Kind::Counter => {
-                let count = self.inherited.get(&id).unwrap_or(&0) + value as u64;
-                self.counters.insert(id, count);
-                recorder.describe_counter(name.into(), unit, help.into());
-                recorder.register_counter(&key, &METADATA).absolute(count);
+                let count = published.inherited.get(&id).unwrap_or(&0) + value as u64;
+                published.counters.insert(id, count);
+                Update::Counter(count)
             }
             Kind::Gauge => {
-                self.gauges.insert(id);
-                recorder.describe_gauge(name.into(), unit, help.into());
-                recorder.register_gauge(&key, &METADATA).set(value);
+                published.gauges.insert(id, family);
+                Update::Gauge(value)
             }
-        });
+        };
+        self.record(family, label, update);
     }
 
     /// The facade takes samples only one by one, at a cost that would grow with the load.

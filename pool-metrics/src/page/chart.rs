@@ -63,7 +63,7 @@ pub(super) fn chart(
             .legend {
                 @for line in lines {
                     div {
-                        b { (history.last().map_or_else(|| "–".to_owned(), |point| format((line.value)(point)))) }
+                        b { @if let Some(point) = history.last() { (format((line.value)(point))) } }
                         span { i.(line.class()) {} (line.name) }
                     }
                 }

@@ -32,7 +32,7 @@ pub(crate) fn render() -> String {
             }
             body {
                 nav { b { "littlepool" } span #connection role="status" {} a href="metrics" { "metrics" } }
-                main {
+                main #pools {
                     @for (watch, pool) in &pools { (section(watch, pool)) }
                     @if pools.is_empty() {
                         p.note { "No pool is registered. Call " code { "littlepool_metrics::register(&pool)" } "." }
@@ -60,7 +60,7 @@ fn section(watch: &Watch, pool: &Pool) -> Markup {
                     (stats.panicked()) " panicked · " (stats.cancelled()) " cancelled · " (stats.rejected()) " rejected"
                 }
             }
-            (charts(&view, &watch.history()))
+            (charts(&view, &watch.history(&view)))
             .tables {
                 div { (tables::lanes(&lanes)) (tables::running(&pool.running_tasks())) }
                 div { (tables::resizes(&pool.resizes(), stats.age())) }

@@ -8,20 +8,29 @@ use littlepool::stats::RunningTask;
 use maud::{Markup, html};
 
 use super::figures::{number, time};
+use crate::label;
 use crate::lanes::{LaneView, Lanes};
 
 const RESIZES_SHOWN: usize = 10;
 const RUNNING_SHOWN: usize = 4;
 const STUCK_SHOWN: usize = 50;
+const LANE_COLUMNS: [&str; 6] = [
+    "tasks/s",
+    "workers",
+    "p99 wait",
+    "queued",
+    "cancelled",
+    "rejected",
+];
 
 pub(super) fn lanes(lanes: &Lanes) -> Markup {
     html! {
         @if !lanes.labelled.is_empty() {
             h2 { "Lanes" }
-            table {
-                tr {
+            table.stacking {
+                tr.titles {
                     th.name { "lane" }
-                    @for title in ["tasks/s", "workers", "p99 wait", "queued", "cancelled", "rejected"] { th { (title) } }
+                    @for title in LANE_COLUMNS { th { (title) } }
                 }
                 @for lane in &lanes.labelled { (lane_row(lane)) }
             }
@@ -32,27 +41,30 @@ pub(super) fn lanes(lanes: &Lanes) -> Markup {
 
 fn lane_row(
     LaneView {
-        name,
+        label,
         stats,
         recent,
         breaker,
         is_switched_off,
     }: &LaneView,
 ) -> Markup {
+    let figures = [
+        number(recent.arrival_rate()),
+        number(recent.utilization() * recent.mean_workers()),
+        time(recent.run_wait().quantile(0.99)),
+        stats.queued().to_string(),
+        stats.cancelled().to_string(),
+        stats.rejected().to_string(),
+    ];
     html! {
         tr {
             td.name {
-                bdi { (name) }
+                bdi { (label) }
                 @if *is_switched_off { " " span.badge.warn { "switched off" } }
                 @if *breaker == Some(BreakerState::Open) { " " span.badge.bad { "breaker open" } }
                 @if *breaker == Some(BreakerState::HalfOpen) { " " span.badge.warn { "breaker half open" } }
             }
-            td { (number(recent.arrival_rate())) }
-            td { (number(recent.utilization() * recent.mean_workers())) }
-            td { (time(recent.run_wait().quantile(0.99))) }
-            td { (stats.queued()) }
-            td { (stats.cancelled()) }
-            td { (stats.rejected()) }
+            @for (title, figure) in LANE_COLUMNS.iter().zip(figures) { td data-title=(title) { (figure) } }
         }
     }
 }
@@ -66,14 +78,14 @@ pub(super) fn running(tasks: &[RunningTask]) -> Markup {
         @if tasks.is_empty() {
             p.note { "Nothing is running." }
         } @else {
-            table {
-                tr { th.name { "task" } th.name { "lane" } th.name { "spawned at" } th { "for" } }
+            table.stacking {
+                tr.titles { th.name { "task" } th.name { "lane" } th.name { "spawned at" } th { "for" } }
                 @for task in &tasks[..shown] {
                     tr {
-                        td.name { bdi { (task.name().unwrap_or("–")) } @if task.is_stuck() { " " span.badge.bad { "stuck" } } }
-                        td.name { bdi { (task.lane().unwrap_or("–")) } }
-                        td.name { code { (task.location().file()) ":" (task.location().line()) } }
-                        td { (time(task.age())) }
+                        td.name { bdi { (label::of(task.name().unwrap_or("–"))) } @if task.is_stuck() { " " span.badge.bad { "stuck" } } }
+                        td.name data-title="lane" { bdi { (label::of(task.lane().unwrap_or("–"))) } }
+                        td.name.location data-title="spawned at" { code { (task.location().file()) ":" (task.location().line()) } }
+                        td data-title="for" { (time(task.age())) }
                     }
                 }
             }

@@ -1,14 +1,13 @@
 //! The live page.
 
-use std::io::{BufRead, BufReader, Write};
-use std::net::{SocketAddr, TcpListener};
-use std::process::Command;
+use std::net::TcpListener;
 use std::sync::mpsc::Sender;
 use std::time::Duration;
 
 use littlepool::{Lane, Pool};
 use littlepool_metrics::serve;
 
+use crate::browser::Browser;
 use crate::support::*;
 
 /// A pool with a stuck task and a resize, in which every name is awkward.
@@ -53,70 +52,134 @@ fn the_page_shows_lanes_stuck_tasks_and_resizes_with_names_as_text() {
         let _pool = awkward_pool();
         let address = serve(ANY_PORT).unwrap().local_addr();
         assert_shows_the_awkward_pool(&get(address, "/"));
-        eventually("a point on each chart", || {
-            !get(address, "/").contains("points=\"\"")
+        eventually("a line on the charts", || {
+            get(address, "/").contains(" 100.0,")
         });
         assert_shows_the_awkward_pool(&get(address, "/"));
     });
 }
 
-/// Passes requests on to `server`, and registers another pool once the first has been answered.
-fn relay(server: SocketAddr) -> SocketAddr {
-    let listener = TcpListener::bind(ANY_PORT).unwrap();
-    let address = listener.local_addr().unwrap();
-    std::thread::spawn(move || {
-        let mut latecomer = None;
-        for mut client in listener.incoming().flatten() {
-            client
-                .set_read_timeout(Some(Duration::from_secs(1)))
-                .unwrap();
-            let lines = BufReader::new(&client).lines().map_while(Result::ok);
-            let head: String = lines
-                .take_while(|line| !line.is_empty())
-                .map(|line| line + "\r\n")
-                .collect();
-            if !head.is_empty() {
-                let response = exchange(server, (head + "\r\n").as_bytes());
-                latecomer.get_or_insert_with(|| registered(named("latecomer")));
-                let _ = client.write_all(response.as_bytes());
-            }
+#[test]
+fn the_workers_shown_are_those_of_a_scrape_at_that_moment() {
+    in_own_process(|| {
+        let pool = registered(named("db").workers(1..=1));
+        let address = serve(ANY_PORT).unwrap().local_addr();
+        for workers in [7, 2, 12] {
+            pool.resize(workers..=workers).unwrap();
+            eventually("the new size", || {
+                value(r#"workers{pool="db"}"#) == Some(workers as f64)
+            });
+            let page = get(address, "/");
+            let headline = format!(r#"<b>{workers}</b><span><i class="main"></i>workers<"#);
+            assert!(page.contains(&headline), "no {headline} in {page}");
         }
     });
-    address
 }
+
+const PHONE: u32 = 375;
+const DESKTOP: u32 = 1280;
 
 #[test]
 #[ignore = "needs Chromium"]
 fn in_a_browser_the_page_updates_itself_and_names_stay_text() {
     in_own_process(|| {
         let _pool = awkward_pool();
-        let address = relay(serve(ANY_PORT).unwrap().local_addr());
-        let profile = tempfile::tempdir().unwrap();
-        let mut chromium = Command::new("chromium");
-        chromium.args([
-            "--headless",
-            "--disable-gpu",
-            "--disable-quic",
-            "--no-first-run",
-            "--disable-background-networking",
-            "--disable-component-update",
-            "--disable-sync",
-            "--no-proxy-server",
-            "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
-            "--virtual-time-budget=3500",
-            "--dump-dom",
-        ]);
-        // Chromium's sandbox will not start as root.
-        #[cfg(target_os = "linux")]
-        chromium.args((process_status("Uid") == 0).then_some("--no-sandbox"));
-        chromium.arg(format!("--user-data-dir={}", profile.path().display()));
+        let mut browser = Browser::open(serve(ANY_PORT).unwrap().local_addr(), DESKTOP);
+        let latecomer = registered(named("latecomer"));
+        browser.wait_for("document.body.innerText.includes('latecomer')");
+        let page = browser.evaluate("document.documentElement.outerHTML");
+        assert_shows_the_awkward_pool(page.as_str().unwrap());
 
-        let page = succeed(chromium.arg(format!("http://{address}/")));
-        assert_shows_the_awkward_pool(&page);
-        assert!(
-            page.contains("<h1>latecomer</h1>"),
-            "the page was not fetched again"
+        drop(latecomer);
+        browser.wait_for("!document.body.innerText.includes('latecomer')");
+    });
+}
+
+#[test]
+#[ignore = "needs Chromium"]
+fn in_a_browser_nothing_is_cut_off_at_any_width() {
+    in_own_process(|| {
+        let (pool, _lanes, _release) = awkward_pool();
+        let long = pool.lane("W".repeat(100_000)).build().unwrap();
+        let _long_task = occupy(long.task().name("W".repeat(100_000)));
+        let mut browser = Browser::open(serve(ANY_PORT).unwrap().local_addr(), PHONE);
+        for width in [320, PHONE, 641, 768, 1151, DESKTOP] {
+            browser.set_width(width);
+            let cut_off = browser.evaluate(
+                "[...document.querySelectorAll('html, section, figure, .tables > div')]
+                    .filter(box => box.scrollWidth > box.clientWidth + 1)
+                    .map(box => box.innerText.slice(0, 20))",
+            );
+            assert_eq!(cut_off, serde_json::json!([]), "at {width} px");
+        }
+    });
+}
+
+#[test]
+#[ignore = "needs Chromium"]
+fn in_a_browser_an_update_keeps_the_scroll_positions() {
+    in_own_process(|| {
+        let _pool = awkward_pool();
+        let mut browser = Browser::open(serve(ANY_PORT).unwrap().local_addr(), PHONE);
+        // As with a very large font, which is what it takes for a table to scroll.
+        browser.evaluate(
+            "document.styleSheets[0].insertRule('table { min-width: 900px }');
+             document.querySelector('.tables > div').scrollLeft = 120;
+             scrollTo(0, 300)",
         );
-        assert!(!page.contains("does not answer"));
+        let _latecomer = registered(named("latecomer"));
+        browser.wait_for("document.body.innerText.includes('latecomer')");
+        assert_eq!(
+            browser.evaluate("document.querySelector('.tables > div').scrollLeft"),
+            120
+        );
+        assert_eq!(browser.evaluate("scrollY > 200"), true);
+    });
+}
+
+const HAS_NOTICE: &str = "document.body.innerText.includes('does not answer')";
+
+#[track_caller]
+fn assert_looks_stale(browser: &mut Browser, live_badge_colour: &serde_json::Value) {
+    browser.wait_for(HAS_NOTICE);
+    for fact in [
+        "scrollY > 0",
+        "document.getElementById('connection').getBoundingClientRect().top >= 0",
+        "document.title.startsWith('Stale')",
+        "getComputedStyle(document.querySelector('main')).filter.includes('grayscale')",
+    ] {
+        assert_eq!(browser.evaluate(fact), true, "{fact}");
+    }
+    assert_ne!(browser.evaluate(BADGE_COLOUR), *live_badge_colour);
+}
+
+const BADGE_COLOUR: &str = "getComputedStyle(document.querySelector('.badge')).color";
+
+#[test]
+#[ignore = "needs Chromium"]
+fn in_a_browser_the_whole_page_is_stale_until_the_process_answers_again() {
+    in_own_process(|| {
+        let pool = registered(named("db").wait_target(PATIENCE).stuck_after(Duration::MAX));
+        let _release = occupy(pool.task());
+        let server = serve(ANY_PORT).unwrap();
+        let address = server.local_addr();
+        let mut browser = Browser::open(address, PHONE);
+        browser.wait_for("!!document.querySelector('.badge.good')");
+        let green = browser.evaluate(BADGE_COLOUR);
+        browser.evaluate("scrollTo(0, document.body.scrollHeight)");
+
+        server.stop();
+        assert_looks_stale(&mut browser, &green);
+
+        let server = serve(address).unwrap();
+        browser.wait_for(&format!("!{HAS_NOTICE} && document.title == 'littlepool'"));
+        assert_eq!(browser.evaluate(BADGE_COLOUR), green);
+
+        // A process that hangs keeps its port open, and a selection must not hide that.
+        browser.evaluate("getSelection().selectAllChildren(document.querySelector('h1'))");
+        browser.wait_for("document.body.innerText.includes('Paused')");
+        server.stop();
+        let _silent = TcpListener::bind(address).unwrap();
+        assert_looks_stale(&mut browser, &green);
     });
 }

@@ -49,6 +49,34 @@ fn a_recorder_installed_after_the_pool_gets_its_whole_count() {
 }
 
 #[test]
+fn a_recorder_of_metrics_0_24_gets_the_series_with_or_without_the_server() {
+    in_own_process(|| {
+        let recorder = prometheus_exporter_024::PrometheusBuilder::new()
+            .install_recorder()
+            .unwrap();
+        let expect = |series, value| {
+            eventually(series, || {
+                value_in(&recorder.render(), series) == Some(value)
+            });
+        };
+        let pool = registered(named("db").workers(2..=2));
+        run_tasks(&pool, 5);
+        expect(COMPLETED, 5.0);
+        expect(r#"workers{pool="db"}"#, 2.0);
+        expect(r#"limit{pool="db",limit="cpu"}"#, 0.0);
+        assert!(recorder.render().contains("# HELP littlepool_workers "));
+
+        let address = serve(ANY_PORT).unwrap().local_addr();
+        run_tasks(&pool, 2);
+        expect(COMPLETED, 7.0);
+        assert_eq!(get(address, "/metrics").matches(COMPLETED).count(), 1);
+
+        drop(pool);
+        expect(r#"workers{pool="db"}"#, 0.0);
+    });
+}
+
+#[test]
 fn series_that_the_recorder_expires_come_back() {
     in_own_process(|| {
         let builder = PrometheusBuilder::new()

@@ -1,7 +1,7 @@
 //! The HTTP server.
 
 use std::io::{Read, Write};
-use std::net::{Shutdown, TcpListener, TcpStream};
+use std::net::{Shutdown, SocketAddr, TcpListener, TcpStream};
 
 use littlepool_metrics::{CONTENT_TYPE, ServeError, serve};
 
@@ -62,6 +62,45 @@ fn bad_requests_are_refused_and_scrapes_go_on() {
         head.starts_with("HTTP/1.1 200") && head.ends_with("\r\n\r\n"),
         "{head}"
     );
+}
+
+fn status(address: SocketAddr, target: &str, host: &str) -> u16 {
+    let request = format!("GET {target} HTTP/1.1\r\nHost: {host}\r\n\r\n");
+    exchange(address, request.as_bytes())[9..12]
+        .parse()
+        .unwrap()
+}
+
+#[test]
+fn on_loopback_the_page_refuses_a_foreign_host_and_scrapes_do_not() {
+    let address = serve(ANY_PORT).unwrap().local_addr();
+    for host in [
+        "other.example",
+        "other.example:9464",
+        "localhost.example",
+        "127.0.0.1.example",
+        "notlocalhost",
+        "localhost:80@other.example",
+        "池",
+    ] {
+        assert_eq!(status(address, "/", host), 403, "{host}");
+        assert_eq!(status(address, "/metrics", host), 200, "{host}");
+    }
+    assert_eq!(status(address, "http://other.example/", "localhost"), 403);
+    let refusal = exchange(address, b"GET / HTTP/1.1\r\nHost: other.example\r\n\r\n");
+    assert!(refusal.contains("localhost"), "{refusal}");
+
+    // A tunnel or a forwarded port changes the port, and may change the address.
+    for host in [
+        &address.to_string(),
+        "localhost",
+        "LocalHost.:8080",
+        "app.localhost:1",
+        "[::1]:9464",
+        "127.0.0.2",
+    ] {
+        assert_eq!(status(address, "/", host), 200, "{host}");
+    }
 }
 
 #[test]

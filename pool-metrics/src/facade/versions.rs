@@ -1,0 +1,45 @@
+//! The global recorder of each supported version of `metrics`. One version cannot see another's.
+
+use crate::series::{Family, Label};
+
+/// A value for a series that the recorder may or may not know yet.
+#[derive(Clone, Copy)]
+pub(super) enum Update {
+    Counter(u64),
+    Gauge(f64),
+}
+
+/// Gives an update to a series of the pool with this label.
+pub(super) type Record = fn(pool: &str, Family, Label, Update);
+
+/// Describes and registers each time: a handle made before the recorder was installed, or whose
+/// series it has since expired, would be dead.
+macro_rules! record_through {
+    ($metrics:ident) => {
+        |pool, Family { name, help, .. }, label, update| {
+            use $metrics::{Key, Label, Level, Metadata, Unit};
+            static METADATA: Metadata<'static> = Metadata::new(TARGET, Level::INFO, Some(TARGET));
+
+            let mut labels = vec![Label::new("pool", pool.to_owned())];
+            labels.extend(label.map(|(key, text)| Label::from_static_parts(key, text)));
+            let key = Key::from_parts(name, labels);
+            let unit = name.contains("_seconds").then_some(Unit::Seconds);
+            $metrics::with_recorder(|recorder| match update {
+                Update::Counter(count) => {
+                    recorder.describe_counter(name.into(), unit, help.into());
+                    recorder.register_counter(&key, &METADATA).absolute(count);
+                }
+                Update::Gauge(value) => {
+                    recorder.describe_gauge(name.into(), unit, help.into());
+                    recorder.register_gauge(&key, &METADATA).set(value);
+                }
+            });
+        }
+    };
+}
+
+/// What a recorder can filter these series by.
+const TARGET: &str = "littlepool_metrics::facade";
+
+pub(super) const V0_25: Record = record_through!(metrics);
+pub(super) const V0_24: Record = record_through!(metrics_024);
