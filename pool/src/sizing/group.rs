@@ -88,7 +88,6 @@ pub(super) struct Group {
     held_since: Option<f64>,
     /// The limit reported, and when it was last met.
     limit: Option<(Limit, f64)>,
-    pub is_at_maximum: bool,
 }
 
 impl Group {
@@ -146,7 +145,6 @@ impl Group {
     pub fn adopt(&mut self, now: &Moment, wish: usize, choice: Choice, is_late: bool) {
         let (held_for, max) = (self.held_for(now), now.settings.max);
         self.size = choice.workers.min(max).max(now.settings.min);
-        self.is_at_maximum = self.size == max && now.pool.running >= max;
         let mut met = choice.limit;
         if wish > max && self.size == max {
             met = met.or(Some(Limit::Maximum));

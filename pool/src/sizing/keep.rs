@@ -13,7 +13,7 @@ const SHORTEST_KEEP: f64 = 0.2;
 /// And for this many of its start-up times.
 const KEEP_STARTUPS: f64 = 4.0;
 /// Load that has stopped for less than this is taken to have paused, so its workers are regretted.
-pub(super) const PAUSE: f64 = 2.0;
+const PAUSE: f64 = 2.0;
 /// A spare is given up this often.
 const SPARE_EVERY: f64 = 0.3;
 /// Each so much of start-up time adds as much again to both, since a start then costs more.

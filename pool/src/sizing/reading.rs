@@ -79,7 +79,8 @@ pub struct KindReading {
 
 /// A cap on the runs in progress of some kinds together. Other kinds pass their queued runs.
 ///
-/// Of its kinds that have a run ready, the one that has had the least worker time goes next.
+/// Of its kinds that have a run ready, the one with the fewest in progress goes next. Among
+/// equals, it is the one that has had the least worker time.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Hold {
     /// In ascending order. A kind is in at most one hold.

@@ -82,8 +82,15 @@ impl Reflex {
         let reach = CHANCE_WAIT * now.target;
         let by_chance =
             waited < reach && queued <= load.rate * reach && load.offered() < now.size as f64;
-        if by_chance && !is_in_debt && !now.slow_start() {
-            enough = enough.min(now.size + now.size.div_ceil(CHANCE_STEP));
+        if by_chance && !now.slow_start() {
+            let misses_owed = if is_in_debt { -self.credit as usize } else { 0 };
+            enough = enough.min(
+                now.size
+                    + now
+                        .size
+                        .div_ceil(CHANCE_STEP)
+                        .max(misses_owed.min(DEEPEST_DEBT as usize)),
+            );
         }
         Some(enough.min(pool.running.saturating_add(late)))
     }

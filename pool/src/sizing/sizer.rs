@@ -276,6 +276,7 @@ impl Sizer {
         } else {
             gap
         };
+        let pause = pause.min(self.holds.watch_within());
         (
             alarm,
             Some(for_holds.map_or(pause, |other| other.min(pause))),

@@ -130,7 +130,9 @@ impl Kinds {
                 .map(kind)
                 .filter(|kind| !kind.queue.is_empty());
             ready
-                .min_by(|a, b| a.served.total_cmp(&b.served))
+                .min_by(|a, b| {
+                    (a.totals.running.cmp(&b.totals.running)).then(a.served.total_cmp(&b.served))
+                })
                 .filter(|_| running < hold.most_running)
         });
         let heads = self

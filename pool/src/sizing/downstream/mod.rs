@@ -58,7 +58,8 @@ impl Test {
         self.search.trial.size.max(escape)
     }
 
-    pub fn advance(&mut self, now: &Moment) -> Option<End> {
+    /// No trial ends while `is_too_early`.
+    pub fn advance(&mut self, now: &Moment, is_too_early: bool) -> Option<End> {
         let has_finished = now.mark.finished > self.last_finish.finished;
         if has_finished {
             self.last_finish = now.mark;
@@ -69,7 +70,7 @@ impl Test {
         }
         let between_finishes = self.search.between_finishes();
         // Runs of the usual length, equal or random, hardly ever leave such a gap.
-        let gap = (between_finishes * (size as f64 + SIGMAS * SIGMAS)).max(now.target);
+        let gap = between_finishes * (size as f64 + SIGMAS * SIGMAS);
         let waited = now.time - self.last_finish.time;
         let is_stuck = now.pool.backlog > 0 && waited >= gap.max(now.stall());
 
@@ -86,7 +87,7 @@ impl Test {
         } else if size < now.settings.min || is_stuck && self.search.is_unsupported() {
             Some(End::NoLimit)
         } else if has_finished {
-            self.search.advance(now)
+            self.search.advance(now, is_too_early)
         } else {
             None
         }

@@ -46,6 +46,11 @@ pub(super) struct PileUp {
     /// The finishes at the last rank test, and at the first of those that have passed in a row.
     tested: f64,
     passing_since: Option<f64>,
+    pub last_trend: f64,
+    /// Whether most of the runs in progress are the pile-up's, and more than chance would leave.
+    pub is_steep: bool,
+    /// Lengths are known only to the time between two looks, which must be a small part of them.
+    pub look_within: f64,
 }
 
 impl PileUp {
@@ -54,6 +59,7 @@ impl PileUp {
             began: now.mark,
             counts: (now.pool.runs_started, now.pool.runs_finished),
             listed: (now.time, now.pool.runs_started),
+            look_within: f64::INFINITY,
             ..Self::default()
         }
     }
@@ -65,9 +71,11 @@ impl PileUp {
             .is_some_and(|since| self.tested >= 2.0 * since)
     }
 
-    /// Whether there is a trend now, of half the usual confidence.
+    /// Whether most runs in progress are the pile-up's, with a trend of half the usual confidence.
     pub fn may_be_lengthening(&self, now: &Moment) -> bool {
-        !self.finished.is_empty() && self.trend(now) >= SIGMAS / 2.0
+        2.0 * self.excess >= now.pool.running as f64
+            && !self.finished.is_empty()
+            && self.trend(now) >= SIGMAS / 2.0
     }
 
     pub fn update(&mut self, now: &Moment, run_starts: RunStarts) {
@@ -75,6 +83,11 @@ impl PileUp {
         let before = std::mem::replace(&mut self.counts, counts);
         self.excess += counts.0.saturating_sub(before.0) as f64
             - STARTS_PER_FINISH * counts.1.saturating_sub(before.1) as f64;
+        self.is_steep = self.excess >= (now.pool.running as f64 / 2.0).max(SIGMAS * SIGMAS);
+        self.look_within = match now.mark - self.began {
+            span if self.is_steep && span.finished > 0.0 => (span.run_time() / 8.0).max(1e-3),
+            _ => f64::INFINITY,
+        };
         if self.excess <= 0.0 {
             *self = Self::starting(now);
         } else if 4.0 * self.excess >= now.pool.running as f64 && counts != before {
@@ -82,7 +95,8 @@ impl PileUp {
             let finishes = self.finished.len() as f64;
             if finishes >= (1.25 * self.tested).max(SIGMAS * SIGMAS) {
                 self.tested = finishes;
-                let passes = self.trend(now) >= SIGMAS;
+                self.last_trend = self.trend(now);
+                let passes = self.last_trend >= SIGMAS;
                 self.passing_since = passes.then(|| self.passing_since.unwrap_or(finishes));
             }
         }

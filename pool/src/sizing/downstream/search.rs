@@ -40,9 +40,13 @@ pub(in crate::sizing) struct Search {
     pub capacity: Span,
     /// What finished below the knee.
     unqueued: Span,
-    confirmations: u32,
+    pub confirmations: u32,
     /// The finishes that probing may yet cost.
     allowance: f64,
+    /// When the size was last set above one that was enough, or the search began.
+    pub grew_at: f64,
+    /// The start of the span in which throughput has just been found to have fallen.
+    pub fell_since: Option<f64>,
 }
 
 /// Why a search has ended.
@@ -79,6 +83,8 @@ impl Search {
             unqueued: Span::default(),
             confirmations: CONFIRMATIONS,
             allowance: 0.0,
+            grew_at: now.time,
+            fell_since: None,
         }
     }
 
@@ -105,15 +111,23 @@ impl Search {
     }
 
     /// To be called when runs have just finished, so that spans hold whole waves of equal runs.
-    pub fn advance(&mut self, now: &Moment) -> Option<End> {
+    pub fn advance(&mut self, now: &Moment, is_too_early: bool) -> Option<End> {
         if self.trial.size > now.settings.max {
             self.try_size(now, self.stage, now.settings.max);
         }
         self.trial.update(now);
         match self.stage {
+            // The work may be healthy, and then each moment more makes runs late.
+            Stage::Descend { from }
+                if self.is_unsupported() && self.trial.has_lost_pace(now, &from) =>
+            {
+                Some(End::NoLimit)
+            }
+            _ if is_too_early => None,
             Stage::Baseline => {
                 let result = self.trial.result(now, FINISHES)?;
-                *self = Self::downward(now, result, true);
+                self.capacity = result.span;
+                self.descend(now, result);
                 (!result.was_fully_busy()).then_some(End::Undecided)
             }
             Stage::Descend { from } => self.descending(now, from),
@@ -123,10 +137,6 @@ impl Search {
     }
 
     fn descending(&mut self, now: &Moment, from: Measurement) -> Option<End> {
-        // The work may be healthy, and then each moment more makes runs late.
-        if self.is_unsupported() && self.trial.has_lost_pace(now, &from) {
-            return Some(End::NoLimit);
-        }
         let result = self.trial.result(now, FINISHES)?;
         if !result.was_fully_busy() {
             return Some(End::Undecided);
@@ -160,7 +170,9 @@ impl Search {
     }
 
     fn holding(&mut self, now: &Moment) -> Option<End> {
-        let result = self.trial.result(now, 4.0 * FINISHES)?;
+        let result = self
+            .trial
+            .result(now, if self.is_confirmed() { 4.0 } else { 1.0 } * FINISHES)?;
         self.trial = Trial::new(now, result.size);
         if !result.was_fully_busy() {
             return (!self.is_confirmed()).then_some(End::Undecided);
@@ -168,6 +180,9 @@ impl Search {
         self.allowance += PROBING_SHARE * result.span.finished;
         if !self.is_confirmed() || !is_close(self.capacity, result.span, Span::throughput) {
             let change = (result.span.throughput() / self.capacity.throughput()).ln();
+            if change < -HEADROOM.ln() {
+                self.fell_since = Some(now.time - result.span.time);
+            }
             if change.abs() > 2.0 * HEADROOM.ln() {
                 // This is no noise, so the search starts over.
                 (self.unqueued, self.allowance) = (Span::default(), 0.0);
@@ -208,7 +223,7 @@ impl Search {
         None
     }
 
-    pub fn confirm(&mut self) {
+    fn confirm(&mut self) {
         self.confirmations += u32::from(!self.is_confirmed());
     }
 
@@ -223,6 +238,7 @@ impl Search {
             // The first size is measured again, in case the load was changing the first time.
             size = size.max(self.first_size);
         }
+        self.grew_at = now.time;
         self.try_size(now, Stage::Climb { from, has_helped }, size);
         (self.trial.size <= from.size).then_some(End::NoLimit)
     }

@@ -109,6 +109,19 @@ impl Watch {
         self.pile_up.may_be_lengthening(now) || self.quickest_run_time.is_some_and(is_longer)
     }
 
+    /// Whether runs are still piling up, with a trend that is too weak for a test of its own.
+    pub fn is_piling_up(&self) -> bool {
+        self.pile_up.is_steep && self.pile_up.last_trend >= SIGMAS / 2.0
+    }
+
+    pub fn is_steep(&self) -> bool {
+        self.pile_up.is_steep
+    }
+
+    pub fn look_within(&self) -> f64 {
+        self.pile_up.look_within
+    }
+
     /// Forgets what was seen while something else decided the size.
     pub fn restart(&mut self, now: &Moment) {
         (self.pile_up, self.at_maximum_since) = (PileUp::starting(now), None);

@@ -47,10 +47,28 @@ impl Held {
         }
     }
 
+    /// A worker that is past the cap is of no use to other kinds until its run ends.
+    pub fn workers(&self) -> usize {
+        self.group.size.max(self.running)
+    }
+
+    /// The workers that other holds should leave it. A test goes from half its size to twice that.
+    pub fn claim(&self) -> usize {
+        if self.test.is_some() {
+            4 * self.group.size
+        } else {
+            self.wanted
+        }
+    }
+
     pub fn is_confirmed(&self) -> bool {
         self.test
             .as_ref()
             .is_some_and(|test| test.search.is_confirmed())
+    }
+
+    pub fn is_testing(&self) -> bool {
+        self.test.is_some() && !self.is_confirmed()
     }
 
     pub fn resize(&mut self, now: &Moment, cpu: &mut Cpu) {

@@ -1,12 +1,14 @@
 //! What sizing remembers of each kind.
 
 use crate::sizing::downstream::Watch;
-use crate::sizing::keep::{LONGEST_PAUSE, PAUSE, RecentPeaks};
+use crate::sizing::keep::{LONGEST_PAUSE, RecentPeaks};
 use crate::sizing::moment::{Moment, Span};
 use crate::sizing::reading::{CpuProbe, KindReading};
 
 /// Setting shorter runs aside would cost about as much as running them.
 const SHORTEST_HELD_RUN: f64 = 10e-6;
+/// In a small pool, workers that are kept idle for a kind would be a large part of it.
+const MARGINS_IN_THE_MAXIMUM: usize = 16;
 
 #[derive(Debug, Default)]
 pub(super) struct Kind {
@@ -34,7 +36,12 @@ impl Kind {
         if has_started || self.runs() > 0 {
             let since = self.active.filter(|_| self.is_active(whole));
             self.active = Some((since.map_or(whole.time, |(since, _)| since), whole.time));
-            self.peak_running.add(whole.time, reading.running, PAUSE);
+            let is_calm = !self.watch.is_steep();
+            self.peak_running.add(
+                whole.time,
+                usize::from(is_calm) * reading.running,
+                LONGEST_PAUSE,
+            );
         }
     }
 
@@ -55,21 +62,29 @@ impl Kind {
             .is_some_and(|(_, last)| now.time - last < LONGEST_PAUSE)
     }
 
-    /// The workers to keep for it while others could take them all. A kind that came once and went
-    /// needs none, so it is expected back only for as long as it had been coming.
-    pub fn reserve(&self, now: &Moment) -> usize {
+    /// The workers that it needs when it is not in trouble. A kind that came once and went needs
+    /// none, so it is expected back only for as long as it had been coming.
+    pub fn usual_need(&self, now: &Moment) -> usize {
         let is_expected = |(since, last)| now.time - last <= last - since;
-        if self.active.is_some_and(is_expected) {
-            // Looks miss the peaks between them.
-            let peak = self.peak_running.since(now.time - PAUSE);
-            (peak + peak / 2).max(1)
-        } else {
-            0
-        }
+        let peak = self.peak_running.since(now.time - LONGEST_PAUSE).max(1);
+        // Looks miss the peaks between them, and random arrivals vary by the square root.
+        let margin = (2 * peak.isqrt()).min(now.settings.max / MARGINS_IN_THE_MAXIMUM);
+        usize::from(self.active.is_some_and(is_expected)) * (peak + margin)
+    }
+
+    /// The workers that other kinds must leave to it.
+    pub fn reserve(&self, now: &Moment) -> usize {
+        self.usual_need(now).max(self.reading.running)
     }
 
     pub fn is_worth_holding(&self) -> bool {
         self.lately.busy > SHORTEST_HELD_RUN * self.lately.finished
+    }
+
+    /// Whether it may be one more caller of a dependency that is being tested.
+    pub fn is_slowed(&self, whole: &Moment) -> bool {
+        let cores = self.lately.mean_running() * self.reading.cpu_share.unwrap_or(0.0);
+        self.reading.running > 0 && cores < 1.0 && self.watch.is_slowed(&self.moment(whole))
     }
 
     /// Whether it uses at least so many cores.

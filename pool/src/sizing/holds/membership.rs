@@ -3,6 +3,7 @@
 use super::Holds;
 use super::held::{Cause, Held};
 use super::kind::Kind;
+use crate::sizing::Limit;
 use crate::sizing::cpu_limit::CpuLimit;
 use crate::sizing::downstream::{CALM, End, Measurement, Test};
 use crate::sizing::group::{Group, Runs};
@@ -21,7 +22,14 @@ impl Holds {
             let (now, members) = (self.moment(whole, index), self.member_ids(Some(id)));
             let held = &mut self.holds[index];
             let Some(test) = &mut held.test else { continue };
-            let (end, search) = (test.advance(&now), test.search);
+            let is_unseen = |id: &KindId| {
+                let kind = &self.kinds[id];
+                kind.reading.backlog > 0
+                    && kind.reading.running > 0
+                    && !held.responses.has_shown(*id, kind.mark)
+            };
+            let is_too_early = members.len() > 1 && members.iter().any(is_unseen);
+            let (end, search) = (test.advance(&now, is_too_early), test.search);
             let is_found =
                 search.is_confirmed() && search.is_holding() && search.capacity.finished > 0.0;
             if is_found || end == Some(End::NoLimit) {
@@ -46,13 +54,18 @@ impl Holds {
                     .into_iter()
                     .filter(|id| !apart.contains(id))
                     .collect();
-                self.begin_test(whole, &apart, from, true).search.confirm();
+                self.begin_test(whole, &apart, from, true)
+                    .search
+                    .confirmations = 1;
+                let confirmations = search.confirmations.max(1);
                 let size = Runs::of(rest.iter().map(|id| &self.kinds[id].reading)).running;
                 let from = Measurement {
                     size,
                     span: search.capacity,
                 };
-                self.begin_test(whole, &rest, from, false).search.confirm();
+                self.begin_test(whole, &rest, from, false)
+                    .search
+                    .confirmations = confirmations;
             }
         }
     }
@@ -65,6 +78,8 @@ impl Holds {
         run_starts: RunStarts,
     ) {
         let mut suspect = None;
+        let testing = self.holds.iter().find(|held| held.is_testing());
+        let testing = testing.and_then(|held| Some(held.test.as_ref()?.search));
         for &id in &self.active {
             let Some(kind) = self.kinds.get_mut(&id) else {
                 continue;
@@ -76,14 +91,21 @@ impl Holds {
                 continue;
             }
             let mut now = kind.moment(whole);
-            if group.is_at_maximum && whole.pool.running >= group.size {
+            if matches!(group.limit(), Some(Limit::Maximum | Limit::Stalled)) {
                 now.settings.max = now.pool.running;
             }
             if cpu_limit.has_lasted(whole) {
                 // Run times that a saturated CPU has lengthened are no sign of a dependency.
                 kind.watch.restart(&now);
             } else if let Some(from) = kind.watch.suspect(&now, &|| run_starts(id)) {
-                suspect = suspect.or(kind.is_worth_holding().then_some((id, from)));
+                suspect = suspect.or(Some((id, from))
+                    .filter(|_| kind.is_worth_holding() && !cpu_limit.is_saturated()));
+            } else if let Some(test) = testing
+                && kind.watch.is_piling_up()
+                && kind.is_slowed(whole)
+            {
+                let (size, span) = (now.pool.running, test.capacity);
+                suspect = suspect.or(Some((id, Measurement { size, span })));
             }
         }
         if let Some((id, from)) = suspect {
@@ -106,9 +128,9 @@ impl Holds {
     /// that have slowed down are tested together.
     fn test_with_companions(&mut self, whole: &Moment, suspect: KindId, mut from: Measurement) {
         let is_companion = |kind: &Kind| match self.hold_of(kind) {
-            Some(held) if held.cause == Cause::Cpu => false,
-            Some(held) if held.test.is_some() && !held.is_confirmed() => true,
-            _ => kind.reading.running > 0 && kind.watch.is_slowed(&kind.moment(whole)),
+            Some(held) if held.cause == Cause::Crowding => kind.is_slowed(whole),
+            Some(held) => held.is_testing(),
+            None => kind.is_slowed(whole),
         };
         let mut kinds = vec![suspect];
         for (&id, kind) in self.active.iter().map(|id| (id, &self.kinds[id])) {
@@ -118,6 +140,33 @@ impl Holds {
             }
         }
         self.begin_test(whole, &kinds, from, kinds.len() == 1);
+    }
+
+    /// Joins two holds when one lost throughput while the other grew.
+    pub(super) fn join_rivals(&mut self, whole: &Moment) {
+        let fall = |held: &mut Held| Some((held.id, held.test.as_mut()?.search.fell_since.take()?));
+        let Some((id, since)) = self.holds.iter_mut().find_map(fall) else {
+            return;
+        };
+        let is_rival = |held: &&Held| {
+            let has_grown = |test: &Test| held.id == id || test.search.grew_at >= since;
+            held.cause == Cause::Dependency && held.test.as_ref().is_some_and(has_grown)
+        };
+        let rivals: Vec<&Held> = self.holds.iter().filter(is_rival).collect();
+        if let [first, _, ..] = rivals[..]
+            && let Some(search) = first.test.as_ref().map(|test| test.search)
+        {
+            let kinds: Vec<_> = rivals
+                .iter()
+                .flat_map(|held| self.member_ids(Some(held.id)))
+                .collect();
+            let (size, span) = (
+                rivals.iter().map(|held| held.group.size).sum(),
+                search.capacity,
+            );
+            let test = self.begin_test(whole, &kinds, Measurement { size, span }, false);
+            test.search.confirmations = search.confirmations;
+        }
     }
 
     fn begin_test(
@@ -135,67 +184,33 @@ impl Holds {
             .insert(Test::downward(&now, from, is_exact))
     }
 
-    /// Holds the kinds that fill the cores or the pool, so that the others can pass them.
-    pub(super) fn hold_back_heavy_kinds(
+    /// Holds the kinds that fill the cores, so that the others can pass them.
+    pub(super) fn hold_computing_kinds(
         &mut self,
         whole: &Moment,
         cpu_limit: &CpuLimit,
         probe: &mut dyn CpuProbe,
     ) {
-        let is_saturated = |held: &Held| held.cpu_limit.is_saturated();
-        let is_cpu_short = cpu_limit.is_saturated() || self.holds.iter().any(is_saturated);
-        let is_crowded =
-            2 * whole.pool.running >= whole.settings.max && whole.runs() > whole.settings.max;
         let is_shared = self.active.len() > 1;
-        if self.holds.is_empty()
-            && !(is_shared && (is_cpu_short || is_crowded) || cpu_limit.needs_trials)
-        {
-            return;
+        let may_join = |kind: &&Kind| {
+            let is_short = match self.hold_of(kind) {
+                Some(held) => held.test.is_none() && held.cpu_limit.is_saturated(),
+                None => is_shared && cpu_limit.is_saturated() || cpu_limit.needs_trials,
+            };
+            is_short && kind.is_worth_holding()
+        };
+        let mut heavy: Vec<&Kind> = self.active_kinds().filter(may_join).collect();
+        if !heavy.is_empty() {
+            let sharers = self
+                .active_kinds()
+                .filter(|kind| kind.reserve(whole) > 0)
+                .count();
+            let half_a_share = probe.cores().count / (2 * sharers.max(2)) as f64;
+            heavy.retain(|kind| kind.uses(half_a_share, probe));
         }
-        let expected = self
-            .active
-            .iter()
-            .filter(|id| self.kinds[id].reserve(whole) > 0)
-            .count()
-            .max(2);
-        let reserved: usize = self
-            .active
-            .iter()
-            .map(|id| self.kinds[id].reserve(whole))
-            .sum();
-        let heavy_from = probe.cores().count / (2 * expected) as f64;
-        for id in self.active.clone() {
-            let kind = &self.kinds[&id];
-            let held = self.hold_of(kind);
-            let Some(cause) = held.map_or(Some(None), |held| {
-                held.test.is_none().then_some(Some(held.cause))
-            }) else {
-                continue;
-            };
-            let is_short = held
-                .map_or(cpu_limit, |held| &held.cpu_limit)
-                .is_saturated();
-            let room = whole
-                .settings
-                .max
-                .saturating_sub(reserved - kind.reserve(whole));
-            let room = room.max(whole.settings.max / expected);
-            let due = if !kind.is_worth_holding() {
-                None
-            } else if is_short && kind.uses(heavy_from, probe) {
-                Some(Cause::Cpu)
-            } else if is_shared && kind.runs() > room && 2 * kind.reading.running >= room {
-                Some(Cause::Crowding).filter(|_| cause != Some(Cause::Cpu))
-            } else {
-                None
-            };
-            match due {
-                Some(due) => self.join(whole, id, due),
-                None if cause.is_some() && whole.time - kind.last_cause > CALM => {
-                    self.release(whole, &[id])
-                }
-                None => {}
-            }
+        for id in heavy.iter().map(|kind| kind.reading.id).collect::<Vec<_>>() {
+            let held = self.holds.iter().find(|held| held.cause == Cause::Cpu);
+            self.join(whole, id, held.map(|held| held.id), Cause::Cpu);
         }
         let is_blind = |held: &Held| {
             held.cause == Cause::Cpu && held.cpu_limit.needs_trials && held.test.is_none()
@@ -206,9 +221,65 @@ impl Holds {
         }
     }
 
-    fn join(&mut self, whole: &Moment, id: KindId, cause: Cause) {
-        match self.holds.iter().find(|held| held.cause == cause) {
-            Some(held) => self.move_kinds(&[id], Some(held.id)),
+    /// Holds the free kinds that would take workers which others have lately needed. Each is
+    /// held alone, since its runs may never end.
+    pub(super) fn hold_crowding_kinds(&mut self, whole: &Moment) {
+        for held in self
+            .holds
+            .iter()
+            .filter(|held| held.cause == Cause::Crowding && held.group.limit().is_some())
+        {
+            for kind in self
+                .kinds
+                .values_mut()
+                .filter(|kind| kind.hold == Some(held.id))
+            {
+                kind.last_cause = whole.time;
+            }
+        }
+        let (max, by_free_kinds) = (whole.settings.max, self.reserved_by_free_kinds(whole));
+        let reserved = by_free_kinds
+            + self
+                .holds
+                .iter()
+                .map(|held| self.reserved_by(whole, held))
+                .sum::<usize>();
+        let is_crowding = |kind: &&Kind| {
+            let by_others = reserved - kind.reserve(whole);
+            let room = max.saturating_sub(by_others);
+            by_others > 0
+                && (kind.runs() > room || kind.reading.running >= room)
+                && 2 * kind.reading.running >= room
+                && kind.runs() > kind.usual_need(whole).min(max / self.active.len())
+                && kind.is_worth_holding()
+        };
+        let crowding: Vec<_> = self
+            .members(None)
+            .filter(is_crowding)
+            .map(|kind| kind.reading.id)
+            .collect();
+        for id in crowding {
+            self.join(whole, id, None, Cause::Crowding);
+        }
+    }
+
+    /// Frees the kinds that have long given no cause to be held. A test ends by itself.
+    pub(super) fn release_calm_kinds(&mut self, whole: &Moment) {
+        let is_calm = |kind: &&Kind| {
+            self.hold_of(kind).is_some_and(|held| held.test.is_none())
+                && whole.time - kind.last_cause > CALM
+        };
+        let calm: Vec<_> = self
+            .active_kinds()
+            .filter(is_calm)
+            .map(|kind| kind.reading.id)
+            .collect();
+        self.release(whole, &calm);
+    }
+
+    fn join(&mut self, whole: &Moment, id: KindId, hold: Option<u64>, cause: Cause) {
+        match hold {
+            Some(_) => self.move_kinds(&[id], hold),
             None => _ = self.begin_hold(whole, &[id], cause),
         }
         self.kinds.entry(id).or_default().last_cause = whole.time;

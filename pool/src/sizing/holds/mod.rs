@@ -66,8 +66,11 @@ impl Holds {
             return self.move_kinds(&self.active.clone(), None);
         }
         self.advance_tests(whole);
+        self.join_rivals(whole);
         self.test_suspects(whole, free, cpu_limit, run_starts);
-        self.hold_back_heavy_kinds(whole, cpu_limit, probe);
+        self.hold_computing_kinds(whole, cpu_limit, probe);
+        self.hold_crowding_kinds(whole);
+        self.release_calm_kinds(whole);
         for index in 0..self.holds.len() {
             let now = self.moment(whole, index);
             let is_filled_by_others =
@@ -89,23 +92,48 @@ impl Holds {
     /// A hold as a pool of its own, whose maximum leaves the others what they have lately needed.
     fn moment(&self, whole: &Moment, index: usize) -> Moment {
         let (held, mut settings) = (&self.holds[index], whole.settings);
-        let free: usize = self.members(None).map(|kind| kind.reserve(whole)).sum();
-        let fair_share = settings.max / (self.holds.len() + usize::from(free > 0));
-        let others = self.holds.iter().filter(|other| other.id != held.id);
-        let others: usize = others.map(|other| other.group.size.min(fair_share)).sum();
-        settings.max = settings
+        let available = settings
             .max
-            .saturating_sub(free + others)
-            .max(fair_share)
-            .max(1);
+            .saturating_sub(self.reserved_by_free_kinds(whole));
+        let fair_share = available / self.holds.len();
+        let others = || self.holds.iter().filter(|other| other.id != held.id);
+        let due = available
+            - others()
+                .map(|other| other.claim().min(fair_share))
+                .sum::<usize>();
+        let unused =
+            available.saturating_sub(others().map(|other| self.reserved_by(whole, other)).sum());
+        settings.max = due.min(unused.max(held.group.size)).max(1);
         settings.min = settings.min.clamp(1, settings.max);
         held.group
             .moment(settings, &whole.pool, &self.runs(Some(held.id)))
     }
 
+    /// The workers that a hold has, or would need at once for its usual load or its next trial.
+    fn reserved_by(&self, now: &Moment, held: &Held) -> usize {
+        let usual: usize = self
+            .members(Some(held.id))
+            .map(|kind| kind.usual_need(now))
+            .sum();
+        let need = if held.test.is_some() {
+            held.claim()
+        } else {
+            usual
+        };
+        held.workers()
+            .max(need.min(now.settings.max / self.active.len()))
+    }
+
+    fn reserved_by_free_kinds(&self, now: &Moment) -> usize {
+        self.members(None).map(|kind| kind.reserve(now)).sum()
+    }
+
+    fn active_kinds(&self) -> impl Iterator<Item = &Kind> {
+        self.active.iter().map(|id| &self.kinds[id])
+    }
+
     fn members(&self, hold: Option<u64>) -> impl Iterator<Item = &Kind> {
-        let active = self.active.iter().map(|id| &self.kinds[id]);
-        active.filter(move |kind| kind.hold == hold)
+        self.active_kinds().filter(move |kind| kind.hold == hold)
     }
 
     fn member_ids(&self, hold: Option<u64>) -> Vec<KindId> {
@@ -137,11 +165,11 @@ impl Holds {
         self.holds.iter().any(|held| held.cause == Cause::Cpu)
     }
 
-    /// A worker that is past its hold's cap is still of no use to others until its run ends.
     pub fn workers(&self) -> usize {
-        let is_alone = self.is_alone();
-        let workers = |held: &Held| held.group.size.max(if is_alone { 0 } else { held.running });
-        self.holds.iter().map(workers).sum()
+        match &self.holds[..] {
+            [held] if self.is_alone() => held.group.size,
+            holds => holds.iter().map(Held::workers).sum(),
+        }
     }
 
     pub fn running(&self) -> usize {
@@ -168,6 +196,13 @@ impl Holds {
             .iter()
             .map(|held| held.group.backlog.oldest_came());
         times.fold(f64::INFINITY, f64::min)
+    }
+
+    /// How soon the next look must come for the watches to tell one run's length from another's.
+    pub fn watch_within(&self) -> f64 {
+        self.members(None)
+            .map(|kind| kind.watch.look_within())
+            .fold(f64::INFINITY, f64::min)
     }
 
     pub fn pause(&self, now: &Moment) -> Option<f64> {
