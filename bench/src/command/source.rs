@@ -19,7 +19,7 @@ const LONGEST_TASK: Duration = Duration::from_secs(7 * 86_400);
 #[derive(Debug, clap::Args)]
 #[command(group(ArgGroup::new("load").required(true).args(["file", "scenario"])))]
 pub struct SourceArgs {
-    /// A trace in CSV, TSV or JSON Lines, or the name of a scenario
+    /// A trace (CSV, TSV, JSON Lines, or a file from nginx, Apache, JMeter or k6), or the name of a scenario
     pub file: Option<PathBuf>,
     /// A built-in load, in place of a trace
     #[arg(long, value_name = "NAME")]
@@ -93,7 +93,11 @@ impl SourceArgs {
                     .file_name()
                     .unwrap_or(path.as_os_str())
                     .to_string_lossy();
-                self.trace(Trace::open(&path, &self.options)?, name.into_owned())?
+                let options = trace::Options {
+                    skip_durations: self.pace.service.is_some(),
+                    ..self.options.clone()
+                };
+                self.trace(Trace::open(&path, &options)?, name.into_owned())?
             }
         };
         for note in &source.notes {

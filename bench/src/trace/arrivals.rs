@@ -1,5 +1,7 @@
 //! A trace's tasks, generated one at a time.
 
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
 use std::ops::Range;
 use std::sync::Arc;
 use std::time::Duration;
@@ -33,6 +35,9 @@ pub struct Schedule {
     rows: Arc<Vec<Row>>,
     service: Duration,
     seed: u64,
+    /// The time between one copy of a trace of requests and the next, in nanoseconds.
+    copy_spacing: f64,
+    span: Duration,
 }
 
 impl Trace {
@@ -44,6 +49,10 @@ impl Trace {
         let pace = playback.speed.recip();
         let mut rows = self.rows;
         rows.retain(|row| playback.window.contains(&row.at));
+        if !self.resolution.is_zero() {
+            spread(&mut rows, self.resolution, playback.seed);
+        }
+        let are_requests = rows.iter().all(|row| row.length.is_zero());
         let start = rows.first().map_or(Duration::ZERO, |row| row.at);
         // Fractions of a task carry over, so that a small scale thins the load and does not erase it.
         let mut carried = 0.5;
@@ -60,12 +69,51 @@ impl Trace {
             };
         }
         let service = times(playback.service, playback.length_scale);
+        let copies = playback.scale.ceil();
+        let copy_spacing = if are_requests && copies > 1.0 {
+            longest_delay(&rows, service) / copies
+        } else {
+            0.0
+        };
+        let last_copy = Duration::from_nanos((copy_spacing * (copies - 0.5)) as u64);
         Schedule {
+            span: rows.last().map_or(Duration::ZERO, Row::end) + last_copy,
             rows: Arc::new(rows),
             service,
             seed: playback.seed,
+            copy_spacing,
         }
     }
+}
+
+/// Moves each row to a random moment within `resolution` of its time.
+fn spread(rows: &mut [Row], resolution: Duration, seed: u64) {
+    // The order of rows in the file must not decide which gets which moment.
+    rows.sort_unstable_by_key(|row| (row.at, row.duration));
+    let mut rng = Rng::with_seed(!seed);
+    for row in rows.iter_mut() {
+        row.at += resolution.mul_f64(rng.f64());
+    }
+    rows.sort_by_key(|row| row.at);
+}
+
+/// The nanoseconds over which the copies of a trace of requests are staggered.
+///
+/// More load means more clients, whose requests and bursts do not coincide. So the delay is long
+/// beside a gap and a task. It is short beside the trace, which keeps its rises and falls.
+fn longest_delay(rows: &[Row], service: Duration) -> f64 {
+    let span = rows.last().map_or(0.0, |row| nanos(row.at) as f64);
+    if span == 0.0 {
+        return 0.0;
+    }
+    let gap = span / (rows.len() - 1) as f64;
+    let lengths = rows
+        .iter()
+        .map(|row| nanos(row.duration.unwrap_or(service)) as f64);
+    let length = lengths.sum::<f64>() / rows.len() as f64;
+    let delay = (100.0 * gap.max(length)).min(span / 20.0);
+    // In whole gaps, so that an even trace stays even.
+    (delay / gap).floor().max(1.0) * gap
 }
 
 impl Schedule {
@@ -78,7 +126,7 @@ impl Schedule {
 
     /// The time over which they arrive.
     pub fn span(&self) -> Duration {
-        self.rows.last().map_or(Duration::ZERO, Row::end)
+        self.span
     }
 
     /// The longest duration, or the mean sleep if there are none.
@@ -92,21 +140,48 @@ impl Schedule {
 
     /// The tasks, which are the same each time.
     pub fn load(&self) -> Load {
-        let rng = Rng::with_seed(self.seed);
-        let arrivals = Arrivals {
-            schedule: self.clone(),
-            rng,
-            next_row: 0,
-            left: 0,
-            share_left: 1.0,
+        let (schedule, rng) = (self.clone(), Rng::with_seed(self.seed));
+        let load = if self.copy_spacing > 0.0 {
+            Load::open(Copies {
+                schedule,
+                rng,
+                next_row: 0,
+                due: BinaryHeap::new(),
+            })
+        } else {
+            Load::open(Arrivals {
+                schedule,
+                rng,
+                next_row: 0,
+                left: 0,
+                share_left: 1.0,
+            })
         };
         Load {
             length: self.span(),
-            ..Load::open(arrivals)
+            ..load
         }
+    }
+
+    fn task(&self, row: &Row, at: Duration, rng: &mut Rng) -> Arrival {
+        let length = row
+            .duration
+            .unwrap_or_else(|| exponential(rng, self.service));
+        Arrival {
+            at,
+            work: Work::Sleep(length),
+        }
+    }
+
+    /// A copy has the same delay in every row, and so keeps the trace's bursts. The jitter keeps it
+    /// from falling on the beat of a periodic trace.
+    fn delay_of(&self, copy: u64) -> Duration {
+        let jitter = Rng::with_seed(self.seed ^ copy.rotate_left(32)).f64() / 2.0;
+        Duration::from_nanos((self.copy_spacing * (copy as f64 + jitter)) as u64)
     }
 }
 
+/// The tasks of rows that do not overlap.
 struct Arrivals {
     schedule: Schedule,
     rng: Rng,
@@ -129,12 +204,40 @@ impl Iterator for Arrivals {
         self.share_left *= (1.0 - self.rng.f64()).powf((self.left as f64).recip());
         self.left -= 1;
         let offset = nanos(row.length) as f64 * (1.0 - self.share_left);
-        let length = row
-            .duration
-            .unwrap_or_else(|| exponential(&mut self.rng, self.schedule.service));
-        Some(Arrival {
-            at: row.at + Duration::from_nanos(offset as u64),
-            work: Work::Sleep(length),
-        })
+        let at = row.at + Duration::from_nanos(offset as u64);
+        Some(self.schedule.task(row, at, &mut self.rng))
+    }
+}
+
+/// The tasks of staggered copies of a trace of requests, merged.
+struct Copies {
+    schedule: Schedule,
+    rng: Rng,
+    next_row: usize,
+    /// For each row that has begun: when its next copy is due, the row, and that copy's number.
+    due: BinaryHeap<Reverse<(Duration, usize, u64)>>,
+}
+
+impl Iterator for Copies {
+    type Item = Arrival;
+
+    fn next(&mut self) -> Option<Arrival> {
+        let rows = &self.schedule.rows;
+        if let Some(row) = rows.get(self.next_row)
+            && self.due.peek().is_none_or(|Reverse((at, ..))| row.at < *at)
+        {
+            self.due.push(Reverse((row.at, self.next_row, 0)));
+            self.next_row += 1;
+        }
+        let Reverse((at, index, copy)) = self.due.pop()?;
+        let (row, next) = (&rows[index], copy + 1);
+        if next < row.count {
+            self.due.push(Reverse((
+                row.at + self.schedule.delay_of(next),
+                index,
+                next,
+            )));
+        }
+        Some(self.schedule.task(row, at, &mut self.rng))
     }
 }

@@ -79,6 +79,13 @@ pub(super) fn parse_as(format: &str, text: &str) -> Result<Moment> {
     parse().context("does not match --time-format")
 }
 
+/// Whether `text` has minutes and seconds, as in `:59:59`.
+pub(super) fn has_seconds(text: &str) -> bool {
+    text.as_bytes()
+        .windows(4)
+        .any(|part| matches!(part, [b':', _, _, b':']))
+}
+
 fn iso(text: &str) -> Option<Moment> {
     let pieces = Pieces::parse(text).ok()?;
     let time = pieces.time().unwrap_or_default();

@@ -2,14 +2,25 @@
 
 use anyhow::{Error, Result, anyhow, bail};
 
-use super::quoted;
+use super::{FORMATS, quoted};
 
-pub(super) fn is_same_name(name: &str, wanted: &str) -> bool {
-    let (name, wanted) = (name.trim(), wanted.trim());
-    name == wanted || name.to_lowercase() == wanted.to_lowercase()
+pub(super) fn is_same_but_for_case(text: &str, other: &str) -> bool {
+    let lower = |text| str::trim(text).chars().flat_map(char::to_lowercase);
+    text == other || lower(text).eq(lower(other))
 }
 
-/// Where `wanted` is among `names`. Letter case counts only if it tells two columns apart.
+/// `request_time`, `Request Time` and `requestTime` are one name.
+pub(super) fn is_same_name(name: &str, wanted: &str) -> bool {
+    let letters = |name| {
+        str::trim(name)
+            .chars()
+            .filter(|c| !matches!(c, ' ' | '_' | '-'))
+            .flat_map(char::to_lowercase)
+    };
+    name == wanted || letters(name).eq(letters(wanted))
+}
+
+/// Where `wanted` is among `names`. Spelling counts only if it tells two columns apart.
 pub(super) fn find(names: &[&str], wanted: &str) -> Result<usize> {
     let matching = |is_match: fn(&str, &str) -> bool| -> Vec<usize> {
         (0..names.len())
@@ -17,6 +28,9 @@ pub(super) fn find(names: &[&str], wanted: &str) -> Result<usize> {
             .collect()
     };
     if let [only] = matching(|name, wanted| name.trim() == wanted.trim())[..] {
+        return Ok(only);
+    }
+    if let [only] = matching(is_same_but_for_case)[..] {
         return Ok(only);
     }
     match matching(is_same_name)[..] {
@@ -32,7 +46,11 @@ pub(super) fn find(names: &[&str], wanted: &str) -> Result<usize> {
 }
 
 pub(super) fn time_is_not_named(names: &[&str]) -> Error {
-    anyhow!("name the column of times with --time; {}", list(names))
+    let columns = list(names);
+    match names {
+        [_] => anyhow!("name the column of times with --time; {columns}; {FORMATS}"),
+        _ => anyhow!("name the column of times with --time; {columns}"),
+    }
 }
 
 fn list(names: &[&str]) -> String {

@@ -3,11 +3,12 @@
 use std::borrow::Cow;
 use std::io::BufRead;
 
-use anyhow::{Context, Result, anyhow, bail, ensure};
+use anyhow::{Result, anyhow, bail, ensure};
 use serde_json::{Map, Value};
 
+use super::layout::Layout;
 use super::table::Table;
-use super::{Options, header, quoted};
+use super::{Options, header, quoted, text};
 
 /// Whether a file that starts with `head` is JSON Lines.
 pub(super) fn begins(head: &str) -> Result<bool> {
@@ -23,18 +24,31 @@ pub(super) fn begins(head: &str) -> Result<bool> {
     }))
 }
 
-pub(super) fn read(text: impl BufRead, options: &Options) -> Result<Table> {
-    let mut table = Table::new(options, false);
-    for (line, bytes) in (1..).zip(text.split(b'\n')) {
-        let bytes = bytes?;
-        let text = String::from_utf8_lossy(&bytes);
-        if text.trim().is_empty() {
-            continue;
+pub(super) fn read(head: &str, text: impl BufRead, options: &Options) -> Result<Table> {
+    let first = head
+        .trim_start()
+        .lines()
+        .next()
+        .and_then(|line| parse(line).ok());
+    let layout = Layout::of(&keys(&first.unwrap_or_default()), head, options);
+    let mut table = Table::new(&layout, false);
+    text::for_each_line(text, |line, text| {
+        let object = parse(text)?;
+        ensure!(
+            layout.options.time.is_some(),
+            header::time_is_not_named(&keys(&object))
+        );
+        // Lines of different sorts have different keys, and a filter is how to tell them apart.
+        if table
+            .selection
+            .keeps(|_, name| cell(&object, name).unwrap_or_default())
+        {
+            let cell = |name: Option<&str>| name.map_or(Ok("".into()), |name| cell(&object, name));
+            let [time, count, duration] = layout.options.columns().map(cell);
+            table.push(line, [&time?, &count?, &duration?])?;
         }
-        let object = parse(&text).with_context(|| format!("line {line}"))?;
-        let cells = cells(&object, options).with_context(|| format!("line {line}"))?;
-        table.push(line, [&cells[0], &cells[1], &cells[2]])?;
-    }
+        Ok(())
+    })?;
     Ok(table)
 }
 
@@ -52,18 +66,11 @@ fn parse(text: &str) -> Result<Map<String, Value>> {
     }
 }
 
-fn cells<'a>(object: &'a Map<String, Value>, options: &Options) -> Result<[Cow<'a, str>; 3]> {
-    if options.time.is_none() {
-        return Err(header::time_is_not_named(&keys(object)));
-    }
-    let [time, count, duration] = options.columns().map(|wanted| -> Result<_> {
-        Ok(match wanted.map(|name| field(object, name)).transpose()? {
-            None => Cow::Borrowed(""),
-            Some(Value::String(text)) => Cow::Borrowed(text.trim()),
-            Some(other) => Cow::Owned(other.to_string()),
-        })
-    });
-    Ok([time?, count?, duration?])
+fn cell<'a>(object: &'a Map<String, Value>, name: &str) -> Result<Cow<'a, str>> {
+    Ok(match field(object, name)? {
+        Value::String(text) => text.trim().into(),
+        other => other.to_string().into(),
+    })
 }
 
 /// The value at `name`, which may be a path such as `request.start`.

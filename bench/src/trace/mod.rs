@@ -1,14 +1,18 @@
-//! Recorded load: CSV, TSV or JSON Lines, with one row for each request or for each interval.
+//! Recorded load: a table or an access log, with one row for each request or for each interval.
 //!
 //! A file is read once, as a stream. Only the chosen columns are kept, as numbers.
 
+mod access_log;
 mod arrivals;
 mod column;
 mod date;
 mod delimited;
+mod filter;
 mod header;
 mod json_lines;
+mod layout;
 mod number;
+mod numeric_times;
 mod options;
 mod table;
 #[cfg(test)]
@@ -26,8 +30,6 @@ use anyhow::{Context, Result, ensure};
 
 pub use arrivals::{Playback, Schedule};
 pub use options::Options;
-use table::Table;
-use text::Text;
 
 /// The size of the largest file that is read.
 pub const MAX_BYTES: u64 = 1 << 30;
@@ -38,11 +40,17 @@ pub const MAX_TASKS: u64 = 10_000_000_000;
 /// The longest time that a trace may cover, and the longest duration in it.
 pub const MAX_SPAN: Duration = Duration::from_secs(50 * 365 * 86_400);
 
+/// For the messages about a file that is not understood.
+const FORMATS: &str = "a trace is CSV or TSV with a header, JSON Lines, an access log of nginx or Apache \
+    in the common log format, or the results of JMeter (as CSV) or k6";
+
 /// A trace, in order of time.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Trace {
     /// At least one row. The first is at time zero.
     pub rows: Vec<Row>,
+    /// How long after its row's time a request may have come, if the times are too coarse to tell.
+    pub resolution: Duration,
     /// What the user should know about how the file was read.
     pub notes: Vec<String>,
 }
@@ -80,13 +88,16 @@ impl Trace {
 
     /// Reads a trace, whose format is told by its content.
     pub fn read(bytes: impl Read, options: &Options) -> Result<Self> {
-        let (head, text) = Text::new(bytes).peek()?;
-        let table: Table = if json_lines::begins(&head)? {
-            json_lines::read(text, options)?
+        let (head, text) = text::open(bytes)?;
+        let table = if json_lines::begins(&head)? {
+            json_lines::read(&head, text, options)?
+        } else if let Some(log) = access_log::recognise(&head, options) {
+            let (first_line, layout) = log?;
+            access_log::read(text, first_line, &layout)?
         } else {
             delimited::read(&head, text, options)?
         };
-        timeline::arrange(table.finish()?, options)
+        timeline::arrange(table.finish()?)
     }
 
     /// The number of tasks.

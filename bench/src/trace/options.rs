@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use super::filter::Filter;
 use super::number::Decimal;
 use super::unit::Unit;
 use crate::flags;
@@ -10,7 +11,7 @@ use crate::flags;
 #[derive(Clone, Debug, Default, PartialEq, clap::Args)]
 #[command(next_help_heading = "Reading a trace")]
 pub struct Options {
-    /// The column of arrival times: dates, or numbers
+    /// The column of arrival times: dates, or numbers [default: that of nginx, Apache, JMeter or k6]
     #[arg(long, value_name = "COL")]
     pub time: Option<String>,
     /// The column of requests in each interval, if a row is an interval and not a request
@@ -23,7 +24,7 @@ pub struct Options {
     #[arg(long, value_name = "UNIT", alias = "unit")]
     pub time_unit: Option<Unit>,
     /// The unit of durations that are numbers [default: s, or the one in the column's name]
-    #[arg(long, value_name = "UNIT", requires = "duration")]
+    #[arg(long, value_name = "UNIT")]
     pub duration_unit: Option<Unit>,
     /// How dates are written, in strptime's notation, such as '%d/%m/%Y %H:%M'
     #[arg(long, value_name = "FORMAT", conflicts_with = "time_unit")]
@@ -34,6 +35,27 @@ pub struct Options {
     /// The length of a row's interval [default: the usual gap between rows]
     #[arg(long, value_name = "TIME", requires = "count", value_parser = flags::positive_time)]
     pub interval: Option<Duration>,
+    /// Play only the rows where a column has this value, or with != lacks it; may be repeated
+    #[arg(long = "where", value_name = "COL=VALUE")]
+    pub filters: Vec<Filter>,
+    /// Whether a row's time is its task's start or its end [default: start; end for nginx and k6]
+    #[arg(long, value_name = "WHICH", conflicts_with = "count")]
+    pub stamp: Option<Stamp>,
+    /// Keep rows with the same whole second together, instead of spreading them over it
+    #[arg(long, conflicts_with = "count")]
+    pub no_spread: bool,
+    /// Whether lengths come from elsewhere, so that a tool's column of them is not wanted.
+    #[arg(skip)]
+    pub skip_durations: bool,
+}
+
+/// The moment in a task's life that its row's time gives.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
+pub enum Stamp {
+    /// When it arrived
+    Start,
+    /// When it finished
+    End,
 }
 
 impl Options {

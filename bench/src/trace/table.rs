@@ -1,98 +1,170 @@
 //! From the text of the chosen cells to numbers.
 
+use std::time::Duration;
+
 use anyhow::{Context, Result, anyhow, bail, ensure};
 
 use super::column::{Column, Meanings};
 use super::date::{self, Style};
+use super::filter::Selection;
+use super::layout::Layout;
 use super::number::Decimal;
+use super::numeric_times::{NumericTimes, UnitSource};
+use super::options::Stamp;
 use super::unit::Unit;
 use super::{MAX_ROWS, MAX_SPAN, MAX_TASKS, Options, quoted};
+use crate::figures;
 
 /// The rows read so far.
 pub(super) struct Table {
+    pub selection: Selection,
     options: Options,
     /// Whether 1.234 might be more than a thousand.
     points_may_group: bool,
-    time_unit: Option<Unit>,
-    duration_unit: Option<Unit>,
+    /// Whether a tool wrote the times, so that as numbers they count from 1970.
+    is_tools: bool,
+    numbers: NumericTimes,
+    has_seconds: bool,
+    duration_unit: Unit,
+    duration_unit_is_default: bool,
+    has_bare_duration: bool,
     style: Option<Style>,
     lines: Vec<u64>,
     columns: [Column; 3],
+    notes: Vec<String>,
 }
 
 /// The chosen columns, in the file's order, with times and durations in seconds.
 pub(super) struct Columns {
+    pub options: Options,
     pub lines: Vec<u64>,
     pub times: Vec<f64>,
     /// Empty if the column was not asked for, like `durations`.
     pub counts: Vec<f64>,
     pub durations: Vec<f64>,
-    /// Whether the times are numbers for which nothing gave a unit.
-    pub unit_is_assumed: bool,
+    /// `None` if the times are dates.
+    pub numbers: Option<NumericTimes>,
+    /// Whether the dates are written with their seconds.
+    pub has_seconds: bool,
+    pub notes: Vec<String>,
 }
 
 impl Table {
-    pub(super) fn new(options: &Options, points_may_group: bool) -> Self {
+    pub(super) fn new(layout: &Layout, points_may_group: bool) -> Self {
+        let options = &layout.options;
         let [time, _, duration] = options.columns().map(|name| name.and_then(Unit::of_column));
+        let (unit, source) = match (options.time_unit, time) {
+            (Some(unit), _) => (unit, UnitSource::Certain),
+            (None, Some(unit)) => (unit, UnitSource::ColumnName),
+            (None, None) => (Unit::Seconds, UnitSource::Default),
+        };
+        let duration_unit = options.duration_unit.or(duration);
         Self {
+            selection: Selection::new(&options.filters),
             options: options.clone(),
             points_may_group,
-            time_unit: options.time_unit.or(time),
-            duration_unit: options.duration_unit.or(duration),
+            is_tools: layout.tool.is_some(),
+            numbers: NumericTimes {
+                unit,
+                source,
+                padded_to: None,
+            },
+            has_seconds: options
+                .time_format
+                .as_ref()
+                .is_some_and(|format| format.contains("%S")),
+            duration_unit: duration_unit.unwrap_or(layout.default_duration_unit),
+            duration_unit_is_default: duration_unit.is_none(),
+            has_bare_duration: false,
             style: None,
             lines: Vec::new(),
             columns: Default::default(),
+            notes: layout.note().into_iter().collect(),
         }
+    }
+
+    pub(super) fn note(&mut self, note: String) {
+        self.notes.push(note);
     }
 
     /// Adds a row's time, count and duration.
     pub(super) fn push(&mut self, line: u64, cells: [&str; 3]) -> Result<()> {
         ensure!(
             self.lines.len() < MAX_ROWS,
-            "line {line}: a trace may have at most {MAX_ROWS} rows"
+            "a trace may have at most {MAX_ROWS} rows"
         );
+        self.has_bare_duration |=
+            !cells[2].contains(':') && !cells[2].ends_with(char::is_alphabetic);
         for (index, text) in cells.into_iter().enumerate() {
             let Some(name) = self.options.columns()[index] else {
                 continue;
             };
-            ensure!(
-                !text.is_empty(),
-                "line {line}: column {} is empty",
-                quoted(name)
-            );
+            ensure!(!text.is_empty(), "column {} is empty", quoted(name));
             let meanings = match index {
-                0 => self.time(text),
+                0 => self.next_time(text),
                 1 => self.count(text),
                 _ => self.duration(text),
             };
             if let Err(cause) = meanings.and_then(|both| self.columns[index].push(line, text, both))
             {
                 let name = quoted(self.options.columns()[index].unwrap_or_default());
-                bail!("line {line}: {} in column {name} {cause:#}", quoted(text));
+                bail!("{} in column {name} {cause:#}", quoted(text));
             }
         }
         self.lines.push(line);
         Ok(())
     }
 
-    fn time(&mut self, text: &str) -> Result<Meanings> {
-        let (meanings, style) = if let Some(format) = &self.options.time_format {
+    /// Whether `text` could be the next row's time.
+    pub(super) fn is_time(&self, text: &str) -> bool {
+        let time = self.time(text);
+        time.is_ok_and(|(_, style)| self.style.is_none_or(|first| first == style))
+    }
+
+    fn time(&self, text: &str) -> Result<(Meanings, Style)> {
+        if let Some(format) = &self.options.time_format {
             let (seconds, style) = date::parse_as(format, text)?;
-            ([Some(seconds); 2], style)
-        } else if let Some(meanings) = self.seconds(text, self.time_unit) {
-            (meanings, Style::Number)
+            return Ok(([Some(seconds); 2], style));
+        }
+        if let Some(meanings) = self.seconds(text, self.numbers.unit) {
+            return Ok((meanings, Style::Number));
+        }
+        let moments = date::parse(text);
+        let advice = if text.contains(['/', '-', ':']) && text.len() > 4 {
+            "; if it is a date in an unusual form, give that with --time-format"
         } else {
-            let moments = date::parse(text);
-            let (_, style) = moments[0].or(moments[1]).context(if text.contains(['/', '-', ':']) && text.len() > 4 {
-                "is not a time; if it is a date in an unusual form, give that with --time-format"
-            } else {
-                "is not a time"
-            })?;
-            (
-                moments.map(|moment| moment.map(|(seconds, _)| seconds)),
-                style,
-            )
+            ""
         };
+        let (_, style) = moments[0]
+            .or(moments[1])
+            .with_context(|| format!("is not a time{advice}"))?;
+        Ok((
+            moments.map(|moment| moment.map(|(seconds, _)| seconds)),
+            style,
+        ))
+    }
+
+    /// Learns from a time how the column is written.
+    fn observe(&mut self, text: &str) {
+        let whole = text.split(['.', ',']).next().unwrap_or_default();
+        if whole.starts_with('0') && matches!(whole.len(), 4 | 6) {
+            self.numbers.padded_to = Some(whole.len());
+        }
+        self.has_seconds |= date::has_seconds(text);
+        if self.style.is_none() && self.is_tools && self.options.time_unit.is_none() {
+            let number = self.number(text).and_then(|[point, comma]| point.or(comma));
+            if let Some(unit) = number.and_then(Unit::since_1970) {
+                (self.numbers.unit, self.numbers.source) = (unit, UnitSource::Certain);
+            }
+        }
+        if self.numbers.source == UnitSource::Default && text.ends_with(char::is_alphabetic) {
+            self.numbers.source = UnitSource::Certain;
+        }
+    }
+
+    fn next_time(&mut self, text: &str) -> Result<Meanings> {
+        self.observe(text);
+        let (meanings, style) = self.time(text)?;
         let first = *self.style.get_or_insert(style);
         ensure!(
             style == first,
@@ -133,10 +205,10 @@ impl Table {
     }
 
     /// A number of `unit`s, or a number with its own unit, in seconds.
-    fn seconds(&self, text: &str, unit: Option<Unit>) -> Option<Meanings> {
+    fn seconds(&self, text: &str, unit: Unit) -> Option<Meanings> {
         let digits = text.trim_end_matches(char::is_alphabetic);
         let unit = match &text[digits.len()..] {
-            "" => unit.unwrap_or(Unit::Seconds),
+            "" => unit,
             name => Unit::named(name)?,
         };
         let number = self.number(digits.trim_end())?;
@@ -157,8 +229,23 @@ impl Table {
         only(meanings, |_| true)
     }
 
-    pub(super) fn finish(self) -> Result<Columns> {
-        ensure!(!self.lines.is_empty(), "the file has a header and no rows");
+    pub(super) fn finish(mut self) -> Result<Columns> {
+        if self.lines.is_empty() {
+            return Err(self
+                .selection
+                .why_empty()
+                .unwrap_or_else(|| anyhow!("the file has a header and no rows")));
+        }
+        let Options {
+            duration,
+            duration_unit,
+            stamp,
+            ..
+        } = &self.options;
+        ensure!(
+            duration.is_some() || duration_unit.is_none() && *stamp != Some(Stamp::End),
+            "--duration-unit and --stamp end need the tasks' lengths; name their column with --duration"
+        );
         let times_are_numbers = self.style == Some(Style::Number);
         let [times, counts, durations] = self.columns.map(Column::finish);
         let doubtful_number = |(line, text): (u64, String)| {
@@ -175,6 +262,24 @@ impl Table {
                 quoted(&text)
             )
         };
+        let durations = durations.map_err(doubtful_number)?;
+        self.notes.extend(self.selection.note());
+        if let Some(name) = duration
+            .as_deref()
+            .filter(|_| self.duration_unit_is_default && self.has_bare_duration)
+        {
+            let mean =
+                Duration::from_secs_f64(durations.iter().sum::<f64>() / durations.len() as f64);
+            ensure!(
+                self.duration_unit != Unit::Microseconds || mean >= Duration::from_micros(10),
+                "{} is too small for Apache's microseconds; give its unit with --duration-unit, or ignore it with --service",
+                quoted(name)
+            );
+            self.notes.push(format!(
+                "{} has no unit and is read as {}, so the mean task lasts {}; --duration-unit changes that",
+                quoted(name), self.duration_unit, figures::time(mean)
+            ));
+        }
         Ok(Columns {
             lines: self.lines,
             times: times.map_err(if times_are_numbers {
@@ -183,8 +288,11 @@ impl Table {
                 doubtful_date
             })?,
             counts: counts.map_err(doubtful_number)?,
-            durations: durations.map_err(doubtful_number)?,
-            unit_is_assumed: times_are_numbers && self.time_unit.is_none(),
+            durations,
+            numbers: times_are_numbers.then_some(self.numbers),
+            has_seconds: self.has_seconds,
+            notes: self.notes,
+            options: self.options,
         })
     }
 }

@@ -1,9 +1,13 @@
+mod faults;
+mod logs;
+mod playing;
+
 use std::io::{self, Read};
 use std::time::Duration;
 
 use clap::Parser;
 
-use super::{Options, Playback, Trace};
+use super::{Options, Trace};
 
 #[derive(Parser)]
 struct Flags {
@@ -51,7 +55,7 @@ fn a_file_as_people_save_it_reads_like_a_clean_one() {
         "at,took,note\n1,0.5,\"two\nlines\"\n# restarted\nat,took,note\n2.5,1.25,\n1200,2\n",
         "{\"at\":1,\"took\":0.5}\n\n{\"Took\":\"1.25\",\"AT\":2.5}\n{\"at\":1200,\"took\":2,\"x\":[]}",
     ] {
-        assert_eq!(trace(saved, flags), clean, "{saved:?}");
+        assert_eq!(trace(saved, flags).rows, clean.rows, "{saved:?}");
     }
     let utf16 = "\u{feff}at\ttook\n1\t0.5\n2.5\t1.25\n1200\t2\n".encode_utf16();
     let bytes: Vec<u8> = utf16.flat_map(u16::to_le_bytes).collect();
@@ -157,7 +161,7 @@ fn numbers_are_seconds_unless_a_flag_or_the_column_gives_a_unit() {
 fn a_missing_interval_is_idle_and_noted() {
     let counts = trace(
         "t,n\n0,5.0\n61,0\n120,\"1,200\"\n180,1\n360,2\n",
-        "--time t --count n",
+        "--time t --time-unit s --count n",
     );
     let rows: Vec<_> = counts
         .rows
@@ -184,7 +188,7 @@ fn counts_read_as_requests_get_a_note() {
     let rows: String = (0..20)
         .map(|minute| format!("{},7\n", minute * 60))
         .collect();
-    assert!(trace(&format!("t,n\n{rows}"), "--time t").notes[0].contains("--count"));
+    assert!(trace(&format!("t,n\n{rows}"), "--time t --time-unit s").notes[0].contains("--count"));
 }
 
 #[test]
@@ -260,11 +264,13 @@ fn mangled_files_never_panic() {
     let samples = [
         "t;n;d\n1/2/2024 10:00;1.200;0,5\n13/2/2024;3;2ms\n",
         "{\"t\":1,\"n\":2,\"d\":3}\n",
+        "t\tn\td\n1\t\"2\t3\n4\t5\"\t6\n",
+        "a - - [01/May/2024:10:00:00 +0200] \"GET /\" 200 5 t=1 n=2 d=0/3\n",
     ];
     let alphabet = b"0123456789,;.:/-e\"\n\r\t {}\0\xc2\xa0\xff";
     let mut random = fastrand::Rng::with_seed(1);
-    for round in 0..1_000 {
-        let mut bytes = samples[round % 2].as_bytes().to_vec();
+    for round in 0..2_000 {
+        let mut bytes = samples[round % samples.len()].as_bytes().to_vec();
         for _ in 0..random.usize(1..4) {
             bytes.insert(
                 random.usize(..bytes.len()),
@@ -277,52 +283,19 @@ fn mangled_files_never_panic() {
     }
 }
 
-fn playback() -> Playback {
-    let (window, service) = (Duration::ZERO..Duration::MAX, Duration::from_millis(20));
-    Playback {
-        window,
-        speed: 1.0,
-        scale: 1.0,
-        length_scale: 1.0,
-        service,
-        seed: 1,
-    }
+#[track_caller]
+fn assert_noted(text: &str, flags: &str, note: &str) {
+    let notes = trace(text, flags).notes;
+    assert!(
+        notes.iter().any(|one| one.contains(note)),
+        "{text:?} gave {notes:?}"
+    );
 }
 
-#[test]
-fn a_count_arrives_exactly_and_evenly_within_its_interval() {
-    let counts = trace("t,n\n0,3000\n0,1000\n10,0\n20,2000\n", "--time t --count n");
-    let arrivals: Vec<_> = counts.schedule(&playback()).load().arrivals.collect();
-    let before = |seconds| arrivals.partition_point(|arrival| arrival.at.as_secs() < seconds);
-    assert!(arrivals.is_sorted_by_key(|arrival| arrival.at));
-    assert_eq!([before(10), before(20), before(30)], [4_000, 4_000, 6_000]);
-    assert!(before(5).abs_diff(2_000) < 120, "{}", before(5));
-    let work: Duration = arrivals.iter().map(|arrival| arrival.work.length()).sum();
-    assert!(work.as_secs().abs_diff(120) < 6, "{work:?}");
-}
-
-#[test]
-fn speed_divides_the_traces_own_times_but_not_the_service_time() {
-    let play = |flags, speed| {
-        let schedule = trace("t,d\n0,1\n8,2\n", flags).schedule(&Playback {
-            speed,
-            ..playback()
-        });
-        let last = schedule.load().arrivals.last().unwrap();
-        (last.at.as_millis(), last.work.length().as_millis())
-    };
-    assert_eq!(play("--time t --duration d", 4.0), (2_000, 500));
-    assert_eq!(play("--time t", 4.0), (2_000, play("--time t", 1.0).1));
-}
-
-#[test]
-fn a_small_scale_thins_the_chosen_rows() {
-    let rows: String = (0..1_000).map(|second| format!("{second}\n")).collect();
-    let window = Duration::from_secs(100)..Duration::from_secs(600);
-    let schedule = trace(&format!("t\n{rows}"), "--time t").schedule(&Playback {
-        scale: 0.1,
-        window,
-        ..playback()
-    });
-    assert_eq!((schedule.tasks(), schedule.span().as_secs()), (50, 499));
+/// Each task's arrival and length, in milliseconds.
+fn tasks(text: &str, flags: &str) -> Vec<(u128, u128)> {
+    let millis = |time: Duration| (time.as_micros() + 500) / 1_000;
+    let rows = trace(text, flags).rows.into_iter();
+    rows.map(|row| (millis(row.at), millis(row.duration.unwrap_or_default())))
+        .collect()
 }

@@ -2,26 +2,45 @@
 
 use std::time::Duration;
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, ensure};
 
+use super::options::Stamp;
 use super::table::Columns;
-use super::{MAX_SPAN, MAX_TASKS, Options, Row, Trace};
+use super::{MAX_SPAN, MAX_TASKS, Row, Trace};
 use crate::figures;
 
-pub(super) fn arrange(columns: Columns, options: &Options) -> Result<Trace> {
+pub(super) fn arrange(mut columns: Columns) -> Result<Trace> {
+    let mut order: Vec<usize> = (0..columns.times.len()).collect();
+    order.sort_by(|&a, &b| columns.times[a].total_cmp(&columns.times[b]));
+    let mut notes = std::mem::take(&mut columns.notes);
+    if let Some(numbers) = columns.numbers {
+        let times = order.iter().map(|&index| columns.times[index]);
+        notes.extend(numbers.check(times, columns.lines[order[order.len() - 1]])?);
+    }
+    let resolution = resolution(&columns, &order);
+    if let Some(resolution) = resolution {
+        notes.push(format!(
+            "the times are in steps of {}, so each row arrives at a random moment of its step; \
+             --no-spread keeps rows with the same time together",
+            figures::time(resolution)
+        ));
+    }
+    if columns.options.stamp == Some(Stamp::End) {
+        for (time, duration) in columns.times.iter_mut().zip(&columns.durations) {
+            *time -= duration;
+        }
+        order.sort_by(|&a, &b| columns.times[a].total_cmp(&columns.times[b]));
+    }
+
     let Columns {
+        options,
         lines,
         times,
         counts,
         durations,
         ..
     } = &columns;
-    let mut order: Vec<usize> = (0..times.len()).collect();
-    order.sort_by(|&a, &b| times[a].total_cmp(&times[b]));
     let (first, last) = (order[0], order[order.len() - 1]);
-    if columns.unit_is_assumed {
-        check_that_seconds_are_plausible(times[first], times[last], lines[last])?;
-    }
     ensure!(
         times[last] - times[first] <= MAX_SPAN.as_secs_f64(),
         "lines {} and {} are further apart than the limit of {}",
@@ -45,7 +64,8 @@ pub(super) fn arrange(columns: Columns, options: &Options) -> Result<Trace> {
     };
     let mut trace = Trace {
         rows: order.iter().map(row).collect(),
-        notes: Vec::new(),
+        resolution: resolution.unwrap_or_default(),
+        notes,
     };
     let line_of = |row: usize| lines[order[row]];
     note_a_lone_gap(&mut trace, line_of);
@@ -58,30 +78,24 @@ pub(super) fn arrange(columns: Columns, options: &Options) -> Result<Trace> {
     Ok(trace)
 }
 
-/// Refuses numbers that are more likely to be something else.
-fn check_that_seconds_are_plausible(first: f64, last: f64, line: u64) -> Result<()> {
-    let all_within = |low, high| first >= low && last <= high;
-    let (likely, advice) = if all_within(36_526.0, 51_136.0) {
-        ("a spreadsheet's count of days", "--time-unit d")
-    } else if all_within(19_700_101.0, 20_991_231.0)
-        && last.fract() == 0.0
-        && last % 10_000.0 <= 1_231.0
-    {
-        ("a date", "--time-format %Y%m%d")
-    } else if all_within(1970e10, 2100e10) {
-        ("a date", "--time-format %Y%m%d%H%M%S")
-    } else if first >= 1e17 {
-        ("nanoseconds since 1970", "--time-unit ns")
-    } else if first >= 1e14 {
-        ("microseconds since 1970", "--time-unit us")
-    } else if first >= 1e11 {
-        ("milliseconds since 1970", "--time-unit ms")
-    } else {
-        return Ok(());
+/// The step of a clock so coarse that it gives several requests the same time.
+fn resolution(columns: &Columns, order: &[usize]) -> Option<Duration> {
+    let Columns { options, times, .. } = columns;
+    let has_ties = order
+        .windows(2)
+        .any(|pair| times[pair[0]] == times[pair[1]]);
+    let is_batch = times.iter().all(|&time| time == 0.0);
+    if !has_ties || is_batch || options.count.is_some() || options.no_spread {
+        return None;
+    }
+    let coarsest = match columns.numbers {
+        Some(numbers) => numbers.unit.seconds(),
+        None if columns.has_seconds => 1.0,
+        None => f64::INFINITY,
     };
-    bail!(
-        "line {line}: the time {last} looks like {likely}; pass {advice}, or --time-unit s for seconds"
-    )
+    let fits = |step: &f64| *step <= coarsest && times.iter().all(|time| time % step == 0.0);
+    let step = [86_400.0, 3_600.0, 60.0, 1.0].into_iter().find(fits)?;
+    Some(Duration::from_secs_f64(step))
 }
 
 fn gaps(rows: &[Row]) -> impl Iterator<Item = Duration> {

@@ -1,5 +1,7 @@
 //! Units of time.
 
+use std::fmt;
+
 use clap::ValueEnum;
 
 /// What a bare number counts.
@@ -34,6 +36,24 @@ impl Unit {
         }
     }
 
+    /// Its name on the command line.
+    pub(super) fn flag(self) -> String {
+        self.to_possible_value()
+            .map_or_else(String::new, |value| value.get_name().to_owned())
+    }
+
+    /// The unit in which `number` is a time between 2001 and 2096, counted from 1970.
+    pub(super) fn since_1970(number: f64) -> Option<Self> {
+        [
+            Self::Seconds,
+            Self::Milliseconds,
+            Self::Microseconds,
+            Self::Nanoseconds,
+        ]
+        .into_iter()
+        .find(|unit| (1e9..4e9).contains(&(number * unit.seconds())))
+    }
+
     pub(super) fn named(name: &str) -> Option<Self> {
         Self::from_str(name, true).ok()
     }
@@ -49,5 +69,11 @@ impl Unit {
         let unit = Self::named(word).or_else(|| Self::named(hump).filter(|_| is_camel_case))?;
         // `latency_min` and `time_of_day` name no unit, so longer ones must be the whole name.
         (unit.seconds() <= 1.0 || word.len() == name.len() && word.len() > 1).then_some(unit)
+    }
+}
+
+impl fmt::Display for Unit {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&format!("{self:?}").to_lowercase())
     }
 }

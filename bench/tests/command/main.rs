@@ -2,6 +2,7 @@
 
 mod errors;
 mod live;
+mod logs;
 mod plan;
 mod public_traces;
 mod simulate;
