@@ -1,7 +1,9 @@
 //! The command line.
 
 mod bench;
+mod conclusion;
 mod demo;
+mod fixed_pool;
 mod metrics;
 mod plan;
 mod policy;
@@ -9,6 +11,7 @@ mod replay;
 mod results;
 mod scenario;
 mod simulate;
+mod simulation;
 mod source;
 mod summary;
 mod sweep;

@@ -1,14 +1,16 @@
 //! The ways of sizing a pool that can be named on the command line.
 
+use std::ffi::OsStr;
+use std::fmt;
 use std::ops::RangeInclusive;
 use std::time::Duration;
 
-use clap::ValueEnum;
-use littlepool::sizing::{Little, Predictive, WaitProbability};
+use clap::builder::{PossibleValue, TypedValueParser};
 use littlepool::unstable::Settings;
 
-use crate::flags;
-use crate::sim::{Contender, FixedSizes};
+use super::fixed_pool::MAX_WORKERS;
+use crate::report::Fact;
+use crate::{figures, flags};
 
 #[derive(Debug, clap::Args)]
 #[command(next_help_heading = "The pool")]
@@ -18,7 +20,7 @@ pub struct PoolArgs {
         long,
         value_name = "NAME",
         default_value = "erlang",
-        ignore_case = true
+        value_parser = PolicyParser
     )]
     pub policy: PolicyName,
     /// The fewest and the most workers, or one number for a fixed pool
@@ -42,44 +44,137 @@ impl PoolArgs {
             keep_alive: self.keep_alive,
         }
     }
+
+    pub fn facts(&self) -> [Fact; 4] {
+        let time_or =
+            |time: Option<Duration>, default: &str| time.map_or(default.to_owned(), figures::time);
+        [
+            ("Policy", self.policy.to_string()),
+            (
+                "Workers",
+                format!("{} to {}", self.workers.start(), self.workers.end()),
+            ),
+            ("Warm-up", time_or(self.warmup, "none")),
+            ("Keep-alive", time_or(self.keep_alive, "the pool's choice")),
+        ]
+    }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
+/// In the order in which results are listed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum PolicyName {
-    /// The default: the fewest M/M/s servers that meet the target
-    #[value(alias = "default")]
     Erlang,
-    /// Arrival rate × service time, with headroom
     Little,
-    /// Keeps the M/M/s probability of waiting under one half
     WaitProbability,
-    /// Staffs for the load forecast one --warmup ahead
     Predictive,
-    /// A fixed pool, sized for the mean load
     FixedMean,
-    /// A fixed pool, sized for the peak load
     FixedPeak,
-    /// A thread whenever none is free, kept for 10 s: tokio's spawn_blocking
-    #[value(alias = "tokio")]
     OnDemand,
+    FixedBest,
+    Fixed(usize),
 }
 
 impl PolicyName {
-    pub fn name(self) -> String {
-        self.to_possible_value()
-            .map_or_else(String::new, |value| value.get_name().to_owned())
+    /// All that need no number.
+    pub const NAMED: [Self; 8] = [
+        Self::Erlang,
+        Self::Little,
+        Self::WaitProbability,
+        Self::Predictive,
+        Self::FixedMean,
+        Self::FixedPeak,
+        Self::OnDemand,
+        Self::FixedBest,
+    ];
+
+    fn value(self) -> PossibleValue {
+        let value = |name: &'static str, help: &'static str| PossibleValue::new(name).help(help);
+        match self {
+            Self::Erlang => value(
+                "erlang",
+                "The default: the fewest M/M/s servers that meet the target",
+            )
+            .alias("default"),
+            Self::Little => value("little", "Arrival rate × service time, with headroom"),
+            Self::WaitProbability => value(
+                "wait-probability",
+                "Keeps the M/M/s probability of waiting under one half",
+            ),
+            Self::Predictive => value(
+                "predictive",
+                "Staffs for the load forecast one --warmup ahead",
+            ),
+            Self::FixedMean => value("fixed-mean", "A fixed pool, sized for the mean load"),
+            Self::FixedPeak => value("fixed-peak", "A fixed pool, sized for the peak load"),
+            Self::OnDemand => value(
+                "on-demand",
+                "A thread whenever none is free, kept for 10 s: tokio's spawn_blocking",
+            )
+            .alias("tokio"),
+            Self::FixedBest => value(
+                "fixed-best",
+                "The smallest fixed pool that holds the target on this load",
+            ),
+            Self::Fixed(_) => value("fixed:N", "A fixed pool of N workers"),
+        }
     }
 
-    /// `sizes` takes a pass over the load, so it is called only for a fixed pool.
-    pub fn contender(self, sizes: impl FnOnce() -> FixedSizes) -> Contender {
-        match self {
-            Self::Erlang => Contender::Sized(None),
-            Self::Little => Contender::Sized(Some(Box::new(Little::new()))),
-            Self::WaitProbability => Contender::Sized(Some(Box::new(WaitProbability::new()))),
-            Self::Predictive => Contender::Sized(Some(Box::new(Predictive::new()))),
-            Self::FixedMean => Contender::Fixed(sizes().mean),
-            Self::FixedPeak => Contender::Fixed(sizes().peak),
-            Self::OnDemand => Contender::OnDemand,
+    fn values() -> impl Iterator<Item = PossibleValue> {
+        Self::NAMED
+            .into_iter()
+            .chain([Self::Fixed(1)])
+            .map(Self::value)
+    }
+
+    fn parse(text: &str) -> Result<Self, String> {
+        if let Some(size) = text.to_lowercase().strip_prefix("fixed:") {
+            let size = size
+                .parse()
+                .ok()
+                .filter(|size| (1..=MAX_WORKERS).contains(size));
+            let most = figures::count(MAX_WORKERS as u64);
+            return size
+                .map(Self::Fixed)
+                .ok_or(format!("a fixed pool has from 1 to {most} workers"));
         }
+        let named = Self::NAMED
+            .into_iter()
+            .find(|policy| policy.value().matches(text, true));
+        named.ok_or_else(|| {
+            let names: Vec<_> = Self::values()
+                .map(|value| value.get_name().to_owned())
+                .collect();
+            format!("the policies are {}", names.join(", "))
+        })
+    }
+}
+
+impl fmt::Display for PolicyName {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Fixed(size) => write!(f, "fixed:{size}"),
+            named => f.write_str(named.value().get_name()),
+        }
+    }
+}
+
+/// Lists the policies in `--help`, which a plain parsing function would not.
+#[derive(Clone)]
+pub struct PolicyParser;
+
+impl TypedValueParser for PolicyParser {
+    type Value = PolicyName;
+
+    fn parse_ref(
+        &self,
+        command: &clap::Command,
+        flag: Option<&clap::Arg>,
+        text: &OsStr,
+    ) -> Result<PolicyName, clap::Error> {
+        PolicyName::parse.parse_ref(command, flag, text)
+    }
+
+    fn possible_values(&self) -> Option<Box<dyn Iterator<Item = PossibleValue> + '_>> {
+        Some(Box::new(PolicyName::values()))
     }
 }

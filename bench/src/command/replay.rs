@@ -6,13 +6,15 @@ use std::time::Duration;
 use anyhow::{Context, Result, ensure};
 
 use super::metrics;
-use super::policy::PoolArgs;
-use super::results::{Detail, ResultArgs, progress_bar};
+use super::policy::{PolicyName, PoolArgs};
+use super::results::{Detail, ResultArgs, Run, progress_bar};
 use super::scenario::cores;
+use super::simulation::Simulation;
 use super::source::{Source, SourceArgs};
+use super::summary::Summary;
 use crate::figures::{self, millis};
 use crate::live::{self, Executor, MAX_BACKLOG};
-use crate::sim::FixedSizes;
+use crate::sim::Machine;
 use crate::{flags, output};
 
 /// More tasks a second than one thread can submit on time.
@@ -38,10 +40,8 @@ pub fn run(args: &Args) -> Result<()> {
     let source = args.source.open(cores())?;
     check_pace(&source)?;
     let settings = args.pool.settings(source.target);
-    let contender = args
-        .pool
-        .policy
-        .contender(|| FixedSizes::of(source.load(), settings));
+    let simulation = Simulation::new(&source, settings, Machine::new(cores()));
+    let contender = simulation.contender(args.pool.policy);
     let executor = Executor::new(contender, settings, args.pool.warmup.unwrap_or_default())?;
     if let Some(address) = args.listen {
         let pool = executor
@@ -72,14 +72,23 @@ pub fn run(args: &Args) -> Result<()> {
     })?;
     drop(bar);
 
+    let mut runs = vec![Run::new(args.pool.policy, played.outcome, &source)];
+    if args.results.needs_baseline() && args.pool.policy != PolicyName::FixedBest {
+        // Playing it live would take as long again, and the search for its size many times that.
+        let best = PolicyName::FixedBest;
+        match simulation.prepare(best) {
+            Ok(contender) => runs.push(Run {
+                name: format!("{best} (simulated)"),
+                ..simulation.run(best, contender, source.load())
+            }),
+            Err(error) => output::aside(format_args!("note: {best} is left out: {error}")),
+        }
+    }
     let detail = Detail::Live {
         submitted_late_p99_ms: millis(played.late_p99),
+        baseline: runs.get(1).map(|run| Summary::new(&run.name, &run.outcome)),
     };
-    args.results.publish(
-        &source,
-        &[(args.pool.policy.name(), played.outcome)],
-        &detail,
-    )
+    args.results.publish(&source, &args.pool, &runs, &detail)
 }
 
 fn check_pace(source: &Source) -> Result<()> {

@@ -8,12 +8,14 @@ use anyhow::{Context, Result, ensure};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use serde::Serialize;
 
+use super::conclusion;
+use super::policy::{PolicyName, PoolArgs};
 use super::source::Source;
 use super::summary::{LEGEND, Summary};
 use crate::figures::{self, millis};
 use crate::outcome::Outcome;
 use crate::output;
-use crate::report::Report;
+use crate::report::{Entry, Report};
 
 #[derive(Debug, clap::Args)]
 #[command(next_help_heading = "Results")]
@@ -21,23 +23,56 @@ pub struct ResultArgs {
     /// Print one JSON object
     #[arg(long)]
     json: bool,
-    /// Write a page that plots load, workers and wait over time; a name in .svg gets the plot alone
+    /// Write a page with the conclusion, the figures and plots; a name in .svg gets one plot alone
     #[arg(long, value_name = "FILE.html")]
     report: Option<PathBuf>,
+}
+
+/// One policy's run.
+pub struct Run {
+    pub policy: PolicyName,
+    pub name: String,
+    pub outcome: Outcome,
+    /// A run that deadlocked would otherwise look like one without waits.
+    pub is_complete: bool,
+}
+
+impl Run {
+    pub fn new(policy: PolicyName, outcome: Outcome, source: &Source) -> Self {
+        Self {
+            policy,
+            name: policy.to_string(),
+            is_complete: source.is_finished_by(&outcome),
+            outcome,
+        }
+    }
+
+    /// Whether 99% of the tasks started within the target.
+    pub fn holds(&self) -> bool {
+        self.is_complete && self.outcome.missed <= self.outcome.tasks / 100
+    }
 }
 
 /// What is particular to a live run or to a simulation.
 #[derive(Serialize)]
 #[serde(untagged)]
 pub enum Detail {
-    Live { submitted_late_p99_ms: f64 },
-    Simulated { cores: f64, policies: Vec<Summary> },
+    Live {
+        submitted_late_p99_ms: f64,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        baseline: Option<Summary>,
+    },
+    Simulated {
+        cores: f64,
+        policies: Vec<Summary>,
+    },
 }
 
 #[derive(Serialize)]
 struct Json<'a> {
     load: &'a str,
     target_ms: f64,
+    conclusion: &'a str,
     #[serde(flatten)]
     chosen: &'a Summary,
     #[serde(flatten)]
@@ -66,11 +101,17 @@ impl ResultArgs {
         tried.with_context(|| cannot_write(path))
     }
 
+    /// A page's conclusion is measured against the best fixed pool.
+    pub fn needs_baseline(&self) -> bool {
+        self.report.as_deref().is_some_and(|path| !is_svg(path))
+    }
+
     /// Gives out `runs`, of which the first is the chosen policy's.
     pub fn publish(
         &self,
         source: &Source,
-        runs: &[(String, Outcome)],
+        pool: &PoolArgs,
+        runs: &[Run],
         detail: &Detail,
     ) -> Result<()> {
         let summaries = Summary::of_all(runs);
@@ -78,6 +119,7 @@ impl ResultArgs {
         let how = match detail {
             Detail::Live {
                 submitted_late_p99_ms: late,
+                ..
             } => {
                 format!(
                     "Played live; 99% were submitted within {} ms of their time.",
@@ -90,16 +132,27 @@ impl ResultArgs {
         };
         let intro = format!("{} {how}", source.describe());
         let (title, target, notes) = (&source.name, source.target, &source.notes);
+        let conclusion = &conclusion::of(runs, target);
+        let mut settings = vec![("Wait target", figures::time(target))];
+        settings.extend(pool.facts());
+        settings.push(("Run", how));
+        let entries = runs.iter().map(|run| Entry {
+            name: &run.name,
+            outcome: &run.outcome,
+            holds: run.holds(),
+        });
 
         // A failure of either destination must not cost the other its results.
         let report = Report {
             title,
-            intro: &intro,
+            conclusion,
+            settings: &settings,
+            input: &source.facts(),
             notes,
             rows: &rows,
             legend: LEGEND,
             target,
-            runs,
+            runs: &entries.collect::<Vec<_>>(),
         };
         let saved = self
             .report
@@ -109,13 +162,14 @@ impl ResultArgs {
             output::json(&Json {
                 load: title,
                 target_ms: millis(target),
+                conclusion,
                 chosen: &summaries[0],
                 detail,
                 notes,
             })
         } else {
             output::line(format_args!(
-                "{title}: {intro}\n\n{}\n\n{LEGEND}",
+                "{title}: {intro}\n\n{}\n\n{LEGEND}\n\n{conclusion}",
                 figures::table(&rows, 1)
             ))
         };
@@ -123,11 +177,13 @@ impl ResultArgs {
     }
 }
 
+fn is_svg(path: &Path) -> bool {
+    path.extension()
+        .is_some_and(|end| end.eq_ignore_ascii_case("svg"))
+}
+
 fn save(report: &Report, path: &Path) -> Result<()> {
-    let is_svg = path
-        .extension()
-        .is_some_and(|end| end.eq_ignore_ascii_case("svg"));
-    let text = if is_svg {
+    let text = if is_svg(path) {
         report.overview()?
     } else {
         report.page()?

@@ -1,25 +1,26 @@
 //! `littlepool simulate`: a load on virtual time, under each policy.
 
-use std::num::NonZero;
-use std::sync::OnceLock;
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
-use std::thread;
+use std::collections::BTreeSet;
+use std::time::Duration;
 
-use anyhow::{Result, ensure};
-use clap::ValueEnum;
+use anyhow::{Result, anyhow, ensure};
 use indicatif::ProgressBar;
+use rayon::prelude::*;
 
-use super::policy::{PolicyName, PoolArgs};
+use super::policy::{PolicyName, PolicyParser, PoolArgs};
 use super::results::{Detail, ResultArgs, progress_bar};
 use super::scenario::cores;
+use super::simulation::Simulation;
 use super::source::{Source, SourceArgs};
 use super::summary::Summary;
 use crate::load::Load;
-use crate::sim::{self, FixedSizes, Machine};
+use crate::sim::Machine;
 use crate::{figures, flags, output};
 
 /// Simulating more tasks than this is a wait worth announcing.
 const MANY_TASKS: u64 = 100_000_000;
+/// Without a warm-up, a forecaster learns ten steps for each second of the load, however sparse.
+const LONGEST_TO_FORECAST: Duration = Duration::from_secs(6 * 3_600);
 const MAX_CORES: f64 = 4_096.0;
 
 #[derive(Debug, clap::Args)]
@@ -29,7 +30,7 @@ pub struct Args {
     #[command(flatten)]
     pool: PoolArgs,
     /// The policies to show beside --policy; with no name, none [default: all]
-    #[arg(long, value_name = "NAME,...", value_delimiter = ',', num_args = 0..=1, ignore_case = true)]
+    #[arg(long, value_name = "NAME,...", value_delimiter = ',', num_args = 0..=1, value_parser = PolicyParser)]
     compare: Option<Vec<PolicyName>>,
     /// The cores of the simulated machine [default: this machine's]
     #[arg(long, value_name = "N", value_parser = flags::positive_number)]
@@ -48,9 +49,14 @@ pub fn run(args: &Args) -> Result<()> {
     machine.warmup += args.pool.warmup.unwrap_or_default();
     let mut source = args.source.open(machine.cores)?;
     let settings = args.pool.settings(source.target);
-    let policies = args.policies();
+    let others = args.others(&mut source);
 
-    let all_tasks = source.tasks * policies.len() as u64;
+    let simulation = Simulation::new(&source, settings, machine);
+    let chosen = simulation.prepare(args.pool.policy);
+    let chosen = chosen
+        .map_err(|error| anyhow!("{error}; lower --scale or --speed, or allow more workers"))?;
+
+    let all_tasks = source.tasks * (1 + others.len() as u64);
     if all_tasks > MANY_TASKS {
         output::aside(format_args!(
             "note: simulating {} tasks in all will take a while; \
@@ -59,43 +65,61 @@ pub fn run(args: &Args) -> Result<()> {
         ));
     }
     let bar = progress_bar(all_tasks)?;
-    let sizes = OnceLock::new();
-    let runs = map_in_parallel(&policies, |policy| {
-        let contender =
-            policy.contender(|| *sizes.get_or_init(|| FixedSizes::of(source.load(), settings)));
-        (
-            policy.name(),
-            sim::run(tracked_load(&source, &bar), contender, settings, machine),
-        )
-    });
+    let play = |policy, contender| simulation.run(policy, contender, tracked_load(&source, &bar));
+    let compare = |&policy: &PolicyName| {
+        let contender = simulation
+            .prepare(policy)
+            .map_err(|error| format!("{policy} is left out: {error}"))?;
+        Ok::<_, String>(play(policy, contender))
+    };
+    let (first, rest): (_, Vec<_>) = rayon::join(
+        || play(args.pool.policy, chosen),
+        || others.par_iter().map(compare).collect(),
+    );
     drop(bar);
-    for (policy, outcome) in &runs {
-        source.note_unfinished(policy, outcome);
-    }
 
+    let mut runs = vec![first];
+    for run in rest {
+        match run {
+            Ok(run) => runs.push(run),
+            Err(note) => source.note(note),
+        }
+    }
+    for run in runs.iter().filter(|run| !run.is_complete) {
+        source.note(format!(
+            "some tasks never finish under {}, and its figures leave them out",
+            run.name
+        ));
+    }
     let detail = Detail::Simulated {
         cores: machine.cores,
         policies: Summary::of_all(&runs),
     };
-    args.results.publish(&source, &runs, &detail)
+    args.results.publish(&source, &args.pool, &runs, &detail)
 }
 
 impl Args {
-    /// The chosen policy, then the others.
-    fn policies(&self) -> Vec<PolicyName> {
-        let is_compared = |policy: &PolicyName| match &self.compare {
-            Some(named) => named.contains(policy),
-            None => true,
-        };
-        let others = PolicyName::value_variants()
-            .iter()
-            .copied()
-            .filter(is_compared);
-        let chosen = self.pool.policy;
-        [chosen]
-            .into_iter()
-            .chain(others.filter(|&other| other != chosen))
-            .collect()
+    /// The policies to show beside the chosen one.
+    fn others(&self, source: &mut Source) -> BTreeSet<PolicyName> {
+        let named = self.compare.as_deref().unwrap_or(&PolicyName::NAMED);
+        let mut others: BTreeSet<_> = named.iter().copied().collect();
+        others.extend(
+            self.results
+                .needs_baseline()
+                .then_some(PolicyName::FixedBest),
+        );
+        others.remove(&self.pool.policy);
+        let is_forecast_wanted = self.compare.is_some() || self.pool.warmup.is_some();
+        if !is_forecast_wanted
+            && source.span > LONGEST_TO_FORECAST
+            && others.remove(&PolicyName::Predictive)
+        {
+            source.note(
+                "predictive is left out, since it is slow on a long load and helps only with --warmup; \
+                 --compare predictive runs it".to_owned(),
+            );
+        }
+        others
     }
 }
 
@@ -112,24 +136,4 @@ fn tracked_load(source: &Source, bar: &ProgressBar) -> Load {
         arrivals: Box::new(arrivals),
         ..load
     }
-}
-
-fn map_in_parallel<T: Sync, U: Send + Sync>(items: &[T], map: impl Fn(&T) -> U + Sync) -> Vec<U> {
-    let results: Vec<OnceLock<U>> = items.iter().map(|_| OnceLock::new()).collect();
-    let next = AtomicUsize::new(0);
-    let threads = thread::available_parallelism().map_or(1, NonZero::get);
-    thread::scope(|scope| {
-        for _ in 0..threads.min(items.len()) {
-            scope.spawn(|| {
-                let claimed = std::iter::repeat_with(|| next.fetch_add(1, Relaxed));
-                for index in claimed.take_while(|&index| index < items.len()) {
-                    results[index].get_or_init(|| map(&items[index]));
-                }
-            });
-        }
-    });
-    results
-        .into_iter()
-        .filter_map(OnceLock::into_inner)
-        .collect()
 }

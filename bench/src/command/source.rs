@@ -9,6 +9,7 @@ use clap::{ArgGroup, ValueEnum};
 use super::scenario::Scaling;
 use crate::load::{Kind, Load, Scenario};
 use crate::outcome::Outcome;
+use crate::report::Fact;
 use crate::trace::{self, MAX_SPAN, MAX_TASKS, Playback, Schedule, Trace};
 use crate::{figures, flags, output};
 
@@ -65,6 +66,8 @@ pub struct Source {
     /// The time over which tasks arrive.
     pub span: Duration,
     pub notes: Vec<String>,
+    /// The flags that shaped the load.
+    shaping: Vec<Fact>,
     origin: Origin,
 }
 
@@ -106,6 +109,28 @@ impl SourceArgs {
         Ok(source)
     }
 
+    fn shaping(&self) -> Vec<Fact> {
+        let Self { pace, scaling, .. } = self;
+        let factor = |factor: f64| (factor != 1.0).then(|| format!("× {factor}"));
+        let facts = [
+            ("From", pace.from.map(figures::time)),
+            ("Until", pace.until.map(figures::time)),
+            ("Speed", pace.speed.and_then(factor)),
+            ("Scale", factor(scaling.scale)),
+            ("Length scale", factor(scaling.length_scale)),
+            (
+                "Scored",
+                pace.score_last
+                    .map(|share| format!("the last {}", figures::percent(share))),
+            ),
+            ("Seed", Some(scaling.seed.to_string())),
+        ];
+        facts
+            .into_iter()
+            .filter_map(|(name, value)| Some((name, value?)))
+            .collect()
+    }
+
     fn scenario(&self, kind: Kind, cores: f64) -> Result<Source> {
         ensure!(
             self.options == trace::Options::default() && self.pace == Pace::default(),
@@ -123,6 +148,7 @@ impl SourceArgs {
             tasks,
             span,
             notes: Vec::new(),
+            shaping: self.shaping(),
             origin: Origin::Scenario(scenario),
         })
     }
@@ -175,6 +201,7 @@ impl SourceArgs {
             tasks,
             span,
             notes,
+            shaping: self.shaping(),
             origin: Origin::Trace {
                 schedule,
                 scored_from,
@@ -197,15 +224,44 @@ impl Source {
         }
     }
 
-    /// A run that deadlocked would otherwise look like one without waits.
-    pub fn note_unfinished(&mut self, policy: &str, outcome: &Outcome) {
+    /// Whether every task blocks for a time that nothing else affects.
+    pub fn only_sleeps(&self) -> bool {
+        matches!(self.origin, Origin::Trace { .. })
+    }
+
+    /// Whether the run finished every task that it should have.
+    pub fn is_finished_by(&self, outcome: &Outcome) -> bool {
         let load = self.load();
-        if !load.cut_off && load.scored_from.is_zero() && outcome.tasks < self.tasks {
-            let note =
-                format!("some tasks never finish under {policy}, and its figures leave them out");
-            output::aside(format_args!("note: {note}"));
-            self.notes.push(note);
+        load.cut_off || !load.scored_from.is_zero() || outcome.tasks >= self.tasks
+    }
+
+    pub fn note(&mut self, note: String) {
+        output::aside(format_args!("note: {note}"));
+        self.notes.push(note);
+    }
+
+    pub fn facts(&self) -> Vec<Fact> {
+        let mut facts = vec![match self.load().clients {
+            Some(clients) => ("Clients", figures::count(clients.count as u64)),
+            None => ("Tasks", figures::count(self.tasks)),
+        }];
+        if !self.span.is_zero() {
+            facts.push(("Time", figures::time(self.span)));
         }
+        if let Origin::Trace { schedule, .. } = &self.origin {
+            facts.push((
+                "Task length",
+                match schedule.mean_duration() {
+                    Some(mean) => format!("from the trace, mean {}", figures::time(mean)),
+                    None => format!(
+                        "exponential, mean {}",
+                        figures::time(schedule.task_length())
+                    ),
+                },
+            ));
+        }
+        facts.extend(self.shaping.iter().cloned());
+        facts
     }
 
     /// One sentence about the load.

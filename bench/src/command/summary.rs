@@ -2,6 +2,7 @@
 
 use serde::Serialize;
 
+use super::results::Run;
 use crate::figures::{self, millis, number, percent};
 use crate::outcome::Outcome;
 
@@ -58,9 +59,9 @@ impl Summary {
         }
     }
 
-    pub fn of_all(runs: &[(String, Outcome)]) -> Vec<Self> {
+    pub fn of_all(runs: &[Run]) -> Vec<Self> {
         runs.iter()
-            .map(|(policy, outcome)| Self::new(policy, outcome))
+            .map(|run| Self::new(&run.name, &run.outcome))
             .collect()
     }
 

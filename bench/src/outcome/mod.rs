@@ -1,5 +1,6 @@
 //! What a run, live or simulated, yields.
 
+mod occupancy;
 mod recorder;
 mod timeline;
 
@@ -37,10 +38,11 @@ pub struct Outcome {
     pub peak_workers: usize,
     /// Workers integrated over time.
     pub worker_seconds: f64,
-    /// The time in steps of the timeline whose p99 wait was over the target.
+    /// The time in steps of the timeline whose p99 wait was over the target, or in which earlier
+    /// tasks were still waiting past it.
     pub under_provisioned: Duration,
-    /// The time in the other steps that had over a quarter more workers than their load's Erlang
-    /// size, plus one.
+    /// The time in the other steps that had over a quarter more workers than they needed, plus one.
+    /// A step needs its load's Erlang size, or its busy workers if those are more.
     pub over_provisioned: Duration,
     /// How often the size was changed.
     pub resizes: u64,

@@ -6,6 +6,7 @@ use hdrhistogram::Histogram;
 use littlepool::queueing::Mms;
 use littlepool::sizing::Limit;
 
+use super::occupancy::Occupancy;
 use super::timeline::Timeline;
 use super::{Outcome, Point, nanos};
 
@@ -47,7 +48,15 @@ impl Recorder {
     pub(crate) fn task_in_nanos(&mut self, submitted: u64, started: u64, finished: u64) {
         let wait = started.saturating_sub(submitted);
         let missed = u64::from(wait > self.target);
-        self.timeline.at(finished).finishes += 1;
+        let step = self.timeline.at(finished);
+        step.finishes += 1;
+        step.running.exit(finished);
+        self.timeline.at(started).running.enter(started);
+        if wait > self.target {
+            let due = submitted + self.target;
+            self.timeline.at(due).overdue.enter(due);
+            self.timeline.at(started).overdue.exit(started);
+        }
         let step = self.timeline.at(submitted);
         step.arrivals += 1;
         step.missed += missed;
@@ -134,13 +143,16 @@ impl Recorder {
             ..self.outcome
         };
         let starts = (0..end.div_ceil(width)).map(|index| index * width);
+        let (mut running, mut overdue) = (Occupancy::EMPTY, Occupancy::EMPTY);
         for (at, step) in starts.zip(&self.timeline.steps) {
             let length = width.min(end - at);
             let point = step.point(at, length);
             let scored = (at + length).saturating_sub(at.max(self.scored_from));
-            if step.missed > step.arrivals / 100 {
+            let busy = running.advance(step.running, at, length);
+            let backlog = overdue.advance(step.overdue, at, length);
+            if step.missed > step.arrivals / 100 || backlog > 0.5 + (step.arrivals / 100) as f64 {
                 outcome.under_provisioned += Duration::from_nanos(scored);
-            } else if point.workers > 1.25 * erlang_size(&point, self.target) + 1.0 {
+            } else if point.workers > 1.25 * erlang_size(&point, self.target).max(busy) + 1.0 {
                 outcome.over_provisioned += Duration::from_nanos(scored);
             }
             outcome.timeline.push(point);

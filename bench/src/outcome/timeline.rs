@@ -5,6 +5,7 @@ use std::time::Duration;
 use littlepool::sizing::Limit;
 
 use super::Point;
+use super::occupancy::Occupancy;
 
 const FIRST_STEP: u64 = 100_000_000;
 const MOST_STEPS: u64 = 2_048;
@@ -18,6 +19,9 @@ pub(super) struct Step {
     pub missed: u64,
     pub work: f64,
     pub finishes: u64,
+    pub running: Occupancy,
+    /// Tasks that have waited longer than the target, and still wait.
+    pub overdue: Occupancy,
     pub worker_time: f64,
     pub peak_workers: usize,
     pub starts: u64,
@@ -34,6 +38,8 @@ impl Step {
         missed: 0,
         work: 0.0,
         finishes: 0,
+        running: Occupancy::EMPTY,
+        overdue: Occupancy::EMPTY,
         worker_time: 0.0,
         peak_workers: 0,
         starts: 0,
@@ -67,6 +73,8 @@ impl Step {
         self.missed += later.missed;
         self.work += later.work;
         self.finishes += later.finishes;
+        self.running.absorb(later.running);
+        self.overdue.absorb(later.overdue);
         self.worker_time += later.worker_time;
         self.peak_workers = self.peak_workers.max(later.peak_workers);
         self.starts += later.starts;

@@ -1,176 +1,131 @@
-//! One self-contained page that plots load, workers and wait over time.
+//! One self-contained page: the conclusion, what it rests on, and plots over time.
 
 mod chart;
+mod plots;
 
-use std::fmt::Write;
 use std::time::Duration;
 
 use anyhow::Result;
-use html_escape::encode_text;
-use plotters::style::RGBColor;
+use maud::{DOCTYPE, Markup, PreEscaped, html};
 
-use crate::figures::millis;
-use crate::outcome::{Outcome, Point};
-use chart::{Line, PALETTE, Panel, REFERENCE, Scale};
+use crate::figures::{number, percent};
+use crate::outcome::Outcome;
+use chart::{Figure, NARROW, WIDE};
+use plots::Plots;
 
-const STYLE: &str = include_str!("style.css");
-const WAIT_NOTE: &str = "<p class=\"aside\">A wait line follows the worst p99 of the short steps \
-around each point, so it runs above the p99 of the whole run. Its scale is logarithmic.</p>\n";
+/// A name and its value.
+pub type Fact = (&'static str, String);
 
 /// What goes on the page. All of its text is escaped.
 pub struct Report<'a> {
     pub title: &'a str,
-    pub intro: &'a str,
+    pub conclusion: &'a str,
+    pub settings: &'a [Fact],
+    pub input: &'a [Fact],
     pub notes: &'a [String],
     /// A table, header first.
     pub rows: &'a [Vec<String>],
     pub legend: &'a str,
     pub target: Duration,
-    /// Each policy's name and outcome.
-    pub runs: &'a [(String, Outcome)],
+    pub runs: &'a [Entry<'a>],
 }
 
-type Run<'a> = (&'a (String, Outcome), RGBColor);
+/// One policy's run.
+#[derive(Clone, Copy)]
+pub struct Entry<'a> {
+    pub name: &'a str,
+    pub outcome: &'a Outcome,
+    pub holds: bool,
+}
 
 impl Report<'_> {
     /// The page, as HTML.
     pub fn page(&self) -> Result<String> {
-        let (title, intro) = (encode_text(self.title), encode_text(self.intro));
-        let mut page = format!(
-            "<!doctype html>\n<html lang=\"en\">\n<meta charset=\"utf-8\">\n\
-             <meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">\n\
-             <title>littlepool: {title}</title>\n<style>\n{STYLE}</style>\n\
-             <h1>{title}</h1>\n<p>{intro}</p>\n"
-        );
-        for note in self.notes {
-            writeln!(page, "<p class=\"aside\">Note: {}.</p>", encode_text(note))?;
-        }
-        page.push_str("<table>\n");
-        for (index, row) in self.rows.iter().enumerate() {
-            let tag = if index == 0 { "th" } else { "td" };
-            let cells = row
-                .iter()
-                .map(|cell| format!("<{tag}>{}</{tag}>", encode_text(cell)));
-            writeln!(page, "<tr>{}</tr>", cells.collect::<String>())?;
-        }
-        writeln!(
-            page,
-            "</table>\n<p class=\"aside\">{}</p>",
-            encode_text(self.legend)
-        )?;
-
-        if self.runs.len() > 1 {
-            writeln!(page, "<h2>Side by side</h2>\n{}", self.overview()?)?;
-        }
-        for run @ ((name, _), _) in self.colored_runs() {
-            let name = encode_text(name);
-            writeln!(page, "<h2>{name}</h2>\n{}", self.plot(&[run])?)?;
-        }
-        Ok(page + WAIT_NOTE + "</html>\n")
+        let plots = Plots::new(self.runs, self.target);
+        let page = html! {
+            (DOCTYPE)
+            html lang="en" {
+                head {
+                    meta charset="utf-8";
+                    meta name="viewport" content="width=device-width, initial-scale=1";
+                    title { "littlepool: " (self.title) }
+                    style { (PreEscaped(include_str!("style.css"))) }
+                }
+                body {
+                    h1 { (self.title) }
+                    p.conclusion { (self.conclusion) }
+                    .facts { (facts("Settings", self.settings)) (facts("Input", self.input)) }
+                    @for note in self.notes { p.aside { "Note: " (note) "." } }
+                    h2 { "Mean workers" }
+                    (self.bars())
+                    h2 { "Figures" }
+                    (self.table())
+                    p.aside { (self.legend) }
+                    h2 { "Over time" }
+                    p.aside {
+                        "All plots have the same axes. A wait line follows the worst p99 of the short steps around "
+                        "each point, so it runs above the p99 of the whole run. Its scale is logarithmic."
+                    }
+                    (figure(&plots.overview())?)
+                    @for (index, run) in self.runs.iter().enumerate() {
+                        h2 { (run.name) " " (verdict(run)) }
+                        (figure(&plots.of_run(index))?)
+                    }
+                }
+            }
+        };
+        Ok(page.into_string())
     }
 
     /// Every run in one plot, as SVG.
     pub fn overview(&self) -> Result<String> {
-        self.plot(&self.colored_runs().collect::<Vec<_>>())
+        Plots::new(self.runs, self.target).overview().draw(WIDE)
     }
 
-    fn colored_runs(&self) -> impl Iterator<Item = Run<'_>> {
-        self.runs.iter().zip(PALETTE.into_iter().cycle())
+    fn bars(&self) -> Markup {
+        let most = self
+            .runs
+            .iter()
+            .map(|run| run.outcome.mean_workers)
+            .fold(1.0, f64::max);
+        html! {
+            .bars {
+                @for run in self.runs {
+                    span { (run.name) }
+                    (verdict(run))
+                    .bar {
+                        i.holds[run.holds] style={ "width: " (percent(0.85 * run.outcome.mean_workers / most)) } {}
+                        (number(run.outcome.mean_workers))
+                    }
+                }
+            }
+        }
     }
 
-    fn plot(&self, runs: &[Run]) -> Result<String> {
-        let ends = runs
-            .iter()
-            .filter_map(|((_, run), _)| Some(run.timeline.last()?.at + run.step));
-        let seconds = ends.max().unwrap_or_default().as_secs_f64();
-        let each = |figure: fn(&Point) -> Option<f64>| -> Vec<Line> {
-            runs.iter()
-                .map(|((name, run), color)| line(name, *color, run, figure))
-                .collect()
-        };
-        let reference = |label, figure: fn(&Point) -> Option<f64>| {
-            runs.first()
-                .map(|((_, run), _)| line(label, REFERENCE, run, figure))
-        };
-
-        let mut load = each(|point| point.forecast);
-        load.retain(|forecast| !forecast.points.is_empty());
-        load.iter_mut()
-            .for_each(|line| line.label = "forecast".to_owned());
-        load.extend(reference("arrivals", |point| Some(point.arrival_rate)));
-
-        let mut workers = each(|point| Some(point.workers));
-        // A batch is offered in an instant, so its load would dwarf every size.
-        let most = runs
-            .iter()
-            .map(|((_, run), _)| run.peak_in(Duration::ZERO..Duration::MAX))
-            .max();
-        let fits = |line: &Line| {
-            line.points
-                .iter()
-                .all(|&(_, load)| load <= 3.0 * most.unwrap_or(0) as f64)
-        };
-        workers.extend(reference("offered load", |point| Some(point.offered_load)).filter(fits));
-
-        let target = millis(self.target);
-        let mut waits = each(|point| Some(millis(point.wait_p99)));
-        waits.iter_mut().for_each(keep_peaks);
-        let points = vec![(0.0, target), (seconds, target)];
-        waits.push(Line {
-            label: "target".to_owned(),
-            color: REFERENCE,
-            points,
-        });
-
-        let floor = (target / 100.0).max(0.001);
-        let panels = [
-            Panel {
-                title: "Tasks a second",
-                scale: Scale::Linear,
-                lines: load,
-            },
-            Panel {
-                title: "Workers",
-                scale: Scale::Linear,
-                lines: workers,
-            },
-            Panel {
-                title: "p99 wait, ms",
-                scale: Scale::Log { floor },
-                lines: waits,
-            },
-        ];
-        chart::draw(&panels, seconds)
+    fn table(&self) -> Markup {
+        html! {
+            .scroll tabindex="0" { table {
+                @for (index, row) in self.rows.iter().enumerate() {
+                    tr { @for cell in row { @if index == 0 { th { (cell) } } @else { td { (cell) } } } }
+                }
+            } }
+        }
     }
 }
 
-fn line(label: &str, color: RGBColor, run: &Outcome, figure: fn(&Point) -> Option<f64>) -> Line {
-    // The last step is cut short, which makes its rates erratic.
-    let whole_steps = &run.timeline[..run.timeline.len() - usize::from(run.timeline.len() > 10)];
-    let point = |point: &Point| Some(((point.at + run.step / 2).as_secs_f64(), figure(point)?));
-    let mut points: Vec<_> = whole_steps.iter().filter_map(point).collect();
-    if let [(middle, value)] = points[..] {
-        points = vec![(0.0, value), (2.0 * middle, value)];
-    }
-    Line {
-        label: label.to_owned(),
-        color,
-        points,
-    }
+fn facts(title: &str, facts: &[Fact]) -> Markup {
+    html! { section { h2 { (title) } dl { @for (name, value) in facts { dt { (name) } dd { (value) } } } } }
 }
 
-/// Waits are spiky. Thinning them to their local peaks makes them legible, and hides no miss.
-fn keep_peaks(line: &mut Line) {
-    const MOST_POINTS: usize = 80;
-    let groups = line
-        .points
-        .chunks(line.points.len().div_ceil(MOST_POINTS).max(1));
-    let peak = |group: &[(f64, f64)]| {
-        let middle = group[0].0.midpoint(group[group.len() - 1].0);
-        (
-            middle,
-            group.iter().map(|&(_, wait)| wait).fold(0.0, f64::max),
-        )
-    };
-    line.points = groups.map(peak).collect();
+fn verdict(Entry { outcome, holds, .. }: &Entry) -> Markup {
+    let late = percent(outcome.missed as f64 / outcome.tasks.max(1) as f64);
+    html! { span.verdict.holds[*holds] { @if *holds { "holds" } @else { "misses" } ", " (late) " late" } }
+}
+
+/// Shrinking a wide plot would shrink its text too, so a phone gets one of its own.
+fn figure(figure: &Figure) -> Result<Markup> {
+    Ok(html! {
+        .wide { (PreEscaped(figure.draw(WIDE)?)) }
+        .narrow { (PreEscaped(figure.draw(NARROW)?)) }
+    })
 }

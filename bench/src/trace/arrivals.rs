@@ -138,6 +138,13 @@ impl Schedule {
             .unwrap_or(self.service)
     }
 
+    /// The mean length of a task, if the rows have durations.
+    pub fn mean_duration(&self) -> Option<Duration> {
+        let work = |row: &Row| Some(row.duration?.as_secs_f64() * row.count as f64);
+        let total: f64 = self.rows.iter().map(work).sum::<Option<_>>()?;
+        Duration::try_from_secs_f64(total / self.tasks() as f64).ok()
+    }
+
     /// The tasks, which are the same each time.
     pub fn load(&self) -> Load {
         let (schedule, rng) = (self.clone(), Rng::with_seed(self.seed));

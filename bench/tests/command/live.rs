@@ -18,7 +18,14 @@ fn replay_runs_every_task_and_grows_for_them() {
         assert_eq!(result["tasks"], 200);
         assert!(number(&result, "peak_workers") > 2.0, "{result}");
         assert!(number(&result, "mean_workers") <= number(&result, "peak_workers"));
-        assert!(desk.read("r.html").contains(&format!("<h2>{policy}")));
+        let page = desk.read("r.html");
+        assert!(
+            page.contains(&format!("<h2>{policy}")) && page.contains("<h2>fixed-best (simulated)")
+        );
+        assert!(
+            number(&result["baseline"], "wait_p99_ms") <= 10.01,
+            "{result}"
+        );
     }
 }
 

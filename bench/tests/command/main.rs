@@ -1,10 +1,12 @@
 //! The `littlepool` command, run as its users run it.
 
+mod baselines;
 mod errors;
 mod live;
 mod logs;
 mod plan;
 mod public_traces;
+mod report;
 mod simulate;
 
 use std::fs;

@@ -22,6 +22,7 @@ fn the_chosen_policy_is_at_the_top_level_and_the_rest_are_nested() {
         "fixed-mean",
         "fixed-peak",
         "on-demand",
+        "fixed-best",
     ];
     assert_eq!(policies(&result), expected);
     for key in ["tasks", "wait_p99_ms", "mean_workers", "peak_workers"] {
@@ -91,38 +92,57 @@ fn slow_starting_workers_make_tasks_wait() {
 }
 
 #[test]
-fn the_report_is_one_file_in_which_a_name_stays_text() {
-    let desk = Desk::new();
-    desk.write("&lt;b&gt;.csv", &desk.read("counts.csv"));
-    desk.text(
-        "simulate &lt;b&gt;.csv --time when --count hits --compare fixed-peak --report r.html",
-    );
-    let page = desk.read("r.html");
-    assert!(page.contains("<h1>&amp;lt;b&amp;gt;.csv</h1>"));
-    for part in [
-        "<h2>erlang",
-        "<h2>fixed-peak",
-        "Tasks a second",
-        "Workers",
-        "p99 wait",
-    ] {
-        assert!(page.contains(part), "{part}");
-    }
-    assert_eq!(page.matches("<svg").count(), 3);
-    assert!(
-        !["<script", "src=", "href=", "url("]
-            .iter()
-            .any(|outside| page.contains(outside))
-    );
+fn a_pool_that_works_off_a_backlog_is_under_provisioned_throughout() {
+    // Two seconds of arrivals are 20 s of work for two workers.
+    let flags = "--time at_ms --service 200ms --workers 2 --compare";
+    let result = Desk::new().json(&format!("simulate requests.csv {flags}"));
+    let share = |key| number(&result, key) / number(&result, "elapsed_seconds");
+    assert!(share("under_provisioned_seconds") > 0.9, "{result}");
+    assert!(share("over_provisioned_seconds") < 0.05, "{result}");
 }
 
 #[test]
-fn a_single_instant_task_can_be_plotted() {
+fn workers_are_surplus_when_idle_and_not_when_busy_with_long_tasks() {
     let desk = Desk::new();
-    desk.write("one.csv", "t\n0\n");
-    assert_eq!(
-        desk.json("simulate one.csv --time t --service 0 --report r.svg")["tasks"],
-        1
+    desk.write("long.csv", &format!("t,d\n{}", "0,60\n".repeat(20)));
+    let over = |workers| {
+        let flags = format!("--time t --duration d --workers {workers} --compare");
+        number(
+            &desk.json(&format!("simulate long.csv {flags}")),
+            "over_provisioned_seconds",
+        )
+    };
+    assert_eq!(over(20), 0.0);
+    assert!(over(40) > 59.0);
+}
+
+#[test]
+fn a_backlog_past_the_limit_is_refused_or_costs_only_its_own_policy() {
+    let desk = Desk::new();
+    desk.assert_refused(
+        "simulate requests.csv --time at_ms --scale 1e6",
+        "limit of 4,000,000 queued tasks",
     );
-    assert!(desk.read("r.svg").starts_with("<svg"));
+    desk.write("rush.csv", "t,n\n0,4200000\n");
+    let flags = "--time t --count n --interval 20ms --service 1us --policy fixed:400";
+    let result = desk.json(&format!("simulate rush.csv {flags} --compare fixed:1"));
+    assert_eq!(policies(&result), ["fixed:400"]);
+    assert_eq!(result["tasks"], 4_200_000);
+    assert!(result["notes"].to_string().contains("fixed:1 is left out"));
+}
+
+#[test]
+fn a_long_trace_gets_a_forecast_only_if_it_is_wanted() {
+    let desk = Desk::new();
+    desk.write("sparse.csv", "t\n0\n100000\n");
+    let run = |flags| desk.json(&format!("simulate sparse.csv --time t {flags}"));
+    assert!(!policies(&run("")).contains(&"predictive"));
+    assert!(
+        run("")["notes"]
+            .to_string()
+            .contains("--compare predictive")
+    );
+    for flags in ["--warmup 2s", "--compare predictive"] {
+        assert!(policies(&run(flags)).contains(&"predictive"));
+    }
 }
