@@ -5,10 +5,17 @@ use super::contest::Contest;
 use super::{Autoregression, Forecaster, Lstm, MovingAverage, bounded_horizon, usable};
 
 const NAMES: [&str; 3] = ["moving_average", "autoregression", "lstm"];
+const LSTM: usize = 2;
 
 /// How much better than the moving average a model must be. A smaller lead is mostly luck, and
 /// the moving average copes best with a change of level.
 const HANDICAP: f64 = 0.02;
+
+/// Training the LSTM costs more than all the rest. So after this many steps, in which it learns
+/// from nothing, it trains on every step only while it is in use.
+const LSTM_FIRST_STEPS: u64 = 1_000;
+/// While another model leads, the LSTM trains on one step in this many.
+const LSTM_LOSING_STRIDE: u64 = 8;
 
 /// Observations over which [`Auto::error`] is averaged.
 const ERROR_MEMORY: f64 = 100.0;
@@ -31,6 +38,7 @@ pub struct Auto {
     moving_average: MovingAverage,
     autoregression: Autoregression,
     lstm: Lstm,
+    steps: u64,
     contest: Contest<3>,
     /// The forecasts given out whose steps have yet to come, oldest first.
     issued: VecDeque<f64>,
@@ -45,6 +53,7 @@ impl Auto {
             moving_average: MovingAverage::new(horizon),
             autoregression: Autoregression::new(horizon),
             lstm: Lstm::new(horizon),
+            steps: 0,
             contest: Contest::new(horizon, [0.0, HANDICAP, HANDICAP]),
             issued: VecDeque::new(),
             error: Average::new(ERROR_MEMORY.recip()),
@@ -57,15 +66,19 @@ impl Auto {
             return;
         }
         self.score_own_forecast(value);
-        let models: [&mut dyn Forecaster; 3] = [
-            &mut self.moving_average,
-            &mut self.autoregression,
-            &mut self.lstm,
+        self.moving_average.observe(value);
+        self.autoregression.observe(value);
+        if self.trains_lstm() {
+            self.lstm.observe(value);
+        } else {
+            self.lstm.remember(value);
+        }
+        self.steps += 1;
+        let forecasts = [
+            self.moving_average.predict(),
+            self.autoregression.predict(),
+            self.lstm.predict(),
         ];
-        let forecasts = models.map(|model| {
-            model.observe(value);
-            model.predict()
-        });
         self.contest.step(usable(value), forecasts);
         self.issued.push_back(self.predict());
     }
@@ -87,6 +100,12 @@ impl Auto {
         self.error.mean()
     }
 
+    fn trains_lstm(&self) -> bool {
+        self.steps < LSTM_FIRST_STEPS
+            || self.contest.leader() == LSTM
+            || self.steps.is_multiple_of(LSTM_LOSING_STRIDE)
+    }
+
     fn score_own_forecast(&mut self, value: f64) {
         if self.issued.len() == self.horizon
             && let Some((forecast, actual)) = self.issued.pop_front().zip(usable(value))
@@ -103,5 +122,37 @@ impl Forecaster for Auto {
 
     fn predict(&self) -> f64 {
         Auto::predict(self)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_lstm_trains_less_while_it_loses_and_can_still_come_back() {
+        let mut auto = Auto::new(1);
+        let trained_share = |auto: &mut Auto, steps: u32, next: &mut dyn FnMut() -> f64| {
+            let trained = (0..steps).filter(|_| {
+                auto.observe(next());
+                auto.trains_lstm()
+            });
+            trained.count() as f64 / f64::from(steps)
+        };
+        let mut rng = fastrand::Rng::with_seed(1);
+        let mut noise = || 100.0 * rng.f64();
+        assert_eq!(trained_share(&mut auto, 900, &mut noise), 1.0);
+        trained_share(&mut auto, 100, &mut noise);
+        assert!(trained_share(&mut auto, 1_000, &mut noise) < 0.2);
+
+        // The logistic map follows from its last value, but not linearly.
+        let mut x = 0.3;
+        let mut chaos = || {
+            x *= 3.99 * (1.0 - x);
+            100.0 * x
+        };
+        trained_share(&mut auto, 5_000, &mut chaos);
+        assert_eq!(auto.model(), "lstm");
+        assert_eq!(trained_share(&mut auto, 200, &mut chaos), 1.0);
     }
 }

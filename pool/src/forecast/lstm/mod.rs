@@ -58,6 +58,11 @@ impl Lstm {
         }
     }
 
+    /// Takes a value without training on it. It can still be replayed later.
+    pub(super) fn remember(&mut self, value: f64) {
+        self.history.push(value);
+    }
+
     fn train(&mut self) {
         let values = self.history.values();
         let Some(samples) = values.len().checked_sub(WINDOW + self.horizon) else {
@@ -101,7 +106,7 @@ fn scale_value(value: f64, scale: Scale) -> f32 {
 
 impl Forecaster for Lstm {
     fn observe(&mut self, value: f64) {
-        self.history.push(value);
+        self.remember(value);
         if usable(value).is_some() {
             self.train();
         }
