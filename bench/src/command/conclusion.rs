@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use super::policy::PolicyName;
 use super::results::Run;
-use crate::figures::{count, percent, short, time};
+use crate::figures::{count, number, percent, short, time};
 use crate::outcome::Outcome;
 
 /// `runs` starts with the chosen policy's.
@@ -68,7 +68,10 @@ fn workers(outcome: &Outcome) -> String {
     match outcome.peak_workers {
         1 if mean == peak => "1 worker".to_owned(),
         _ if mean == peak => format!("{peak} workers"),
-        _ => format!("{mean} workers on average and {peak} at the peak"),
+        _ => format!(
+            "{} workers on average and {peak} at the peak",
+            number(outcome.mean_workers)
+        ),
     }
 }
 

@@ -26,12 +26,14 @@ fn starts(load: Load, workers: usize) -> impl Iterator<Item = (Duration, Duratio
 }
 
 /// When the queue first passes [`MAX_QUEUED`]. No pool of at most this many workers gets further.
-pub fn overflow(load: Load, workers: usize) -> Option<Duration> {
+///
+/// A pool that has yet to start its workers may queue all that comes within their `warmup`.
+pub fn overflow(load: Load, workers: usize, warmup: Duration) -> Option<Duration> {
     const STRIDE: u64 = 1_000;
     let mut queued = VecDeque::new();
     let mut samples = starts(load, workers).step_by(STRIDE as usize);
     samples.find_map(|(at, start)| {
-        queued.push_back(start);
+        queued.push_back(start.max(at + warmup));
         queued.drain(..queued.partition_point(|&start| start <= at));
         (queued.len() as u64 * STRIDE > MAX_QUEUED).then_some(at)
     })

@@ -53,8 +53,9 @@ pub fn run(args: &Args) -> Result<()> {
 
     let simulation = Simulation::new(&source, settings, machine);
     let chosen = simulation.prepare(args.pool.policy);
-    let chosen = chosen
-        .map_err(|error| anyhow!("{error}; lower --scale or --speed, or allow more workers"))?;
+    let chosen = chosen.map_err(|error| {
+        anyhow!("{error}; lower --scale, --speed or --warmup, or allow more workers")
+    })?;
 
     let all_tasks = source.tasks * (1 + others.len() as u64);
     if all_tasks > MANY_TASKS {

@@ -1,6 +1,7 @@
 //! Running one policy on virtual time, within the limit on queued tasks.
 
 use std::sync::OnceLock;
+use std::time::Duration;
 
 use anyhow::{Result, bail};
 use littlepool::sizing::{Little, Predictive, WaitProbability};
@@ -70,15 +71,16 @@ impl<'a> Simulation<'a> {
         fixed_pool::smallest(most, holds).unwrap_or(most)
     }
 
-    /// The policy's contender, unless its queue is sure to pass the limit.
+    /// The policy's contender, unless its queue would pass the limit.
     pub fn prepare(&self, policy: PolicyName) -> Result<Contender> {
         let contender = self.contender(policy);
-        let most = match contender {
-            Contender::Fixed(size) => size,
-            _ => self.settings.max,
+        let (most, warmup) = match contender {
+            Contender::Fixed(size) => (size, Duration::ZERO),
+            _ if self.settings.min == self.settings.max => (self.settings.max, Duration::ZERO),
+            _ => (self.settings.max, self.machine.warmup),
         };
         if self.source.tasks > MAX_QUEUED
-            && let Some(at) = fixed_pool::overflow(self.source.load(), most)
+            && let Some(at) = fixed_pool::overflow(self.source.load(), most, warmup)
         {
             bail!(
                 "with {} workers, the load passes the limit of {} queued tasks after {}",

@@ -59,6 +59,7 @@ impl Report<'_> {
                     h2 { "Mean workers" }
                     (self.bars())
                     h2 { "Figures" }
+                    p.aside.narrow { "Scroll sideways for more columns." }
                     (self.table())
                     p.aside { (self.legend) }
                     h2 { "Over time" }

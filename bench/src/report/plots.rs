@@ -41,8 +41,17 @@ impl Plots {
         forecasts
             .iter_mut()
             .for_each(|line| line.label = "forecast".to_owned());
-        let mut waits = each(|point| (point.arrival_rate > 0.0).then(|| millis(point.wait_p99)));
-        waits.iter_mut().for_each(keep_peaks);
+        let mut waits = each(|point| Some(millis(point.wait_p99)));
+        for (line, run) in waits.iter_mut().zip(runs) {
+            // Waits are plotted where their tasks arrived, so there are none while a backlog drains.
+            let last = run
+                .outcome
+                .timeline
+                .iter()
+                .rposition(|point| point.arrival_rate > 0.0);
+            line.points.truncate(last.unwrap_or(0) + 2);
+            keep_peaks(line);
+        }
         Self {
             seconds: ends.max().unwrap_or_default().as_secs_f64(),
             target: millis(target),

@@ -35,7 +35,10 @@ impl Layout {
     pub(super) fn of(names: &[&str], head: &str, options: &Options) -> Self {
         let has = |wanted: &str| names.iter().any(|name| is_same_name(name, wanted));
         let plain = || Self::plain(options);
-        if has("timeStamp") && has("elapsed") && (has("label") || has("responseCode")) {
+        // Anybody's file may have a timestamp, an elapsed time and a label.
+        let is_jmeter = names.starts_with(&["timeStamp", "elapsed", "label"])
+            || has("timeStamp") && has("elapsed") && (has("responseCode") || has("threadName"));
+        if is_jmeter {
             Self::jmeter(has("responseMessage"), options)
         } else if ["metric_name", "timestamp", "metric_value"]
             .into_iter()

@@ -29,6 +29,8 @@ pub(super) struct Table {
     duration_unit_is_default: bool,
     has_bare_duration: bool,
     style: Option<Style>,
+    /// A busy log has the same time on many lines in a row, and dates are slow to parse.
+    last_time: (String, Meanings),
     lines: Vec<u64>,
     columns: [Column; 3],
     notes: Vec<String>,
@@ -77,6 +79,7 @@ impl Table {
             duration_unit_is_default: duration_unit.is_none(),
             has_bare_duration: false,
             style: None,
+            last_time: Default::default(),
             lines: Vec::new(),
             columns: Default::default(),
             notes: layout.note().into_iter().collect(),
@@ -163,6 +166,9 @@ impl Table {
     }
 
     fn next_time(&mut self, text: &str) -> Result<Meanings> {
+        if text == self.last_time.0 {
+            return Ok(self.last_time.1);
+        }
         self.observe(text);
         let (meanings, style) = self.time(text)?;
         let first = *self.style.get_or_insert(style);
@@ -180,6 +186,8 @@ impl Table {
                 "may be on the next day; add dates to the times"
             );
         }
+        text.clone_into(&mut self.last_time.0);
+        self.last_time.1 = meanings;
         Ok(meanings)
     }
 

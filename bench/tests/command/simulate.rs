@@ -124,6 +124,10 @@ fn a_backlog_past_the_limit_is_refused_or_costs_only_its_own_policy() {
         "limit of 4,000,000 queued tasks",
     );
     desk.write("rush.csv", "t,n\n0,4200000\n");
+    desk.assert_refused(
+        "simulate rush.csv --time t --count n --interval 1h --workers 0..512 --warmup 2h",
+        "queued tasks",
+    );
     let flags = "--time t --count n --interval 20ms --service 1us --policy fixed:400";
     let result = desk.json(&format!("simulate rush.csv {flags} --compare fixed:1"));
     assert_eq!(policies(&result), ["fixed:400"]);

@@ -138,6 +138,15 @@ fn jmeter_counts_milliseconds_and_its_transactions_are_not_requests() {
 }
 
 #[test]
+fn a_file_that_only_resembles_jmeters_keeps_its_seconds() {
+    let text = "timestamp,elapsed,label\n0,2.5,a\n1,0.04,b\n";
+    assert_eq!(
+        tasks(text, "--time timestamp --duration elapsed"),
+        FROM_STARTS
+    );
+}
+
+#[test]
 fn k6_has_many_rows_for_a_request_and_stamps_its_end() {
     let csv = |one: &str, three: &str| {
         format!(
