@@ -65,7 +65,8 @@ impl Report<'_> {
                     h2 { "Over time" }
                     p.aside {
                         "All plots have the same axes. A wait line follows the worst p99 of the short steps around "
-                        "each point, so it runs above the p99 of the whole run. Its scale is logarithmic."
+                        "each point, so it runs above the p99 of the whole run. Its scale is logarithmic. "
+                        "The other lines are averages, so a brief peak may not show."
                     }
                     (figure(&plots.overview())?)
                     @for (index, run) in self.runs.iter().enumerate() {
