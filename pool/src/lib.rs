@@ -40,6 +40,7 @@ mod events;
 pub mod fallback;
 #[cfg(feature = "forecast")]
 pub mod forecast;
+mod kind;
 mod lane;
 #[cfg(doctest)]
 mod manual;

@@ -125,7 +125,7 @@ where
                 let _notice = notice;
                 function(item)
             };
-            let task = self.spawner.task_from(self.origin.clone());
+            let task = self.spawner.task_from(self.origin.clone()).wrapping::<F>();
             let spawned = if may_wait {
                 block_on(task.spawn_blocking_when_room(closure)).map_err(JoinError::from)
             } else {

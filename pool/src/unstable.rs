@@ -1,4 +1,5 @@
-//! The sizing machinery for the simulator, and a count for the benchmarks. Outside the compatibility promise.
+//! The sizing machinery for the simulator, a count for the benchmarks, and holds for the tests.
+//! Outside the compatibility promise.
 
 pub use crate::controller::cpu::{SystemCpu, use_thread_signals};
 pub use crate::sizing::reading::{
@@ -6,3 +7,19 @@ pub use crate::sizing::reading::{
 };
 pub use crate::sizing::sizer::Sizer;
 pub use crate::sync::shared_locks_taken;
+
+/// Holds explicit kinds as sizing would, each set at its most runs in progress. Sizing leaves the
+/// holds of a fixed pool alone.
+#[track_caller]
+pub fn hold_kinds(pool: &crate::Pool, holds: &[(&[&str], usize)]) {
+    let (shared, place) = (pool.shared(), std::panic::Location::caller());
+    let hold = |&(names, most_running): &(&[&str], usize)| {
+        let mut kinds = Vec::from_iter(names.iter().map(|name| shared.kinds.named(name, place)));
+        kinds.sort_unstable();
+        Hold {
+            kinds,
+            most_running,
+        }
+    };
+    crate::scheduler::kinds::hold(shared, holds.iter().map(hold).collect());
+}

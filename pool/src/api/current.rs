@@ -68,7 +68,7 @@ where
     with_task(Origin::here(), |task| task.spawn(future))
 }
 
-/// If `result` is an `Err`, counts the calling task as failed for its lane's circuit breaker.
+/// If `result` is an `Err`, counts the calling task as failed, for its kind and for its lane's circuit breaker.
 ///
 /// The result is handed back, and the task still counts as completed. Outside a task this does
 /// nothing.

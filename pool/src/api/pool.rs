@@ -7,8 +7,9 @@ use std::time::Duration;
 
 use super::spawner::{Owner, spawn_methods};
 use super::{Builder, Lane, LaneBuilder, Spawner, TaskBuilder, block_on};
-use crate::scheduler::{Context, Route, Shared, ShutdownReport, launch, observe, shutdown};
+use crate::scheduler::{Context, Route, Shared, ShutdownReport, kinds, launch, observe, shutdown};
 use crate::sizing::Resize;
+use crate::stats::KindStats;
 use crate::stats::{RunningTask, Stats};
 use crate::{SetupError, clock};
 
@@ -83,6 +84,11 @@ impl Pool {
     /// Everything measured so far.
     pub fn stats(&self) -> Stats {
         observe::stats(self.shared())
+    }
+
+    /// Each kind of task that the pool has met, the one that has had the most worker time first.
+    pub fn kinds(&self) -> Vec<KindStats> {
+        kinds::busiest(self.shared(), usize::MAX)
     }
 
     /// The runs in progress on workers, oldest first.

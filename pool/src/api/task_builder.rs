@@ -5,6 +5,7 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use super::JoinHandle;
+use crate::kind::KindId;
 use crate::lane::Patience;
 use crate::scheduler::{Blocking, Denial, Permit, Route, Shared, submit};
 use crate::task::{Ambient, Options, Origin, Refusal, Rejected};
@@ -27,6 +28,8 @@ pub struct TaskBuilder<'a> {
     shared: &'a Arc<Shared>,
     route: Route<'a>,
     origin: Origin,
+    /// `None` leaves it to the type of the closure or the future.
+    kind: Option<KindId>,
 }
 
 impl<'a> TaskBuilder<'a> {
@@ -42,12 +45,39 @@ impl<'a> TaskBuilder<'a> {
             shared,
             route,
             origin,
+            kind: None,
         }
     }
 
     /// Names the task in the list of running tasks, in its report and in events.
     pub fn name(mut self, name: impl AsRef<str>) -> Self {
         self.options().name = Some(name.as_ref().into());
+        self
+    }
+
+    /// Says what kind of work the task is, where its code cannot: for boxed closures from one place.
+    ///
+    /// Tasks with the same `kind` are measured and sized together, wherever they are spawned. Use a
+    /// few fixed words, since a pool tells only [so many](crate::stats::KindStats::name) apart.
+    ///
+    /// ```
+    /// let pool = littlepool::Pool::new();
+    /// let jobs: [(&str, Box<dyn FnOnce() + Send>); 2] = [("db", Box::new(|| ())), ("pdf", Box::new(|| ()))];
+    /// for (kind, job) in jobs {
+    ///     pool.task().kind(kind).spawn_blocking(job).join()?;
+    /// }
+    /// assert_eq!(pool.kinds().len(), 2);
+    /// # Ok::<(), littlepool::JoinError>(())
+    /// ```
+    pub fn kind(mut self, kind: impl AsRef<str>) -> Self {
+        self.kind = Some(self.shared.kinds.named(kind.as_ref(), self.origin.location));
+        self
+    }
+
+    /// For a wrapper: the kind is that of the user's closure or future, of type `W`.
+    #[inline]
+    pub(crate) fn wrapping<W>(mut self) -> Self {
+        self.kind = Some(self.kind_of::<W>());
         self
     }
 
@@ -76,8 +106,8 @@ impl<'a> TaskBuilder<'a> {
     where
         F: FnOnce() + Send + 'static,
     {
-        let ambient = Ambient::capture();
-        match submit::spend_budget(self.shared, self.route, &self.origin) {
+        let (ambient, kind) = (Ambient::capture(), self.kind_of::<F>());
+        match submit::spend_budget(self.shared, self.route, &self.origin, kind) {
             Some(permit) => permit.execute(closure, self.origin, ambient),
             None => return self.execute_without_budget(closure, ambient),
         }
@@ -89,7 +119,7 @@ impl<'a> TaskBuilder<'a> {
     where
         F: FnOnce() + Send + 'static,
     {
-        match self.admit(Patience::Policy) {
+        match self.admit(self.kind_of::<F>(), Patience::Policy) {
             Ok(permit) => permit.execute(closure, self.origin, ambient),
             Err(refusal) => return Err(Rejected::new(closure, refusal)),
         }
@@ -219,13 +249,18 @@ impl<'a> TaskBuilder<'a> {
         self.origin.options.get_or_insert_default()
     }
 
-    fn admit(&self, patience: Patience) -> Result<Permit<'a>, Refusal> {
-        submit::admit(self.shared, self.route, &self.origin, patience).map_err(
-            |denial| match denial {
+    #[inline]
+    fn kind_of<W>(&self) -> KindId {
+        (self.kind).unwrap_or_else(|| self.shared.kinds.of_type::<W>(self.origin.location))
+    }
+
+    fn admit(&self, kind: KindId, patience: Patience) -> Result<Permit<'a>, Refusal> {
+        submit::admit(self.shared, self.route, &self.origin, kind, patience).map_err(|denial| {
+            match denial {
                 Denial::Refused(refusal) => refusal,
                 Denial::NoRoom(_) => unreachable!("only a submitter that awaits is told to"),
-            },
-        )
+            }
+        })
     }
 
     #[inline]
@@ -239,8 +274,8 @@ impl<'a> TaskBuilder<'a> {
     where
         F: Future<Output: Send + 'static> + Send + 'static,
     {
-        let ambient = Ambient::capture();
-        let Some(permit) = submit::spend_budget(self.shared, self.route, &self.origin) else {
+        let (ambient, kind) = (Ambient::capture(), self.kind_of::<W>());
+        let Some(permit) = submit::spend_budget(self.shared, self.route, &self.origin, kind) else {
             return self.submit_without_budget(work, body, can_suspend, patience, ambient);
         };
         let task = permit.spawn(body(work), can_suspend, self.origin, ambient);
@@ -259,7 +294,7 @@ impl<'a> TaskBuilder<'a> {
     where
         F: Future<Output: Send + 'static> + Send + 'static,
     {
-        match self.admit(patience) {
+        match self.admit(self.kind_of::<W>(), patience) {
             Ok(permit) => Ok(JoinHandle::new(Ok(permit.spawn(
                 body(work),
                 can_suspend,
@@ -280,16 +315,19 @@ impl<'a> TaskBuilder<'a> {
     where
         F: Future<Output: Send + 'static> + Send + 'static,
     {
+        let kind = self.kind_of::<W>();
         let Self {
             shared,
             route,
             origin,
+            ..
         } = self;
         let ambient = Ambient::capture();
         let mut has_waited = false;
         loop {
-            let admitted = || submit::admit(shared, route, &origin, patience(has_waited));
-            let room = match submit::spend_budget(shared, route, &origin).map_or_else(admitted, Ok)
+            let admitted = || submit::admit(shared, route, &origin, kind, patience(has_waited));
+            let room = match submit::spend_budget(shared, route, &origin, kind)
+                .map_or_else(admitted, Ok)
             {
                 Ok(permit) => {
                     return Ok(JoinHandle::new(Ok(permit.spawn(

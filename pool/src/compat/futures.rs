@@ -8,6 +8,7 @@ macro_rules! impl_spawn {
     ($($owner:ty),*) => {$(
         /// `SpawnError` has no kind but "shut down", so every rejection is reported as that.
         impl Spawn for $owner {
+            #[track_caller]
             fn spawn_obj(&self, future: FutureObj<'static, ()>) -> Result<(), SpawnError> {
                 detach(self.spawn(future))
             }

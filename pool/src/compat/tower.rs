@@ -22,6 +22,10 @@ use crate::{JoinError, Spawner};
 /// response future awaits room, and [`CallerRuns`](crate::Overflow::CallerRuns) refuses. Turn on the
 /// `tokio` feature too if handlers use tokio's timers or sockets.
 ///
+/// Requests are of one [kind](crate::stats::KindStats) if they pass the same call of [`new`](Self::new)
+/// and the same type of service. axum gives every route the same type, so to have routes sized
+/// apart, make a layer for each.
+///
 /// ```
 /// use axum::{Router, extract::Request, http::StatusCode, response::IntoResponse, routing::get};
 /// use littlepool::{JoinError, Pool, compat::tower::LaneLayer};
@@ -120,6 +124,7 @@ where
             let response = async move { ready.call(request).await };
             let spawned = spawner
                 .task_from(rules.origin.clone())
+                .wrapping::<S>()
                 .spawn_without_blocking(response)
                 .await;
             let result = match spawned.map_err(JoinError::from) {

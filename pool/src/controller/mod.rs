@@ -11,9 +11,10 @@ use std::time::Duration;
 use parking_lot::Mutex;
 
 use crate::clock::{self, Nanos};
+use crate::scheduler::kinds::{self, KindReader};
 use crate::scheduler::{Shared, Wakeups, launch, observe, shutdown};
 use crate::sizing::Policy;
-use crate::sizing::reading::{KindReading, Settings};
+use crate::sizing::reading::{Hold, Settings};
 use crate::sizing::sizer::Sizer;
 use cpu::SystemCpu;
 use timers::Timers;
@@ -23,6 +24,8 @@ const RECHECK: Nanos = 200_000;
 
 struct Controller {
     sizer: Sizer,
+    kinds: KindReader,
+    holds: Vec<Hold>,
     cpu: SystemCpu,
     timers: Timers,
     /// When sizing next wants a look, and the settings of its last.
@@ -36,6 +39,8 @@ struct Controller {
 pub(crate) fn control(policy: Option<Box<dyn Policy>>) -> impl Fn(&Arc<Shared>) + Send + Sync {
     let controller = Mutex::new(Controller {
         sizer: Sizer::new(policy),
+        kinds: KindReader::default(),
+        holds: Vec::new(),
         cpu: SystemCpu::new(),
         timers: Timers::default(),
         look_at: None,
@@ -83,31 +88,35 @@ impl Controller {
         }
         self.settings = Some(settings);
 
-        let reading = observe::reading(shared);
-        let busy_threads = || observe::busy_thread_ids(shared);
+        let look = observe::look(shared, &mut self.kinds);
+        let busy_threads = || observe::busy_threads(shared);
         let decision = self.sizer.look(
             &settings,
-            &reading,
-            &[KindReading::of_all(&reading)],
+            &look.pool,
+            &look.kinds,
             &mut self.cpu.probe(&busy_threads),
-            &|_| observe::run_starts(shared),
+            &|kind| observe::run_starts(shared, kind),
         );
         self.look_at = decision
             .look_again
             .map(|delay| now.saturating_add(clock::nanos(delay)));
         let wants_alarm = decision.alarm;
-        observe::adopt(shared, decision, &reading);
+        if self.holds != decision.holds {
+            self.holds.clone_from(&decision.holds);
+            kinds::hold(shared, decision.holds.clone());
+        }
+        observe::adopt(shared, decision, &look.pool);
 
-        let at_hand = if reading.backlog == 0 {
+        let at_hand = if look.startable == 0 {
             0
         } else {
-            reading.running + reading.backlog
+            look.pool.running + look.startable
         };
         launch::start_workers(shared, at_hand);
 
         // While the flag is up nobody notifies, so sizing chooses between the alarm and its timer.
         self.saw_backlog = backlog.is_up();
-        if self.saw_backlog && (wants_alarm || is_winding_down && reading.backlog == 0) {
+        if self.saw_backlog && (wants_alarm || is_winding_down && look.pool.backlog == 0) {
             self.saw_backlog = backlog.lower(|| shared.has_work());
             if self.saw_backlog {
                 let soon = clock::now() + RECHECK;

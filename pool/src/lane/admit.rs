@@ -7,6 +7,7 @@ use event_listener::EventListener;
 use super::usage::Full;
 use super::{DEFAULT_LANE, LaneId, Lanes, Overflow, Start};
 use crate::clock::Nanos;
+use crate::kind::KindId;
 use crate::task::{Reason, Refusal};
 
 /// What a submitter can put up with when a bound is reached.
@@ -27,6 +28,7 @@ pub(crate) enum Patience {
 
 /// One task that asks to be let in.
 pub(crate) struct Request {
+    pub kind: KindId,
     pub cost: u64,
     /// The time until its deadline.
     pub time_left: Option<Nanos>,
@@ -39,6 +41,7 @@ pub(crate) struct Request {
 impl Request {
     pub(crate) fn plain() -> Self {
         Self {
+            kind: 0,
             cost: 1,
             time_left: None,
             patience: Patience::None,
@@ -80,27 +83,24 @@ impl Lanes {
             self.note_rejection(id, refusal.reason);
             return Admission::Refuse(refusal);
         }
-        let (room, is_pools_bound) = self.find_room(id, request.patience);
+        let (room, is_pools_bound) = self.find_room(id, request);
         let admission = match room {
             Room::Free => Admission::Queue { displaced: None },
             Room::Displace {
                 victim,
                 oldest,
                 reason,
-            } => {
-                self.note_shortage(victim);
-                Admission::Queue {
-                    displaced: self.evict(victim, oldest, reason, now),
-                }
-            }
+            } => Admission::Queue {
+                displaced: self.evict(victim, oldest, reason, now),
+            },
             Room::CallerRuns => {
-                self.note_shortage(id);
+                self.note_shortage(id, request.kind);
                 Admission::CallerRuns
             }
             Room::Wait if is_pools_bound => return Admission::Wait(self.usage.listen_for_room()),
             Room::Wait => return Admission::Wait(self.lanes[id].usage.listen_for_room()),
             Room::Refuse(reason) => {
-                self.note_shortage(id);
+                self.note_shortage(id, request.kind);
                 self.note_rejection(id, reason);
                 return Admission::Refuse(reason.into());
             }
@@ -155,20 +155,40 @@ impl Lanes {
     }
 
     /// Counts a lost task as load, unless the lane's own limits are what it was short of.
-    pub(super) fn note_shortage(&mut self, id: LaneId) {
-        if self.fair.is_waiting(id) {
+    pub(super) fn note_shortage(&mut self, id: LaneId, kind: KindId) {
+        if self.lanes[id].is_waiting {
+            self.kind_admissions.change(kind).turned_away += 1;
             self.admissions.turned_away += 1;
             self.lanes[id].note(|ledger| ledger.turned_away += 1);
         }
     }
 
-    /// How long a new task would wait in this lane, with all the workers that the pool can have.
-    fn expected_wait(&self, id: LaneId) -> Nanos {
+    /// How long a new task would wait in its queue, with all the workers that its kind can have.
+    fn expected_wait(&self, id: LaneId, kind: KindId) -> Nanos {
         let lane = &self.lanes[id];
+        let (work_ahead, workers) = match self.holds.hold_of(kind) {
+            None => (
+                lane.queues.free.len() as f64 * lane.run_times.mean() as f64,
+                self.attainable_workers.max(1) as f64 * self.fair.share(id),
+            ),
+            Some(hold) => {
+                let work = || {
+                    let queues = lane.queues.in_hold(hold);
+                    queues.map(|(it, queue)| {
+                        (it, queue.len() as f64 * self.holds.mean_run_time(it) as f64)
+                    })
+                };
+                let own = work().find(|&(it, _)| it == kind).map_or(0.0, |it| it.1);
+                let hold = &self.holds.all[hold];
+                // Kinds take turns, so no other does more work meanwhile than this one.
+                (
+                    work().map(|(_, work)| work.min(own)).sum(),
+                    hold.terms.most_running as f64 * hold.fair.share(id),
+                )
+            }
+        };
         let most_running = lane.settings.max_running.unwrap_or(usize::MAX) as f64;
-        let workers = self.attainable_workers.max(1) as f64;
-        let servers = (workers * self.fair.share(id)).min(most_running);
-        (lane.queued() as f64 * lane.run_times.mean() as f64 / servers) as Nanos
+        (work_ahead / workers.min(most_running)) as Nanos
     }
 
     /// Wakes one waiter for each bound that has room. A woken waiter calls this in its turn.
@@ -195,9 +215,9 @@ impl Lanes {
         }
         if request
             .time_left
-            .is_some_and(|left| left <= self.expected_wait(id))
+            .is_some_and(|left| left <= self.expected_wait(id, request.kind))
         {
-            self.note_shortage(id);
+            self.note_shortage(id, request.kind);
             return Err(Reason::Deadline.into());
         }
         let lane = &mut self.lanes[id];
@@ -229,7 +249,7 @@ impl Lanes {
     }
 
     /// Also says whether the bound in the way is the pool's.
-    fn find_room(&mut self, id: LaneId, patience: Patience) -> (Room, bool) {
+    fn find_room(&mut self, id: LaneId, request: &Request) -> (Room, bool) {
         let lane = &self.lanes[id];
         let own = lane.usage.reached(&lane.settings.limits);
         let pools = self.usage.reached(&self.sharing.limits);
@@ -240,8 +260,8 @@ impl Lanes {
         for (full, is_pools) in reached {
             let room = match is_pools {
                 _ if caller_runs && full.reason == Reason::QueueFull => continue,
-                true => self.overflow_pool(id, full, patience),
-                false => self.overflow(id, full, patience),
+                true => self.overflow_pool(id, full, request),
+                false => self.overflow(id, full, request.patience),
             };
             match room {
                 Room::Free => {}
@@ -261,24 +281,29 @@ impl Lanes {
         )
     }
 
-    /// At the pool's own bound, the lane that is furthest over its share pays.
-    fn overflow_pool(&mut self, id: LaneId, full: Full, patience: Patience) -> Room {
+    /// At the pool's own bound, the lane that is furthest over its share pays. Within a lane, the
+    /// longest queue does.
+    fn overflow_pool(&mut self, id: LaneId, full: Full, request: &Request) -> Room {
         let (victim, is_within_share) = self.victims.choose(&self.lanes, id, full);
+        let queues = &self.lanes[id].queues;
+        let held = self.holds.hold_of(request.kind).map(|_| request.kind);
+        let own = queues.iter().find(|&(kind, _)| kind == held);
+        let with_new_task = own.map_or(0, |(_, queue)| queue.fresh.len()) + 1;
+        let has_longer_queue = queues.longest().1 > with_new_task;
         let loses_tasks = matches!(full.overflow, Overflow::Reject | Overflow::DropOldest);
-        if victim != id && loses_tasks {
+        if loses_tasks && (victim != id || has_longer_queue) {
             Room::Displace {
                 victim,
                 oldest: full.overflow == Overflow::DropOldest,
                 reason: full.reason,
             }
-        } else if victim != id
-            && is_within_share
+        } else if (victim != id && is_within_share || has_longer_queue)
             && self.usage.against(full.reason) / 2 < full.bound
         {
-            // Nothing may be dropped, so the other lane pays by waiting that much longer.
+            // Nothing may be dropped, so the other queue pays by waiting that much longer.
             Room::Free
         } else {
-            self.overflow(id, full, patience)
+            self.overflow(id, full, request.patience)
         }
     }
 
@@ -288,7 +313,7 @@ impl Lanes {
             | (Overflow::Block, Patience::Policy | Patience::AwaitIfBlocking { .. }) => Room::Wait,
             (Overflow::Block, Patience::OwnThread) => Room::Free,
             (Overflow::CallerRuns, Patience::Policy | Patience::OwnThread) => Room::CallerRuns,
-            (Overflow::DropOldest, _) if !self.lanes[id].fresh.is_empty() => Room::Displace {
+            (Overflow::DropOldest, _) if self.lanes[id].queues.has_fresh() => Room::Displace {
                 victim: id,
                 oldest: true,
                 reason: full.reason,

@@ -4,11 +4,13 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use super::active::Activity;
+use super::holds::HeldChoice;
 use super::{DEFAULT_LANE, LaneId, Lanes, LocalQueue};
 use crate::admission;
 use crate::clock::Nanos;
+use crate::kind::KindId;
 use crate::stats::Recorders;
-use crate::task::{Outcome, Reason, Run, Sample, TaskTimes};
+use crate::task::{Marks, Outcome, Reason, Run, Sample, TaskTimes};
 
 /// The longest that a worker serves a lane, if its runs end, before the fair choice is made again.
 pub(crate) const SLICE_TIME: Nanos = 1_000_000;
@@ -35,6 +37,7 @@ pub(crate) struct Start {
 
 /// A task's end that the lanes are told of at once.
 pub(crate) struct Ending {
+    pub kind: KindId,
     pub times: TaskTimes,
     pub reported_failure: bool,
     /// As in its [`Slice`].
@@ -42,19 +45,16 @@ pub(crate) struct Ending {
 }
 
 impl Lanes {
-    /// Queues a task that [`Self::admit`] let in.
-    pub(crate) fn push_fresh(&mut self, id: LaneId, run: Run) {
-        let now = run.ready_at;
-        self.lanes[id].fresh.push_back(run);
+    /// Queues a task that [`Self::admit`] let in, or a woken future.
+    pub(crate) fn push(&mut self, id: LaneId, run: Run) {
+        let (now, kind) = (run.ready_at, run.kind());
+        let opens_inbox = run.is_fresh() && self.holds.hold_of(kind).is_none();
+        self.lanes[id].queues.push(run, &self.holds);
         self.queued += 1;
-        self.open_inbox(id, now);
-        self.review(id, now);
-    }
-
-    pub(crate) fn push_woken(&mut self, id: LaneId, run: Run) {
-        let now = run.ready_at;
-        self.lanes[id].woken.push_back(run);
-        self.queued += 1;
+        self.kind_admissions.change(kind).queued += 1;
+        if opens_inbox {
+            self.open_inbox(id, now);
+        }
         self.review(id, now);
     }
 
@@ -63,29 +63,43 @@ impl Lanes {
         let had_lease = local.has_lease();
         let last = self.end_slice(local, now);
         self.release_due(now);
-        let (id, first) = loop {
-            let chosen = self.fair.choose(now);
+        let (id, held, first) = loop {
+            let free = self.fair.choose(now);
+            let held = self.choose_held_before(free, now);
             if let Some(last) = last.filter(|_| !local.is_empty()) {
                 // A shedding rule sees only the lane's queue.
-                if chosen == Some(last) && had_lease && self.lanes[last].codel.is_none() {
+                let may_keep = had_lease && self.lanes[last].queues.free.codel.is_none();
+                if free == Some(last) && held.is_none() && may_keep {
                     self.reclaim_stalled(last, now);
-                    break (last, None);
+                    break (last, None, None);
                 }
                 self.reclaim(local.id, now);
             }
-            let id = chosen?;
+            let (id, held) = held
+                .map(|it| (it.lane, Some(it.kind)))
+                .or(free.zip(Some(None)))?;
             self.reclaim_stalled(id, now);
-            match self.pop_first(id, now).or_else(|| self.steal(id, local)) {
-                Some(first) => break (id, Some(first)),
+            match self.pop_first(id, held, now) {
+                Some(first) => break (id, held, Some(first)),
+                None if held.is_none()
+                    && let Some(first) = self.steal(id, local) =>
+                {
+                    break (id, None, Some(first));
+                }
                 None => self.review(id, now),
             }
         };
         let worker = &mut self.workers[local.id];
         (worker.lane, worker.slice_began_at) = (id, now);
         self.lanes[id].workers.insert(local.id);
-        self.fair.begin_slice(id, now);
+        self.join_share(local.id, held, now);
         self.grant_lease(local, now);
-        if first.is_some() || !local.has_batch() {
+        if let Some(kind) = held {
+            let queues = &mut self.lanes[id].queues;
+            queues.charge(kind, self.holds.mean_run_time(kind));
+            queues.get_mut(held).note_if_dry();
+            self.review(id, now);
+        } else if first.is_some() || !local.has_batch() {
             self.fill(id, local, usize::from(first.is_some()), now);
         } else {
             self.review(id, now);
@@ -101,11 +115,26 @@ impl Lanes {
         })
     }
 
+    /// The held run to start, unless the lane chosen for the free kinds has an older one.
+    fn choose_held_before(&mut self, free: Option<LaneId>, now: Nanos) -> Option<HeldChoice> {
+        let held = self.choose_held(now)?;
+        let oldest_free = free.and_then(|id| {
+            self.reclaim_stalled(id, now);
+            self.lanes[id]
+                .queues
+                .free
+                .oldest(self.next_start(id) <= now)
+        });
+        oldest_free
+            .is_none_or(|free| held.ready_at <= free)
+            .then_some(held)
+    }
+
     /// Within a slice, gives a worker that has runs of its own a batch from its lane's queue, so
     /// that those do not starve. False if the slice should end instead.
     pub(crate) fn top_up(&mut self, local: &LocalQueue, now: Nanos) -> bool {
         let id = self.workers[local.id].lane;
-        let goes_on = self.lanes[id].codel.is_none() && !self.fair.is_outranked(id);
+        let goes_on = self.lanes[id].queues.free.codel.is_none() && !self.fair.is_outranked(id);
         if goes_on {
             self.fill(id, local, 0, now);
         }
@@ -118,7 +147,7 @@ impl Lanes {
         self.end_lease(local.id, now);
         self.lanes[id].workers.remove(&local.id);
         let length = now.saturating_sub(self.workers[local.id].slice_began_at);
-        self.fair.end_slice(id, length, now);
+        self.leave_share(local.id, length, now);
         self.unlist_if_empty(local.id);
         self.review(id, now);
         Some(id)
@@ -132,25 +161,32 @@ impl Lanes {
         } else {
             1
         } - taken;
-        if lane.fresh.len() <= batch {
+        if lane.queues.free.fresh.len() <= batch {
             self.empty_inbox(id, now);
         }
         let lane = &mut self.lanes[id];
-        let runs = if lane.woken.is_empty() && !lane.usage.is_paced() && !self.usage.is_paced() {
-            let runs = lane.fresh.pop_many(batch, |run| local.fifo.push(run));
+        let runs = if lane.queues.free.woken.is_empty()
+            && !lane.usage.is_paced()
+            && !self.usage.is_paced()
+        {
+            let runs = lane
+                .queues
+                .free
+                .fresh
+                .pop_many(batch, |run| local.fifo.push(run));
             self.queued -= runs;
             runs
         } else {
-            let runs = std::iter::from_fn(|| self.pop(id, now)).take(batch);
+            let runs = std::iter::from_fn(|| self.pop(id, None, now)).take(batch);
             runs.map(|run| local.fifo.push(run)).count()
         };
         let has_batch = runs + taken > 0;
         local
             .batch_left
             .set(if has_batch { local.fifo.len() } else { 0 });
-        let lane = &mut self.lanes[id];
-        if lane.fresh.is_empty() {
-            lane.codel.iter_mut().for_each(|codel| codel.emptied());
+        let queue = &mut self.lanes[id].queues.free;
+        queue.note_if_dry();
+        if queue.fresh.is_empty() {
             self.close_inbox(id, now);
         }
         if local.is_empty() {
@@ -160,14 +196,15 @@ impl Lanes {
         }
     }
 
-    /// The lane's oldest run that may start.
-    fn pop(&mut self, id: LaneId, now: Nanos) -> Option<Run> {
-        let takes_fresh = self.is_fresh_next(id, now);
+    /// The queue's oldest run that may start.
+    fn pop(&mut self, id: LaneId, held: Option<KindId>, now: Nanos) -> Option<Run> {
+        let takes_fresh = self.is_fresh_next(id, held, now);
         let lane = &mut self.lanes[id];
+        let queue = lane.queues.get_mut(held);
         let run = if takes_fresh {
-            &mut lane.fresh
+            &mut queue.fresh
         } else {
-            &mut lane.woken
+            &mut queue.woken
         }
         .pop_front()?;
         self.queued -= 1;
@@ -177,10 +214,8 @@ impl Lanes {
         Some(run)
     }
 
-    fn is_fresh_next(&self, id: LaneId, now: Nanos) -> bool {
-        let lane = &self.lanes[id];
-        let is_older = |fresh| lane.woken.oldest().is_none_or(|woken| fresh <= woken);
-        lane.fresh.oldest().is_some_and(is_older) && self.next_start(id) <= now
+    fn is_fresh_next(&mut self, id: LaneId, held: Option<KindId>, now: Nanos) -> bool {
+        self.lanes[id].queues.get_mut(held).is_fresh_next() && self.next_start(id) <= now
     }
 
     fn charge_pace(&mut self, id: LaneId, run: &Run, now: Nanos) {
@@ -191,19 +226,16 @@ impl Lanes {
     }
 
     /// Like [`Self::pop`], for the run on which the shedding rule decides.
-    fn pop_first(&mut self, id: LaneId, now: Nanos) -> Option<Start> {
-        if self.is_fresh_next(id, now)
-            && let lane = &mut self.lanes[id]
-            && let (Some(codel), Some(ready_at)) = (&mut lane.codel, lane.fresh.oldest())
+    fn pop_first(&mut self, id: LaneId, held: Option<KindId>, now: Nanos) -> Option<Start> {
+        if self.is_fresh_next(id, held, now)
+            && let queue = self.lanes[id].queues.get_mut(held)
+            && queue.should_shed(now)
         {
-            let [at, waited] = [now, now.saturating_sub(ready_at)].map(Duration::from_nanos);
-            if codel.should_shed(at, waited) {
-                let run = lane.fresh.pop_front()?;
-                self.queued -= 1;
-                return Some(self.start(id, run, Some(Reason::StandingQueue)));
-            }
+            let run = queue.fresh.pop_front()?;
+            self.queued -= 1;
+            return Some(self.start(id, run, Some(Reason::StandingQueue)));
         }
-        self.pop(id, now).map(|run| self.start(id, run, None))
+        self.pop(id, held, now).map(|run| self.start(id, run, None))
     }
 
     fn steal(&mut self, id: LaneId, thief: &LocalQueue) -> Option<Start> {
@@ -267,36 +299,34 @@ impl Lanes {
             breaker.record(now, accepted_at, service, ending);
         }
         if task.outcome.is_too_late() && ending.released_at <= accepted_at {
-            self.note_shortage(id);
+            self.note_shortage(id, ending.kind);
         }
         self.count_out(id, 0, 1);
         self.victims.note_change(id);
     }
 
     /// Adds the sample of a thread that is not a worker to the lane's statistics.
-    pub(crate) fn record(&mut self, id: LaneId, sample: Sample) {
-        self.lanes[id].note(|ledger| ledger.recorders.add_sample(&sample));
+    pub(crate) fn record(&mut self, id: LaneId, sample: Sample, marks: Marks) {
+        self.lanes[id].note(|ledger| ledger.recorders.add_sample(&sample, marks));
     }
 
     /// Takes every ready run, to be cancelled, whatever holds it.
     pub(crate) fn take_all(&mut self, reason: Reason, now: Nanos) -> Vec<Start> {
-        self.revoke_all(now);
-        let mut runs = Vec::with_capacity(self.queued);
+        self.recall_runs(now);
+        let mut starts = Vec::with_capacity(std::mem::take(&mut self.queued));
         for id in self.ids() {
-            for worker in self.lanes[id].stealable.clone() {
-                self.reclaim(worker, now);
-            }
-            while let lane = &mut self.lanes[id]
-                && let Some(run) = lane.woken.pop_front().or_else(|| lane.fresh.pop_front())
-            {
-                self.queued -= 1;
-                runs.push(self.start(id, run, Some(reason)));
+            let queues = self.lanes[id].queues.iter_mut();
+            let parts = queues.flat_map(|queue| [&mut queue.woken, &mut queue.fresh]);
+            for mut part in parts.map(std::mem::take).collect::<Vec<_>>() {
+                let runs = std::iter::from_fn(|| part.pop_front());
+                starts.extend(runs.map(|run| self.start(id, run, Some(reason))));
             }
             self.review(id, now);
         }
-        runs
+        starts
     }
 
+    /// Takes a task that has not started from the lane's longest queue.
     pub(super) fn evict(
         &mut self,
         id: LaneId,
@@ -304,13 +334,15 @@ impl Lanes {
         reason: Reason,
         now: Nanos,
     ) -> Option<Start> {
-        let fresh = &mut self.lanes[id].fresh;
+        let queues = &mut self.lanes[id].queues;
+        let fresh = &mut queues.get_mut(queues.longest().0).fresh;
         let run = if oldest {
             fresh.pop_front()
         } else {
             fresh.pop_back()
         }?;
         self.queued -= 1;
+        self.note_shortage(id, run.kind());
         let start = self.start(id, run, Some(reason));
         self.review(id, now);
         Some(start)
@@ -339,24 +371,26 @@ impl Lanes {
     fn review_one(&mut self, id: LaneId, now: Nanos) {
         let next_start = self.next_start(id);
         let lane = &mut self.lanes[id];
-        let timer = Some(next_start).filter(|&at| at > now && !lane.fresh.is_empty());
-        let due = lane.woken.len()
-            + match next_start {
-                0 => lane.fresh.len(),
-                paced => lane.fresh.len().min((paced <= now).into()),
-            };
+        let timer = Some(next_start).filter(|&at| at > now && lane.queues.has_fresh());
+        let free_due = lane.queues.free.due(next_start, now);
+        let due: usize = lane
+            .queues
+            .iter()
+            .map(|(_, it)| it.due(next_start, now))
+            .sum();
         let has_due = due > 0 || !lane.stealable.is_empty();
         let is_active = id == DEFAULT_LANE
             || (self.active).update(id, &mut lane.activity, has_due, lane.workers.len(), now);
-        let is_waiting = has_due && is_active && lane.free_slots() > 0;
-        let startable = if is_waiting {
-            due.min(lane.free_slots())
-        } else {
-            0
-        };
+        let slots = if is_active { lane.free_slots() } else { 0 };
+        lane.is_waiting = has_due && slots > 0;
+        let has_free_waiting = slots > 0 && (free_due > 0 || !lane.stealable.is_empty());
+        let startable = free_due.min(slots);
+        let held_back = due.min(slots) - startable;
         self.startable =
             self.startable + startable - std::mem::replace(&mut lane.startable, startable);
-        let is_throttled = !is_waiting && (has_due || timer.is_some());
+        self.held_back =
+            self.held_back + held_back - std::mem::replace(&mut lane.held_back, held_back);
+        let is_throttled = !lane.is_waiting && (has_due || timer.is_some());
         if std::mem::replace(&mut lane.is_throttled, is_throttled) {
             lane.released_at = now;
         }
@@ -370,12 +404,15 @@ impl Lanes {
                 self.timers.insert((at, id));
             }
         }
-        self.fair.set_waiting(id, is_waiting, now);
+        self.fair.set_waiting(id, has_free_waiting, now);
+        if !self.holds.all.is_empty() {
+            self.review_holds(id, slots > 0, now);
+        }
         self.victims.note_change(id);
     }
 
     #[inline]
-    fn next_start(&self, id: LaneId) -> Nanos {
+    pub(super) fn next_start(&self, id: LaneId) -> Nanos {
         (self.lanes[id].usage.next_start()).max(self.usage.next_start())
     }
 }

@@ -91,12 +91,23 @@ impl FairQueue {
         (account.per_weight, account.priority) = (weight.recip(), priority);
     }
 
+    /// The same for a queue that learns of lanes as it meets them. It does nothing if it can.
+    pub(super) fn ensure_terms(&mut self, id: LaneId, weight: f64, priority: i8, now: Nanos) {
+        if self.accounts.len() <= id {
+            self.open_account(id);
+        }
+        let account = &self.accounts[id];
+        if (account.per_weight, account.priority) != (weight.recip(), priority) {
+            self.set_terms(id, weight, priority, now);
+        }
+    }
+
     pub(super) fn has_waiting(&self) -> bool {
         self.waiting > 0
     }
 
     pub(super) fn is_waiting(&self, id: LaneId) -> bool {
-        self.accounts[id].place.is_some()
+        self.accounts.get(id).is_some_and(|it| it.place.is_some())
     }
 
     /// Whether a lane of higher priority is waiting.
@@ -107,15 +118,16 @@ impl FairQueue {
 
     /// The lane's share of the workers among the waiting lanes of its priority.
     pub(super) fn share(&self, id: LaneId) -> f64 {
-        let account = &self.accounts[id];
+        let Some(account) = self.accounts.get(id).filter(|it| it.place.is_some()) else {
+            return 1.0;
+        };
         let level = self
             .levels
             .iter()
             .find(|it| it.priority == account.priority);
-        match level.filter(|_| self.is_waiting(id)) {
-            Some(level) => (account.per_weight * level.weight).recip().clamp(0.0, 1.0),
-            None => 1.0,
-        }
+        level.map_or(1.0, |level| {
+            (account.per_weight * level.weight).recip().clamp(0.0, 1.0)
+        })
     }
 
     pub(super) fn set_waiting(&mut self, id: LaneId, is_waiting: bool, now: Nanos) {

@@ -5,13 +5,24 @@ use std::time::Duration;
 
 use super::{LaneId, Lanes};
 use crate::clock::Nanos;
+use crate::kind::ByKind;
 use crate::stats::{Admissions, LaneLedger, Meter};
 
 /// The ready runs of a pool.
 pub(crate) struct Backlog {
     pub queued: usize,
-    /// Those that free workers could start now: the only ones that are a reason to grow.
+    /// Those that the lanes' own limits let start: the only ones that are a reason to grow.
+    pub due: usize,
+    /// Those of them that no hold keeps back.
     pub startable: usize,
+}
+
+/// What the lanes count of one kind.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct KindAdmissions {
+    /// Runs that entered an inbox or a lane's queue as they became ready.
+    pub queued: u64,
+    pub turned_away: u64,
 }
 
 /// One lane's figures, copied out so that histograms are built without the lock.
@@ -27,17 +38,22 @@ pub(crate) struct LaneFigures {
 impl Lanes {
     /// Whether a free worker may find a run. It is true in error only until one has looked.
     pub(crate) fn has_startable(&self) -> bool {
-        self.fair.has_waiting()
+        self.fair.has_waiting() || self.holds.has_startable()
     }
 
     /// Whether such a run is in a lane's queue, as opposed to a worker's.
     pub(crate) fn has_startable_in_lanes(&self) -> bool {
-        self.startable > 0
+        self.startable > 0 || self.holds.has_startable()
     }
 
     pub(crate) fn admissions(&mut self, now: Nanos) -> Admissions {
         self.close_inboxes(now);
         self.admissions
+    }
+
+    pub(crate) fn kind_admissions(&mut self, now: Nanos) -> &mut ByKind<KindAdmissions> {
+        self.close_inboxes(now);
+        &mut self.kind_admissions
     }
 
     pub(crate) fn backlog(&mut self, now: Nanos) -> Backlog {
@@ -51,15 +67,18 @@ impl Lanes {
         ids.dedup();
         let (mut queued, mut startable) = (0, 0);
         for id in ids {
-            let (held, lane) = (self.count_local_runs(id, now), &self.lanes[id]);
-            queued += held;
+            let (local, lane) = (self.count_local_runs(id, now), &self.lanes[id]);
+            queued += local;
             if self.fair.is_waiting(id) {
-                startable += held.min(lane.free_slots() - lane.startable);
+                startable += local.min(lane.free_slots() - lane.startable - lane.held_back);
             }
         }
+        let waiting = self.holds.all.iter().filter(|hold| hold.fair.has_waiting());
+        let room: usize = waiting.map(|hold| hold.room().min(self.held_back)).sum();
         Backlog {
             queued: queued + self.queued,
-            startable: startable + self.startable,
+            due: startable + self.startable + self.held_back,
+            startable: startable + self.startable + room.min(self.held_back),
         }
     }
 
@@ -67,17 +86,16 @@ impl Lanes {
         self.close_inbox(id, now);
         let workers = self.lanes[id].workers.clone();
         workers.iter().for_each(|&worker| self.settle(worker, now));
-        let (held, lane) = (self.count_local_runs(id, now), &self.lanes[id]);
+        let (local, lane) = (self.count_local_runs(id, now), &self.lanes[id]);
         let meter = |worker| Arc::clone(&self.workers[worker].remote.meter);
         LaneFigures {
             ledger: lane.ledger.as_deref().cloned().unwrap_or_default(),
             born: lane.born,
-            queued: lane.queued() + held,
+            queued: lane.queues.len() + local,
             oldest_ready_at: lane
-                .fresh
-                .oldest()
-                .into_iter()
-                .chain(lane.woken.oldest())
+                .queues
+                .iter()
+                .filter_map(|(_, queue)| queue.oldest(true))
                 .min(),
             meters: workers.into_iter().map(meter).collect(),
         }

@@ -12,6 +12,7 @@ use super::queue::CHUNK_RUNS;
 use super::usage::Budget;
 use super::{DEFAULT_LANE, LaneId, Lanes, WorkerId};
 use crate::clock::{self, Nanos};
+use crate::kind::KindId;
 use crate::stats::{Meter, Moments, RunCounts};
 
 const WORKER_BUDGET: usize = 1024;
@@ -25,11 +26,19 @@ pub(super) struct WorkerState {
     /// The lane that it serves, or last served.
     pub lane: LaneId,
     pub slice_began_at: Nanos,
+    /// The kind whose run its slice is for, if that is held.
+    pub held: Option<KindId>,
     budget: Budget,
     /// Its counters as they were when last settled.
     tasks: (u64, u64),
     accepted: Moments,
     runs: RunCounts,
+}
+
+impl WorkerState {
+    pub(super) fn running_kind(&self) -> Option<KindId> {
+        self.remote.meter.run_in_progress().map(|run| run.kind)
+    }
 }
 
 impl Lanes {
@@ -39,6 +48,7 @@ impl Lanes {
             remote: Arc::clone(&local.remote),
             lane: DEFAULT_LANE,
             slice_began_at: 0,
+            held: None,
             budget: Budget::default(),
             tasks: (0, 0),
             accepted: Moments::default(),
@@ -79,7 +89,13 @@ impl Lanes {
         let (room, lane) = (self.spare_room(id), &mut self.lanes[id]);
         let breaker = lane.breaker.as_mut();
         let routine_time = breaker.map(|breaker| breaker.routine_time(Duration::from_nanos(now)));
-        let is_shedding = lane.codel.as_ref().is_some_and(|codel| !codel.is_clear());
+        let is_shedding = lane
+            .queues
+            .free
+            .codel
+            .as_ref()
+            .is_some_and(|codel| !codel.is_clear());
+        let is_held = self.workers[local.id].held.is_some();
         let mut bounds = (lane.settings.limits.bounds()).chain(self.sharing.limits.bounds());
         let mut terms = Terms {
             lane: Some(id),
@@ -87,7 +103,7 @@ impl Lanes {
             is_bounded: bounds.next().is_some(),
             routine_time: routine_time.flatten().map(clock::nanos),
         };
-        if room > 0 && routine_time != Some(None) && !is_shedding {
+        if room > 0 && routine_time != Some(None) && !is_shedding && !is_held {
             // A paced lane's children must wait in its queue.
             let is_paced = lane.usage.is_paced() || self.usage.is_paced();
             lane.leases.insert(local.id);
@@ -154,6 +170,16 @@ impl Lanes {
         }
     }
 
+    /// Brings every ready run to its lane's queue.
+    pub(super) fn recall_runs(&mut self, now: Nanos) {
+        self.revoke_all(now);
+        for id in self.ids() {
+            for worker in self.lanes[id].stealable.clone() {
+                self.reclaim(worker, now);
+            }
+        }
+    }
+
     pub(super) fn end_lease(&mut self, worker: WorkerId, now: Nanos) {
         let state = &mut self.workers[worker];
         let id = state.lane;
@@ -180,7 +206,9 @@ impl Lanes {
         let (started, ended) = (tasks.0 - state.tasks.0, tasks.1 - state.tasks.1);
         let run_time = runs.finished_time - state.runs.finished_time;
         let lane = &mut self.lanes[id];
-        (lane.run_times).add(runs.finished - state.runs.finished, run_time as Nanos);
+        let held = state.held.and_then(|kind| self.holds.kinds.get_mut(&kind));
+        let run_times = held.map_or(&mut lane.run_times, |kind| &mut kind.run_times);
+        run_times.add(runs.finished - state.runs.finished, run_time as Nanos);
         lane.note(|ledger| {
             ledger.accepted += accepted.since(state.accepted);
             ledger.finished_time += run_time;
@@ -202,7 +230,7 @@ impl Lanes {
         let (id, runs) = (state.lane, state.remote.take_all());
         if !runs.is_empty() {
             self.queued += runs.len();
-            self.lanes[id].put_back(runs);
+            self.lanes[id].queues.put_back(runs, &self.holds);
         }
         if self.lanes.contains(id) {
             self.unlist_if_empty(worker);
@@ -264,7 +292,11 @@ impl Lanes {
 
     fn swap_inbox_budget(&mut self, id: LaneId, budget: Budget, now: Nanos) {
         let lane = &mut self.lanes[id];
-        let accepted = lane.key.inbox.empty_into(&mut lane.fresh, budget);
+        let accepted = lane.key.inbox.empty_into(
+            &mut lane.queues.free.fresh,
+            &mut self.kind_admissions,
+            budget,
+        );
         let old = std::mem::replace(&mut lane.inbox_budget, budget);
         lane.note(|ledger| ledger.accepted += accepted);
         self.admissions.accepted += accepted;

@@ -10,10 +10,13 @@ mod admit;
 mod dispatch;
 mod fair;
 mod figures;
+mod holds;
 mod inbox;
+mod kind_queues;
 mod lease;
 mod local;
 mod queue;
+mod run_times;
 mod settings;
 mod state;
 mod table;
@@ -24,6 +27,7 @@ mod victim;
 
 pub(crate) use admit::{Admission, Patience, Request};
 pub(crate) use dispatch::{Ending, SLICE_TIME, Slice, Start};
+pub(crate) use figures::KindAdmissions;
 pub(crate) use inbox::{Inbox, InboxSlot};
 pub(crate) use local::LocalQueue;
 #[cfg(all(test, littlepool_loom))]

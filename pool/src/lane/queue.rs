@@ -13,7 +13,7 @@ pub(super) const CHUNK_RUNS: usize = 256;
 /// A chunk with fewer runs is copied instead of linked, and is kept for reuse when it empties.
 const SMALL_CHUNK: usize = 16;
 
-/// Closures are kept apart, so that a joinable task takes two words and not a closure's eight.
+/// Closures are kept apart, so that a joinable task takes two words and not a closure's nine.
 #[derive(Default)]
 struct Chunk {
     /// `None` stands for the next of `calls`.
@@ -166,6 +166,20 @@ impl RunQueue {
         }
         self.len += chunk.len();
         self.chunks.push_back(chunk);
+    }
+
+    /// Takes in the runs of `other`, each at its place by when it became ready.
+    pub(super) fn merge(&mut self, other: Self) {
+        let mut parts = [std::mem::take(self), other];
+        while let [Some(first), Some(second)] = parts.each_ref().map(Self::oldest)
+            && let Some(run) = parts[usize::from(second < first)].pop_front()
+        {
+            self.push_back(run);
+        }
+        for rest in parts.into_iter().filter(|rest| !rest.is_empty()) {
+            self.len += rest.len;
+            self.chunks.extend(rest.chunks);
+        }
     }
 
     pub(super) fn pop_front(&mut self) -> Option<Run> {

@@ -5,18 +5,13 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use super::active::Activity;
-use super::queue::RunQueue;
+use super::kind_queues::KindQueues;
+use super::run_times::RunTimes;
 use super::usage::{Budget, Usage};
 use super::{DEFAULT_LANE, Inbox, LaneId, LaneSettings, WorkerId};
-use crate::admission::{Breaker, BreakerState, Codel};
+use crate::admission::{Breaker, BreakerState};
 use crate::clock::{self, Nanos};
 use crate::stats::LaneLedger;
-use crate::task::Run;
-
-/// A batch should take about this long: many tiny runs, or one slow one.
-const BATCH_TIME: Nanos = 25_000;
-/// More would make a worker's deque grow and shrink again for each batch.
-const LARGEST_BATCH: Nanos = 64;
 
 /// What a lane's handles share. While one exists the lane is in use.
 pub(crate) struct LaneKey {
@@ -25,46 +20,12 @@ pub(crate) struct LaneKey {
     pub inbox: Inbox,
 }
 
-/// How long a lane's runs have lately been.
-pub(super) struct RunTimes {
-    /// It rises at once and falls slowly.
-    cautious: Nanos,
-    runs: u64,
-    time: Nanos,
-}
-
-impl RunTimes {
-    pub(super) fn add(&mut self, runs: u64, time: Nanos) {
-        /// The mean keeps at least this many runs and this much time in mind.
-        const MEMORY: (u64, Nanos) = (32, 50_000_000);
-
-        if let Some(mean) = time.checked_div(runs) {
-            self.cautious = mean.min(4 * BATCH_TIME).max(self.cautious * 8 / (8 + runs));
-        }
-        (self.runs, self.time) = (self.runs + runs, self.time.saturating_add(time));
-        if self.runs > 2 * MEMORY.0 && self.time > 2 * MEMORY.1 {
-            (self.runs, self.time) = (self.runs / 2, self.time / 2);
-        }
-    }
-
-    /// Zero until there are some.
-    pub(super) fn mean(&self) -> Nanos {
-        self.time.checked_div(self.runs).unwrap_or(0)
-    }
-
-    pub(super) fn batch(&self) -> usize {
-        (BATCH_TIME / self.cautious.max(1)).clamp(1, LARGEST_BATCH) as usize
-    }
-}
-
 pub(super) struct LaneState {
     pub key: Arc<LaneKey>,
     pub settings: LaneSettings,
     pub usage: Usage,
-    /// Tasks that have not started. Those in the inbox come after them.
-    pub fresh: RunQueue,
-    /// Futures that have started and are ready again. No bound or rate limit applies to them.
-    pub woken: RunQueue,
+    /// The tasks in the inbox come after those of the free kinds.
+    pub queues: KindQueues,
     pub inbox_budget: Budget,
     /// The workers in a slice of this lane. Each takes one of its `max_running`.
     pub workers: BTreeSet<WorkerId>,
@@ -73,8 +34,12 @@ pub(super) struct LaneState {
     /// Those of them whose local queues may hold runs, and the last that was looked at.
     pub stealable: BTreeSet<WorkerId>,
     pub last_victim: WorkerId,
-    /// The runs in its queues that free workers could start now.
+    /// The runs of free kinds in its queue that free workers could start now.
     pub startable: usize,
+    /// The runs of held kinds that its own limits would let start as well.
+    pub held_back: usize,
+    /// It has a run that its own limits let start.
+    pub is_waiting: bool,
     pub activity: Activity,
     /// It has runs, and its own limits keep all of them from starting.
     pub is_throttled: bool,
@@ -83,7 +48,7 @@ pub(super) struct LaneState {
     /// When pacing releases it.
     pub timer: Option<Nanos>,
     pub breaker: Option<Box<Breaker>>,
-    pub codel: Option<Box<Codel>>,
+    /// Of its free kinds.
     pub run_times: RunTimes,
     pub ledger: Option<Box<LaneLedger>>,
     /// When it was made, and the pool's worker time then.
@@ -101,25 +66,21 @@ impl LaneState {
             key: Arc::new(LaneKey { id, name, inbox }),
             settings: LaneSettings::default(),
             usage: Usage::default(),
-            fresh: RunQueue::default(),
-            woken: RunQueue::default(),
+            queues: KindQueues::default(),
             inbox_budget: Budget::default(),
             workers: BTreeSet::new(),
             leases: BTreeSet::new(),
             stealable: BTreeSet::new(),
             last_victim: 0,
             startable: 0,
+            held_back: 0,
+            is_waiting: false,
             activity: Activity::Inactive,
             is_throttled: false,
             released_at: 0,
             timer: None,
             breaker: None,
-            codel: None,
-            run_times: RunTimes {
-                cautious: BATCH_TIME,
-                runs: 0,
-                time: 0,
-            },
+            run_times: RunTimes::default(),
             ledger: None,
             born,
             used_at: born.0,
@@ -128,38 +89,9 @@ impl LaneState {
         }
     }
 
-    pub(super) fn queued(&self) -> usize {
-        self.fresh.len() + self.woken.len()
-    }
-
     pub(super) fn free_slots(&self) -> usize {
         let most = self.settings.max_running;
         most.map_or(usize::MAX, |most| most.saturating_sub(self.workers.len()))
-    }
-
-    /// Queues runs that a worker held, which come oldest first. Those that are older than a
-    /// queue's front go before it, and the others behind its back.
-    pub(super) fn put_back(&mut self, runs: Vec<Run>) {
-        let fronts = [self.woken.oldest(), self.fresh.oldest()];
-        let mut older = Vec::new();
-        for run in runs {
-            if Some(run.ready_at) <= fronts[usize::from(run.is_fresh())] {
-                older.push(run);
-            } else {
-                self.queue_for(&run).push_back(run);
-            }
-        }
-        for run in older.into_iter().rev() {
-            self.queue_for(&run).push_front(run);
-        }
-    }
-
-    fn queue_for(&mut self, run: &Run) -> &mut RunQueue {
-        if run.is_fresh() {
-            &mut self.fresh
-        } else {
-            &mut self.woken
-        }
     }
 
     /// The next worker in turn whose local queue may hold runs.

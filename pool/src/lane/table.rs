@@ -9,13 +9,15 @@ use slab::Slab;
 
 use super::active::{ActiveLanes, Activity};
 use super::fair::FairQueue;
+use super::holds::Holds;
 use super::lease::WorkerState;
 use super::state::LaneState;
 use super::usage::Usage;
 use super::victim::Victims;
-use super::{DEFAULT_LANE, LaneId, LaneKey, LaneSettings, Sharing};
-use crate::admission::{Breaker, BreakerState, Codel};
+use super::{DEFAULT_LANE, KindAdmissions, LaneId, LaneKey, LaneSettings, Sharing};
+use crate::admission::{Breaker, BreakerState};
 use crate::clock::{self, Nanos};
+use crate::kind::ByKind;
 use crate::stats::Admissions;
 
 /// What must be done once the lock is let go, because it may run users' wakers.
@@ -36,16 +38,20 @@ pub(crate) struct Lanes {
 
     pub(super) sharing: Sharing,
     pub(super) is_closed: bool,
-    /// The workers that a deadline can count on: the maximum, or fewer at a limit.
+    /// The workers that a free kind's deadline can count on: the maximum, or fewer at a limit.
     pub(crate) attainable_workers: usize,
 
-    /// These four are the sums of the lanes'.
+    /// These five are the sums of the lanes'.
     pub(super) usage: Usage,
     pub(super) queued: usize,
     pub(super) startable: usize,
+    pub(super) held_back: usize,
     pub(super) admissions: Admissions,
+    pub(super) kind_admissions: ByKind<KindAdmissions>,
 
+    /// The lanes that wait for a worker for their free kinds.
     pub(super) fair: FairQueue,
+    pub(super) holds: Holds,
     pub(super) active: ActiveLanes,
     pub(super) victims: Victims,
     pub(super) timers: BTreeSet<(Nanos, LaneId)>,
@@ -232,6 +238,6 @@ impl Lanes {
             .shedding
             .as_ref()
             .or(self.sharing.limits.shedding.as_ref());
-        lane.codel = rule.map(|rule| Box::new(Codel::new(rule)));
+        lane.queues.set_shedding(rule);
     }
 }

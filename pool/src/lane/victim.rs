@@ -81,7 +81,7 @@ impl Victims {
 
     fn repair(&mut self, lanes: &Slab<LaneState>) {
         while let Some(id) = self.changed.pop() {
-            let lane = lanes.get(id).filter(|lane| !lane.fresh.is_empty());
+            let lane = lanes.get(id).filter(|lane| lane.queues.has_fresh());
             let ranked = lane.map(|lane| {
                 let ranks = BOUNDS.map(|bound| rank(lane, lane.usage.against(bound)));
                 (lane.settings.weight, ranks)

@@ -9,9 +9,11 @@ use std::sync::Arc;
 use async_task::Runnable;
 
 use super::Shared;
+use super::cpu_sampler::CpuSampler;
 use super::signals::{Urgency, Wakeups};
 use super::suspended::SuspendedList;
 use crate::clock::{self, Nanos};
+use crate::kind::KindId;
 use crate::lane::{LaneId, LocalQueue, Start};
 use crate::task::{Header, Reason};
 
@@ -27,6 +29,7 @@ pub(crate) struct Context {
     /// The start of the current run, or the end of the last: one clock read serves as both.
     pub(super) now: Cell<Nanos>,
     pub(super) run: CurrentRun,
+    pub(super) cpu_sampler: CpuSampler,
     /// The future that a worker has just polled, if it was woken meanwhile.
     pub(super) yielded: Cell<Option<Runnable<Header>>>,
     pub(super) suspended: OnceCell<Arc<SuspendedList>>,
@@ -49,7 +52,11 @@ pub(super) struct CurrentRun {
     /// Why it is being cancelled instead of run.
     pub verdict: Cell<Option<Reason>>,
     pub ready_at: Cell<Nanos>,
+    pub kind: Cell<KindId>,
+    pub is_late: Cell<bool>,
     pub has_failed: Cell<bool>,
+    /// Its submitter runs it.
+    pub was_never_queued: Cell<bool>,
     /// Whether the last run was so short that a clock read would be a real share of one.
     pub was_quick: Cell<bool>,
 }
@@ -61,6 +68,7 @@ impl Context {
             local,
             now: Cell::new(clock::now()),
             run: CurrentRun::default(),
+            cpu_sampler: CpuSampler::default(),
             yielded: Cell::new(None),
             suspended: OnceCell::new(),
             must_retire: Cell::new(false),

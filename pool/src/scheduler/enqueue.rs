@@ -7,7 +7,7 @@ use async_task::{Runnable, ScheduleInfo};
 use super::Context;
 use super::signals::{Urgency, Wakeups};
 use crate::clock;
-use crate::lane::LocalQueue;
+use crate::lane::{LaneId, LocalQueue};
 use crate::task::{Header, Job, Run};
 
 /// Queues a future that was woken. It is never refused, and never run or dropped on this stack.
@@ -24,7 +24,7 @@ pub(super) fn wake(runnable: Runnable<Header>, info: ScheduleInfo) {
             return context.yielded.set(Some(runnable));
         }
         let (ready_at, job) = (clock::now(), Job::Poll(runnable));
-        return context.push_in_order(local, Run { ready_at, job });
+        return context.push_in_order(local, lane, Run { ready_at, job });
     }
     // Once the run is queued, the task and its reference to the pool may be gone.
     let owner = Arc::clone(&suspension.owner);
@@ -34,7 +34,11 @@ pub(super) fn wake(runnable: Runnable<Header>, info: ScheduleInfo) {
 
 impl Context {
     #[inline(always)]
-    pub(super) fn push_in_order(&self, local: &LocalQueue, run: Run) {
+    pub(super) fn push_in_order(&self, local: &LocalQueue, lane: LaneId, run: Run) {
+        if self.shared.kind_flags.is_held(run.kind()) {
+            return self.push_held(lane, run);
+        }
+        self.shared.ledger.record_ready(local.meter(), run.kind());
         let urgency = if local.is_empty() {
             Urgency::IfStranded
         } else {
@@ -42,6 +46,12 @@ impl Context {
         };
         local.push_in_order(run);
         self.announce_local(local, urgency);
+    }
+
+    #[inline(never)]
+    fn push_held(&self, lane: LaneId, run: Run) {
+        self.shared.lanes().push(lane, run);
+        self.shared.announce_lanes();
     }
 
     /// Call after pushing to the worker's own queue.

@@ -16,6 +16,7 @@ use super::workers::Workers;
 use super::{Context, Hooks, PoolSettings, Shared, worker};
 use crate::clock::{self, Nanos};
 use crate::error::BoxError;
+use crate::kind::{KindFlags, Registry};
 use crate::sizing::Resize;
 use crate::stats::Ledger;
 use crate::{SetupError, events, unwind};
@@ -39,6 +40,8 @@ pub(crate) fn launch(
         hooks,
         control,
         settings: LiveSettings::new(settings.clone()),
+        kinds: Registry::new(),
+        kind_flags: KindFlags::new(),
         queues: Queues::new(),
         signals: CachePadded::new(Signals::new(Workers::new(range.clone()))),
         suspended: Default::default(),

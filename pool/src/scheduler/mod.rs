@@ -7,8 +7,10 @@
 //! ([`signals`], [`workers`], [`notify`]) use only [`crate::sync`], and loom checks them.
 
 mod context;
+mod cpu_sampler;
 mod enqueue;
 mod joinable;
+pub(crate) mod kinds;
 pub(crate) mod launch;
 #[cfg(all(test, littlepool_loom))]
 mod models;

@@ -4,15 +4,28 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use super::Shared;
+use super::kinds::{self, KindReader};
 use super::offload::{UserCode, offload};
 use crate::clock::{self, Nanos};
 use crate::events;
+use crate::kind::KindId;
 use crate::lane::LaneId;
-use crate::sizing::reading::{Decision, Reading};
+use crate::sizing::reading::{Decision, Hold, KindReading, Reading};
 use crate::stats::{Admissions, Gauges, Moments, Size, Stats};
 use crate::task::{Label, RunningTask};
 
-pub(crate) fn reading(shared: &Arc<Shared>) -> Reading {
+/// The busiest kinds that the text of [`Stats`] lists, besides those at a limit.
+const KINDS_IN_SUMMARY: usize = 5;
+
+/// What the controller sees at one look.
+pub(crate) struct Look {
+    pub pool: Reading,
+    pub kinds: Vec<KindReading>,
+    /// The ready runs that neither a lane's limits nor a hold keep from starting.
+    pub startable: usize,
+}
+
+pub(crate) fn look(shared: &Arc<Shared>, kinds: &mut KindReader) -> Look {
     let runs = shared.ledger.run_counts();
     let (count, starts) = (shared.signals.workers.count(), shared.threads.starts());
     let now = clock::now();
@@ -20,7 +33,7 @@ pub(crate) fn reading(shared: &Arc<Shared>) -> Reading {
         let mut lanes = shared.lanes();
         (lanes.backlog(now), lanes.admissions(now))
     };
-    Reading {
+    let pool = Reading {
         now: shared.age(now),
         workers: count.ready,
         starting: count.starting,
@@ -28,7 +41,7 @@ pub(crate) fn reading(shared: &Arc<Shared>) -> Reading {
         starts_failing: starts.outage.is_some(),
         running: runs.running.count as usize,
         peak_running: shared.signals.workers.take_peak_awake(),
-        backlog: backlog.startable,
+        backlog: backlog.due,
         runs_started: runs.finished + runs.running.count,
         runs_finished: runs.finished,
         runs_over_target: runs.over_target,
@@ -36,6 +49,11 @@ pub(crate) fn reading(shared: &Arc<Shared>) -> Reading {
         wait_time: clock::total(runs.wait_time),
         finished_time: clock::total(runs.finished_time),
         running_time: clock::total(runs.running.age(now)),
+    };
+    Look {
+        pool,
+        kinds: kinds.read(shared, now),
+        startable: backlog.startable,
     }
 }
 
@@ -44,10 +62,11 @@ pub(crate) fn adopt(shared: &Arc<Shared>, decision: Decision, reading: &Reading)
     let workers = &shared.signals.workers;
     workers.set_target(decision.workers);
     let most = *workers.count().range.end();
-    shared.lanes().attainable_workers = decision.limit.map_or(most, |_| decision.workers);
+    shared.lanes().attainable_workers = attainable_by_free_kinds(&decision, most);
     let ready_at = shared.born_at + clock::nanos(reading.now.saturating_sub(decision.oldest_ready));
     shared.status.conclude(|status| {
         (status.wanted, status.limit) = (decision.wanted, decision.limit);
+        status.kind_limits = decision.kind_limits;
         status.forecast = decision.forecast;
         status.oldest_ready_at = (reading.backlog > 0).then_some(ready_at);
     });
@@ -60,14 +79,28 @@ pub(crate) fn adopt(shared: &Arc<Shared>, decision: Decision, reading: &Reading)
     }
 }
 
-pub(crate) fn busy_thread_ids(shared: &Shared) -> Vec<u32> {
-    let runs = shared.ledger.current_runs();
-    runs.iter().map(|run| run.thread_id).collect()
+fn attainable_by_free_kinds(decision: &Decision, most: usize) -> usize {
+    let Decision {
+        holds, kind_limits, ..
+    } = decision;
+    let is_free = |kind| !holds.iter().any(|hold| hold.kinds.contains(kind));
+    let is_limited = decision.limit.is_some()
+        && (holds.is_empty() || kind_limits.iter().any(|(kind, _)| is_free(kind)));
+    let workers = if is_limited { decision.workers } else { most };
+    let less_a_hold = |left: usize, hold: &Hold| left.saturating_sub(hold.most_running);
+    holds.iter().fold(workers, less_a_hold)
 }
 
-pub(crate) fn run_starts(shared: &Shared) -> Vec<Duration> {
-    let runs = shared.ledger.current_runs();
-    runs.iter().map(|run| shared.age(run.started_at)).collect()
+/// The kind of each run in progress, and the system's id of its thread.
+pub(crate) fn busy_threads(shared: &Shared) -> Vec<(KindId, u32)> {
+    let runs = shared.ledger.runs_in_progress();
+    runs.iter().map(|run| (run.kind, run.thread_id)).collect()
+}
+
+pub(crate) fn run_starts(shared: &Shared, kind: KindId) -> Vec<Duration> {
+    let runs = shared.ledger.runs_in_progress();
+    let own = runs.iter().filter(|run| run.kind == kind);
+    own.map(|run| shared.age(run.started_at)).collect()
 }
 
 /// Oldest first.
@@ -107,6 +140,7 @@ pub(crate) fn stats(shared: &Arc<Shared>) -> Stats {
         totals,
         gauges,
         size: size(shared, now),
+        kinds: kinds::busiest(shared, KINDS_IN_SUMMARY),
     }
 }
 
@@ -144,6 +178,7 @@ pub(crate) fn lane_stats(shared: &Arc<Shared>, lane: LaneId) -> Stats {
         totals: figures.ledger.into_totals(records, running, now),
         gauges,
         size,
+        kinds: Vec::new(),
     }
 }
 

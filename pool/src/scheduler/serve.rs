@@ -7,9 +7,10 @@ use async_task::Runnable;
 
 use super::{Context, Shared};
 use crate::clock::{self, Nanos};
+use crate::kind::KindId;
 use crate::lane::{Ending, LocalQueue, Start};
 use crate::task::{
-    Header, Job, Label, Origin, Outcome, Progress, Reason, Run, TaskReport, TaskTimes,
+    Header, Job, Label, Marks, Origin, Outcome, Progress, Reason, Run, TaskReport, TaskTimes,
 };
 use crate::{events, unwind};
 
@@ -20,6 +21,7 @@ impl Context {
     /// Runs or cancels a run on the calling thread, as an outsider would.
     pub(super) fn serve_here(shared: &Arc<Shared>, start: Start) {
         let context = Self::new(shared, None);
+        context.run.was_never_queued.set(start.verdict.is_none());
         context.enter(|| context.serve_first(start));
         shared.shutdown.note_progress();
     }
@@ -55,7 +57,8 @@ impl Context {
             Job::Poll(runnable) => self.poll(runnable, ready_at, verdict),
             Job::Call(ref mut call) => {
                 let overdue = || call.origin.is_overdue().then_some(Reason::Deadline);
-                let verdict = self.begin_run(ready_at, &call.origin, verdict.or_else(overdue));
+                let verdict =
+                    self.begin_run(ready_at, &call.origin, call.kind, verdict.or_else(overdue));
                 match (call.consume(verdict.is_none()), verdict) {
                     (true, None) => self.end_run(&call.origin, None, Some(Outcome::Completed)),
                     (false, None) => self.end_any_run(&call.origin, None, Some(Outcome::Panicked)),
@@ -78,7 +81,7 @@ impl Context {
         let lost = runnable.is_cancelled().then_some(Reason::Shutdown);
         let header = runnable.metadata();
         let verdict = verdict.or_else(|| header.verdict()).or(lost);
-        self.begin_run(ready_at, &header.origin, verdict);
+        self.begin_run(ready_at, &header.origin, header.kind, verdict);
         let meter = self.local.as_ref().map(|local| local.meter());
         meter.inspect(|meter| meter.set_polling(true));
         runnable.run();
@@ -91,22 +94,33 @@ impl Context {
         &self,
         ready_at: Nanos,
         origin: &Origin,
+        kind: KindId,
         verdict: Option<Reason>,
     ) -> Option<Reason> {
         let (shared, run) = (&*self.shared, &self.run);
+        let verdict =
+            verdict.or_else(|| shared.shutdown.is_cancelling().then_some(Reason::Shutdown));
+        if self.local.is_some() && verdict.is_none() && shared.kind_flags.take_cpu_sample(kind) {
+            self.cpu_sampler.begin_sample();
+            run.was_quick.set(false);
+        }
         if !run.was_quick.get() || ready_at > self.now.get() {
             self.now.set(clock::now());
         }
-        let verdict =
-            verdict.or_else(|| shared.shutdown.is_cancelling().then_some(Reason::Shutdown));
         run.is_open.set(true);
+        run.kind.set(kind);
         run.verdict.set(verdict);
         run.ready_at.set(ready_at);
         run.has_failed.set(false);
         if let (Some(local), None) = (&self.local, verdict) {
             let (now, due_at) = (self.now.get(), ready_at.max(run.released_at.get()));
             let is_late = now.saturating_sub(due_at) > shared.settings.wait_target();
-            (local.meter()).begin_run(now, now.saturating_sub(ready_at), is_late, origin);
+            run.is_late.set(is_late);
+            let marks = Marks {
+                is_late,
+                ..Marks::of(kind)
+            };
+            (local.meter()).begin_run(now, now.saturating_sub(ready_at), marks, origin);
         }
         verdict
     }
@@ -147,8 +161,17 @@ impl Context {
         saved.inspect(|saved| saved.store(&progress));
         run.was_quick.set(time.is_some_and(|time| time < QUICK_RUN));
         if let (Some(local), Some(time)) = (&self.local, time) {
+            if time >= QUICK_RUN || self.cpu_sampler.is_sampling() {
+                self.sample_cpu(local, time);
+            }
             local.meter().end_run(time, origin);
         }
+        let marks = Marks {
+            kind: run.kind.get(),
+            is_late: run.is_late.get(),
+            has_failed: progress.has_failed,
+            was_never_queued: run.was_never_queued.get(),
+        };
         if let Some(times) = sample.task
             && (!shared.hooks.on_task_end.is_empty() || times.outcome == Outcome::Panicked)
         {
@@ -156,7 +179,7 @@ impl Context {
         }
         run.is_open.set(false);
         if self.local.is_none() {
-            self.shared.lanes().record(run.lane.get(), sample);
+            self.shared.lanes().record(run.lane.get(), sample, marks);
         }
         if let Some(times) = sample.task
             && !header.is_some_and(|header| header.is_unlimited)
@@ -165,8 +188,17 @@ impl Context {
         }
         // Last, because this is what lets `wait_idle` return.
         match &self.local {
-            Some(local) => shared.ledger.record(local.meter(), &sample),
-            None => shared.ledger.record_directly(sample),
+            Some(local) => shared.ledger.record(local.meter(), &sample, marks),
+            None => shared.ledger.record_directly(sample, marks),
+        }
+    }
+
+    #[inline(never)]
+    fn sample_cpu(&self, local: &LocalQueue, time: Nanos) {
+        let (shared, kind) = (&*self.shared, self.run.kind.get());
+        if let Some(on_core) = self.cpu_sampler.end_run(&shared.kind_flags, kind, time) {
+            shared.ledger.record_cpu(local.meter(), kind, on_core, time);
+            self.run.was_quick.set(false);
         }
     }
 
@@ -197,6 +229,7 @@ impl Context {
     #[inline(never)]
     fn finish_in_lanes(&self, times: TaskTimes, reported_failure: bool) {
         let ending = Ending {
+            kind: self.run.kind.get(),
             times,
             reported_failure,
             released_at: self.run.released_at.get(),
@@ -244,10 +277,16 @@ mod tests {
             .build()
             .unwrap();
         let ready_at = clock::now() + 3_600_000_000_000;
-        let job = Job::Call(Call::new(|| (), Origin::here()));
+        let job = Job::Call(Call::new(
+            || (),
+            Origin::here(),
+            pool.shared()
+                .kinds
+                .named("early", std::panic::Location::caller()),
+        ));
         pool.shared().change_lanes(|lanes| {
             lanes.admit(DEFAULT_LANE, &crate::lane::Request::plain(), ready_at);
-            lanes.push_fresh(DEFAULT_LANE, Run { ready_at, job });
+            lanes.push(DEFAULT_LANE, Run { ready_at, job });
         });
         pool.wait_idle();
         let stats = pool.stats();

@@ -15,6 +15,7 @@ use super::suspended::SuspendedLists;
 use super::threads::Threads;
 use super::{Hooks, launch};
 use crate::clock::Nanos;
+use crate::kind::{KindFlags, Registry};
 use crate::lane::Lanes;
 use crate::stats::Ledger;
 
@@ -27,6 +28,8 @@ pub(crate) struct Shared {
     pub(super) hooks: Hooks,
     pub(super) control: Control,
     pub(crate) settings: LiveSettings,
+    pub(crate) kinds: Registry,
+    pub(super) kind_flags: KindFlags,
     pub(super) queues: Queues,
     pub(crate) signals: CachePadded<Signals>,
     pub(super) suspended: SuspendedLists,

@@ -5,6 +5,7 @@ use std::collections::VecDeque;
 use parking_lot::Mutex;
 
 use crate::clock::Nanos;
+use crate::kind::KindId;
 use crate::sizing::{Forecast, Limit, Resize};
 
 const LOGGED_RESIZES: usize = 256;
@@ -15,6 +16,7 @@ pub(crate) struct Status(Mutex<(Conclusions, VecDeque<Resize>)>);
 pub(super) struct Conclusions {
     pub wanted: usize,
     pub limit: Option<Limit>,
+    pub kind_limits: Vec<(KindId, Limit)>,
     pub forecast: Option<Forecast>,
     pub oldest_ready_at: Option<Nanos>,
     pub resizes: u64,

@@ -11,6 +11,7 @@ use super::queues::LanesGuard;
 use super::signals::Urgency;
 use super::{Context, Shared};
 use crate::clock::{self, Nanos};
+use crate::kind::KindId;
 use crate::lane::{
     Admission, DEFAULT_LANE, InboxSlot, LaneId, LaneKey, LocalQueue, Patience, Request, Start,
 };
@@ -41,6 +42,7 @@ pub(crate) enum Denial {
 #[must_use]
 pub(crate) struct Permit<'a> {
     now: Nanos,
+    kind: KindId,
     is_unlimited: bool,
     destination: Destination<'a>,
 }
@@ -66,9 +68,10 @@ pub(crate) fn spend_budget<'a>(
     shared: &'a Shared,
     route: Route<'a>,
     origin: &Origin,
+    kind: KindId,
 ) -> Option<Permit<'a>> {
     let (lane, key) = match route {
-        _ if origin.needs_own_check() => return None,
+        _ if origin.needs_own_check() || shared.kind_flags.is_held(kind) => return None,
         Route::Pool | Route::InOrder => (DEFAULT_LANE, Some(&*shared.queues.default_lane)),
         Route::Lane(key) => (key.id, Some(key)),
         Route::Parent(lane) => (lane, None),
@@ -81,6 +84,7 @@ pub(crate) fn spend_budget<'a>(
     };
     Some(Permit {
         now,
+        kind,
         is_unlimited: false,
         destination,
     })
@@ -105,13 +109,15 @@ impl Context {
     }
 }
 
-fn admit_unlimited(shared: &Arc<Shared>) -> Result<Permit<'_>, Denial> {
+fn admit_unlimited(shared: &Arc<Shared>, kind: KindId) -> Result<Permit<'_>, Denial> {
     let (now, parent) = (
         clock::now(),
         Context::of(shared).filter(|it| it.is_parent()),
     );
     let destination = match parent {
-        Some(parent) if parent.local_for(DEFAULT_LANE).is_some() => {
+        Some(parent)
+            if parent.local_for(DEFAULT_LANE).is_some() && !shared.kind_flags.is_held(kind) =>
+        {
             parent
                 .local
                 .iter()
@@ -131,6 +137,7 @@ fn admit_unlimited(shared: &Arc<Shared>) -> Result<Permit<'_>, Denial> {
     };
     Ok(Permit {
         now,
+        kind,
         is_unlimited: true,
         destination,
     })
@@ -141,13 +148,14 @@ pub(crate) fn admit<'a>(
     shared: &'a Arc<Shared>,
     route: Route<'a>,
     origin: &Origin,
+    kind: KindId,
     patience: Patience,
 ) -> Result<Permit<'a>, Denial> {
     let lane = match route {
         Route::Pool | Route::InOrder => DEFAULT_LANE,
         Route::Lane(key) => key.id,
         Route::Parent(lane) => lane,
-        Route::Unlimited => return admit_unlimited(shared),
+        Route::Unlimited => return admit_unlimited(shared, kind),
     };
     let has_parent = Context::of(shared).is_some_and(|context| context.is_parent());
     let (patience, awaits, mut has_waited) = match patience {
@@ -160,6 +168,7 @@ pub(crate) fn admit<'a>(
     loop {
         let time_left = |at: Instant| clock::nanos(at.saturating_duration_since(Instant::now()));
         let request = Request {
+            kind,
             cost: origin.cost(),
             time_left: origin.deadline().map(time_left),
             patience,
@@ -183,6 +192,7 @@ pub(crate) fn admit<'a>(
                 };
                 return Ok(Permit {
                     now,
+                    kind,
                     is_unlimited: false,
                     destination: Destination::Lanes(Box::new(decided)),
                 });
@@ -208,11 +218,12 @@ impl Permit<'_> {
         origin: Origin,
         ambient: Ambient,
     ) {
+        let kind = self.kind;
         // Two calls, so that the usual closure is built where it is queued.
         if ambient.is_empty() {
-            self.give(|| Job::Call(Call::new(closure, origin)), Urgency::Now);
+            self.give(|| Job::Call(Call::new(closure, origin, kind)), Urgency::Now);
         } else {
-            let call = Call::with_ambient(closure, origin, ambient);
+            let call = Call::with_ambient(closure, origin, kind, ambient);
             self.give(|| Job::Call(call), Urgency::Now);
         }
     }
@@ -229,7 +240,7 @@ impl Permit<'_> {
     where
         F: Future<Output: Send + 'static> + Send + 'static,
     {
-        let header = Header::new(origin, self.is_unlimited);
+        let header = Header::new(origin, self.kind, self.is_unlimited);
         let (runnable, spawned) = joinable::spawn(body, can_suspend, header, ambient);
         let if_alone = if can_suspend {
             Urgency::IfStranded
@@ -256,10 +267,11 @@ impl Permit<'_> {
                 } else {
                     Urgency::Now
                 };
+                (context.shared.ledger).record_ready(local.meter(), self.kind);
                 local.push_child(run());
                 context.announce_local(local, urgency);
             }
-            Destination::Inbox(slot) => slot.push(run()),
+            Destination::Inbox(slot) => slot.push(run(), self.kind),
             Destination::Lanes(decided) => decided.give(run()),
         }
     }
@@ -280,11 +292,7 @@ impl Decided<'_> {
             let verdict = None;
             return Context::serve_here(shared, Start { run, lane, verdict });
         };
-        if run.is_fresh() {
-            lanes.push_fresh(lane, run);
-        } else {
-            lanes.push_woken(lane, run);
-        }
+        lanes.push(lane, run);
         drop(lanes);
         shared.announce_lanes();
         if let Some(displaced) = displaced {

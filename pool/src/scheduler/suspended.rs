@@ -65,8 +65,7 @@ impl SuspendedList {
 
 impl FutureOwner for SuspendedList {
     fn schedule(&self, run: Run, lane: LaneId) {
-        self.shared
-            .change_lanes(|lanes| lanes.push_woken(lane, run));
+        self.shared.change_lanes(|lanes| lanes.push(lane, run));
     }
 
     fn release(&self, key: usize) {

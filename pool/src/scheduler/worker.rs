@@ -153,9 +153,14 @@ impl Worker<'_> {
             let ready_at = context.now.get();
             if repolls == REPOLLS || self.is_tick_due() || !self.may_go_on() {
                 let job = Job::Poll(runnable);
-                return context.push_in_order(self.local, Run { ready_at, job });
+                return context.push_in_order(
+                    self.local,
+                    context.run.lane.get(),
+                    Run { ready_at, job },
+                );
             }
             (repolls, self.runs_until_tick) = (repolls + 1, self.runs_until_tick - 1);
+            (self.shared.ledger).record_ready(self.local.meter(), runnable.metadata().kind);
             context.poll(runnable, ready_at, None);
         }
     }

@@ -17,7 +17,7 @@ impl Pool {
     /// Runs `body`, whose closures may borrow, and returns when all of them have ended. It has the
     /// shape of [`std::thread::scope`].
     ///
-    /// Every closure runs exactly once, and is one task in the statistics. Two kinds are run by the
+    /// Every closure runs exactly once, and is one task in the statistics. Two sorts are run by the
     /// thread that waits for them, which never runs anything but its own scope's closures:
     ///
     /// - one that the pool refused, shed or cancelled, which is counted as that;
@@ -112,7 +112,10 @@ impl<'scope> Scope<'scope, '_> {
         #[allow(unsafe_code)]
         let work = unsafe { std::mem::transmute::<Work<'scope>, Work<'static>>(work) };
         let (id, task) = self.registry.register(work);
-        self.pool.spawn_blocking(move || task.run());
+        self.pool
+            .task()
+            .wrapping::<F>()
+            .spawn_blocking(move || task.run());
         ScopedJoinHandle {
             id,
             slot,

@@ -12,7 +12,7 @@ use parking_lot::Mutex;
 
 use self::flight::Board;
 pub use self::flight::Flight;
-use crate::{JoinHandle, Spawner};
+use crate::{JoinHandle, Spawner, TaskBuilder};
 
 type Flights<K, T> = Mutex<HashMap<K, Arc<Board<T>>>>;
 
@@ -61,7 +61,7 @@ where
         key: K,
         closure: impl FnOnce() -> T + Send + 'static,
     ) -> Flight<T> {
-        let task = self.spawner.task();
+        let task = task_for(self.spawner.task(), &closure);
         self.share(key, |claim| {
             task.spawn_blocking(move || {
                 let _claim = claim;
@@ -73,7 +73,7 @@ where
     /// Like [`spawn_blocking`](Self::spawn_blocking), for a future.
     #[track_caller]
     pub fn spawn(&self, key: K, future: impl Future<Output = T> + Send + 'static) -> Flight<T> {
-        let task = self.spawner.task();
+        let task = task_for(self.spawner.task(), &future);
         self.share(key, |claim| {
             task.spawn(async move {
                 let _claim = claim;
@@ -102,6 +102,11 @@ where
         }));
         Flight::new(board)
     }
+}
+
+/// Names the type of an `impl Trait` argument.
+fn task_for<'a, W>(task: TaskBuilder<'a>, _work: &W) -> TaskBuilder<'a> {
+    task.wrapping::<W>()
 }
 
 impl<K, T> Clone for SingleFlight<K, T> {

@@ -11,6 +11,7 @@ use crate::clock::{self, Nanos};
 const LONGEST: Nanos = (1 << 47) - 1;
 
 const FINEST: Nanos = 16;
+pub(super) const COARSE_UNIT: Nanos = 1024;
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum Precision {
@@ -22,7 +23,7 @@ pub(crate) enum Precision {
 
 /// A distribution of times, such as every task's queue wait.
 ///
-/// The count, sum and mean are exact. Quantiles are within 1% for a pool and 7% for a lane.
+/// The count, sum and mean are exact. Quantiles are within 1% for a pool and 7% for a lane or a kind.
 /// Every figure of an empty distribution is zero.
 ///
 /// ```
@@ -43,7 +44,7 @@ impl Distribution {
     pub(crate) fn new(precision: Precision) -> Self {
         let (unit, digits) = match precision {
             Precision::Fine => (FINEST, 2),
-            Precision::Coarse => (1024, 1),
+            Precision::Coarse => (COARSE_UNIT, 1),
         };
         let mut histogram =
             Histogram::new_with_bounds(unit, 2 * unit, digits).expect("the bounds are valid");
@@ -53,6 +54,24 @@ impl Distribution {
             histogram,
             sum: 0,
             max: 0,
+        }
+    }
+
+    /// `times` are rounded, each with its count. The sum and the maximum are those of the exact ones.
+    pub(super) fn from_counts(
+        precision: Precision,
+        times: impl Iterator<Item = (Nanos, u64)>,
+        sum: u128,
+        max: Nanos,
+    ) -> Self {
+        let Self { mut histogram, .. } = Self::new(precision);
+        for (time, count) in times {
+            (histogram.record_n(time.min(LONGEST), count)).expect("it grows to fit");
+        }
+        Self {
+            histogram,
+            sum,
+            max,
         }
     }
 

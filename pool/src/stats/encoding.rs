@@ -1,64 +1,107 @@
-//! Samples as words, so that many fit in a worker's ring.
+//! Entries as words, so that many fit in a worker's ring.
 //!
-//! An entry begins with a word that holds a tag, a wait and a time. If those two are too long for
-//! it, they follow in a word each. Then come the entry's other times.
+//! An entry begins with a word that holds a tag, its marks and two times. If those two are too long
+//! for it, they follow in a word each. Then come the entry's other times.
 
-use super::recorder::Recorder;
 use crate::clock::Nanos;
-use crate::task::{Outcome, Reason, RunTimes, Sample, TaskTimes};
+use crate::kind::{KIND_BITS, KindId};
+use crate::task::{Marks, Outcome, Reason, RunTimes, Sample, TaskTimes};
 
 pub(super) const LONGEST_SAMPLE: usize = 8;
 
-const TIME_BITS: u32 = 24;
-const WAIT_BITS: u32 = 32;
-const TAG_SHIFT: u32 = TIME_BITS + WAIT_BITS;
+const TIME_BITS: u32 = 15;
+const WAIT_BITS: u32 = 29;
+const KIND_SHIFT: u32 = TIME_BITS + WAIT_BITS;
+const IS_LATE: u64 = 1 << (KIND_SHIFT + KIND_BITS);
+const HAS_FAILED: u64 = IS_LATE << 1;
+const WAS_NEVER_QUEUED: u64 = IS_LATE << 2;
+/// Set if the two times follow.
+const LONG: u64 = IS_LATE << 3;
+const TAG_SHIFT: u32 = LONG.ilog2() + 1;
 
-const RUN: u64 = 0;
-/// A task that completed in its only run, which is most tasks.
-const WHOLE_TASK: u64 = 1;
-const COMPLETED: u64 = 2;
-const PANICKED: u64 = 3;
+const READY: u64 = 0;
+const CPU: u64 = 1;
+const RUN: u64 = 2;
+const WHOLE_TASK: u64 = 3;
+const COMPLETED: u64 = 4;
+const PANICKED: u64 = 5;
 /// The reason's index is added to this.
-const CANCELLED: u64 = 4;
-/// Set in the tag if the wait and the time follow.
-const LONG: u64 = 1 << 7;
+const CANCELLED: u64 = 6;
+const _: () = assert!(CANCELLED + Reason::ALL.len() as u64 <= 1 << (u64::BITS - TAG_SHIFT));
 
 const NEVER_STARTED: Nanos = Nanos::MAX;
 
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) enum Entry {
+    /// A worker put a run in its own queue.
+    Ready,
+    /// A run of this length spent so much of it on a core.
+    Cpu {
+        on_core: Nanos,
+        time: Nanos,
+    },
+    Run(RunTimes),
+    /// A task that completed in its only run, which is most tasks.
+    WholeTask {
+        run: RunTimes,
+        ended_at: Nanos,
+    },
+    Task(TaskTimes),
+}
+
 #[inline(always)]
-pub(super) fn encode(sample: &Sample, mut put: impl FnMut(u64)) {
+pub(super) fn encode_ready(kind: KindId, mut put: impl FnMut(u64)) {
+    put_head(READY, Marks::of(kind), 0, 0, &mut put);
+}
+
+pub(super) fn encode_cpu(kind: KindId, on_core: Nanos, time: Nanos, mut put: impl FnMut(u64)) {
+    put_head(CPU, Marks::of(kind), on_core, time, &mut put);
+}
+
+#[inline(always)]
+pub(super) fn encode(sample: &Sample, marks: Marks, mut put: impl FnMut(u64)) {
     if let Some((run, ended_at)) = sample.as_whole_task() {
-        put_head(WHOLE_TASK, run.wait, run.time, &mut put);
+        put_head(WHOLE_TASK, marks, run.wait, run.time, &mut put);
         return put(ended_at);
     }
     if let Some(run) = sample.run {
-        put_head(RUN, run.wait, run.time, &mut put);
+        put_head(RUN, marks, run.wait, run.time, &mut put);
     }
     if let Some(task) = &sample.task {
         let time = task.service_time.unwrap_or(NEVER_STARTED);
-        put_head(tag_of(task.outcome), task.queue_wait, time, &mut put);
+        put_head(tag_of(task.outcome), marks, task.queue_wait, time, &mut put);
         put(task.sojourn);
         put(task.ended_at);
     }
 }
 
 #[inline(always)]
-fn put_head(tag: u64, wait: Nanos, time: Nanos, put: &mut impl FnMut(u64)) {
+fn put_head(tag: u64, marks: Marks, wait: Nanos, time: Nanos, put: &mut impl FnMut(u64)) {
+    let head = (tag << TAG_SHIFT)
+        | (u64::from(marks.kind) << KIND_SHIFT)
+        | (u64::from(marks.is_late) * IS_LATE)
+        | (u64::from(marks.has_failed) * HAS_FAILED)
+        | (u64::from(marks.was_never_queued) * WAS_NEVER_QUEUED);
     if wait >> WAIT_BITS | time >> TIME_BITS == 0 {
-        put(tag << TAG_SHIFT | wait << TIME_BITS | time);
+        put(head | wait << TIME_BITS | time);
     } else {
-        put((tag | LONG) << TAG_SHIFT);
+        put(head | LONG);
         put(wait);
         put(time);
     }
 }
 
-pub(super) fn decode(words: impl IntoIterator<Item = u64>, recorder: &mut Recorder) {
+/// What entries are decoded into.
+pub(super) trait Sink {
+    fn add(&mut self, entry: Entry, marks: Marks);
+}
+
+#[inline]
+pub(super) fn decode(words: impl IntoIterator<Item = u64>, sink: &mut impl Sink) {
     let mut words = words.into_iter();
     while let Some(head) = words.next() {
         let mut next = || words.next().expect("entries are whole");
-        let tag = head >> TAG_SHIFT;
-        let (wait, time) = if tag & LONG == 0 {
+        let (wait, time) = if head & LONG == 0 {
             (
                 (head >> TIME_BITS) % (1 << WAIT_BITS),
                 head % (1 << TIME_BITS),
@@ -66,16 +109,32 @@ pub(super) fn decode(words: impl IntoIterator<Item = u64>, recorder: &mut Record
         } else {
             (next(), next())
         };
-        match tag & !LONG {
-            RUN => recorder.add_run(RunTimes { wait, time }),
-            WHOLE_TASK => recorder.add_whole_task(RunTimes { wait, time }, next()),
-            tag => recorder.add_task(&TaskTimes {
-                outcome: outcome_of(tag),
-                queue_wait: wait,
-                service_time: (time != NEVER_STARTED).then_some(time),
-                sojourn: next(),
-                ended_at: next(),
-            }),
+        let marks = Marks {
+            kind: ((head >> KIND_SHIFT) % (1 << KIND_BITS)) as KindId,
+            is_late: head & IS_LATE != 0,
+            has_failed: head & HAS_FAILED != 0,
+            was_never_queued: head & WAS_NEVER_QUEUED != 0,
+        };
+        let (run, on_core) = (RunTimes { wait, time }, wait);
+        // A call in each arm, so that the sink's own match is compiled away.
+        match head >> TAG_SHIFT {
+            READY => sink.add(Entry::Ready, marks),
+            CPU => sink.add(Entry::Cpu { on_core, time }, marks),
+            RUN => sink.add(Entry::Run(run), marks),
+            WHOLE_TASK => {
+                let ended_at = next();
+                sink.add(Entry::WholeTask { run, ended_at }, marks);
+            }
+            tag => {
+                let task = TaskTimes {
+                    outcome: outcome_of(tag),
+                    queue_wait: wait,
+                    service_time: (time != NEVER_STARTED).then_some(time),
+                    sojourn: next(),
+                    ended_at: next(),
+                };
+                sink.add(Entry::Task(task), marks);
+            }
         }
     }
 }
@@ -99,6 +158,7 @@ fn outcome_of(tag: u64) -> Outcome {
 #[cfg(test)]
 mod tests {
     use super::super::distribution::Precision;
+    use super::super::recorder::Recorder;
     use super::*;
     use crate::task::Progress;
 
@@ -128,11 +188,44 @@ mod tests {
             sample.run.inspect(|&run| direct.add_run(run));
             sample.task.inspect(|task| direct.add_task(task));
             let before = words.len();
-            encode(&sample, |word| words.push(word));
+            encode(&sample, Marks::default(), |word| words.push(word));
             assert!(words.len() - before <= LONGEST_SAMPLE);
         }
         decode(words, &mut decoded);
         let [decoded, direct] = [decoded, direct].map(|all| format!("{:?}", all.into_records()));
         assert_eq!(decoded, direct);
+    }
+
+    impl Sink for Vec<(Entry, Marks)> {
+        fn add(&mut self, entry: Entry, marks: Marks) {
+            self.push((entry, marks));
+        }
+    }
+
+    #[test]
+    fn marks_come_out_as_they_went_in() {
+        let mut rng = fastrand::Rng::with_seed(1);
+        for _ in 0..1_000 {
+            let marks = Marks {
+                kind: rng.u16(..1 << KIND_BITS),
+                is_late: rng.bool(),
+                has_failed: rng.bool(),
+                was_never_queued: rng.bool(),
+            };
+            let (wait, time) = (rng.u64(..2 << WAIT_BITS), rng.u64(..2 << TIME_BITS));
+            let (mut words, mut entries) = (Vec::new(), Vec::new());
+            let sample = Progress::new(1).add(wait, Some(time), None, 1);
+            encode_ready(marks.kind, |word| words.push(word));
+            encode_cpu(marks.kind, wait, time, |word| words.push(word));
+            encode(&sample, marks, |word| words.push(word));
+            decode(words, &mut entries);
+            let (on_core, plain) = (wait, Marks::of(marks.kind));
+            let expected = [
+                (Entry::Ready, plain),
+                (Entry::Cpu { on_core, time }, plain),
+                (Entry::Run(RunTimes { wait, time }), marks),
+            ];
+            assert_eq!(entries, expected);
+        }
     }
 }

@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
-use super::distribution::Precision;
 use super::recorder::Recorder;
+use super::recorders::Subject;
 use super::records::Records;
 use super::totals::ByReason;
 use super::{Moments, Recorders, Totals};
@@ -28,7 +28,7 @@ impl Default for LaneLedger {
             finished_time: 0,
             runs_over_target: 0,
             turned_away: 0,
-            recorders: Arc::new(Recorders::new(Precision::Coarse)),
+            recorders: Arc::new(Recorders::new(Subject::Lane)),
             rejected: None,
         }
     }

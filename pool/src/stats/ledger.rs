@@ -6,15 +6,17 @@ use std::sync::atomic::Ordering::Relaxed;
 use crossbeam_utils::CachePadded;
 use slab::Slab;
 
-use super::distribution::Precision;
+use super::encoding::{encode, encode_cpu, encode_ready};
 use super::meter::CurrentRun;
 use super::recorder::Recorder;
-use super::ring::Ring;
+use super::recorders::Subject;
+use super::ring::{Ring, Writer};
 use super::totals::ByReason;
-use super::{Meter, Moments, Recorders, RunCounts, Totals};
+use super::{KindTally, Meter, Moments, Recorders, RunCounts, RunInProgress, Totals};
 use crate::clock::{self, Nanos};
+use crate::kind::{ByKind, KindId};
 use crate::sync::Mutex;
-use crate::task::{LaneId, Reason, Sample};
+use crate::task::{LaneId, Marks, Reason, Sample};
 
 pub(crate) struct Ledger {
     /// Serving workers do not take it.
@@ -48,7 +50,7 @@ impl Ledger {
     pub(crate) fn new() -> Self {
         Self {
             meters: Mutex::default(),
-            recorders: CachePadded::new(Recorders::new(Precision::Fine)),
+            recorders: CachePadded::new(Recorders::new(Subject::Pool)),
         }
     }
 
@@ -67,16 +69,37 @@ impl Ledger {
 
     /// Records a sample of the worker that owns `meter`.
     #[inline(always)]
-    pub(crate) fn record(&self, meter: &Meter, sample: &Sample) {
-        if meter.ring.push(sample) {
+    pub(crate) fn record(&self, meter: &Meter, sample: &Sample, marks: Marks) {
+        self.write(
+            meter,
+            #[inline(always)]
+            |ring| encode(sample, marks, |word| ring.put(word)),
+        );
+    }
+
+    /// Records a run that the worker is about to put in its own queue.
+    #[inline(always)]
+    pub(crate) fn record_ready(&self, meter: &Meter, kind: KindId) {
+        self.write(meter, |ring| encode_ready(kind, |word| ring.put(word)));
+    }
+
+    pub(crate) fn record_cpu(&self, meter: &Meter, kind: KindId, on_core: Nanos, time: Nanos) {
+        self.write(meter, |ring| {
+            encode_cpu(kind, on_core, time, |word| ring.put(word))
+        });
+    }
+
+    #[inline(always)]
+    fn write(&self, meter: &Meter, write: impl FnOnce(&mut Writer<'_>)) {
+        if meter.ring.push(write) {
             self.drain_then(meter, Ring::rewind);
         }
     }
 
     /// Records a sample from a thread that is not a worker.
     #[inline(never)]
-    pub(crate) fn record_directly(&self, sample: Sample) {
-        self.recorders.add_sample(&sample);
+    pub(crate) fn record_directly(&self, sample: Sample, marks: Marks) {
+        self.recorders.add_sample(&sample, marks);
     }
 
     /// Moves a worker's samples to the pool's histograms, and to its lane's.
@@ -113,6 +136,25 @@ impl Ledger {
     pub(crate) fn current_runs(&self) -> Vec<CurrentRun> {
         let meters = self.meters.lock();
         meters.iter().filter_map(Meter::current_run).collect()
+    }
+
+    pub(crate) fn runs_in_progress(&self) -> Vec<RunInProgress> {
+        let meters = self.meters.lock();
+        meters.iter().filter_map(Meter::run_in_progress).collect()
+    }
+
+    /// Looks at each kind's tally, and at the runs that are not in one yet. A run that is just
+    /// ending may be in neither, but is never in both.
+    pub(crate) fn read_kinds<T>(
+        &self,
+        read: impl FnOnce(&mut ByKind<KindTally>, Vec<RunInProgress>) -> T,
+    ) -> T {
+        let meters = self.meters.lock();
+        meters.iter().for_each(|meter| self.drain(meter));
+        self.recorders.read_kinds(|tallies| {
+            let in_progress = meters.iter().filter_map(Meter::run_in_progress);
+            read(tallies, in_progress.collect())
+        })
     }
 
     /// The runs in progress that started before a moment.

@@ -10,9 +10,10 @@ use parking_lot::Mutex;
 use super::ring::Ring;
 use super::{Moments, Recorders};
 use crate::clock::Nanos;
+use crate::kind::KindId;
 use crate::sync::Ordering::{Acquire, Relaxed, Release};
 use crate::sync::{self, AtomicBool, AtomicU64, AtomicUsize, fence};
-use crate::task::{LaneId, Origin};
+use crate::task::{LaneId, Marks, Origin};
 
 /// Workers' runs, summed. The figures are read one by one, so they may be a run apart.
 #[derive(Clone, Copy, Debug, Default)]
@@ -41,6 +42,14 @@ pub(crate) struct CurrentRun {
     pub location: &'static Location<'static>,
     pub lane: LaneId,
     pub name: Option<Arc<str>>,
+}
+
+/// What sizing needs to know of that run, which takes no lock to read.
+pub(crate) struct RunInProgress {
+    pub kind: KindId,
+    pub started_at: Nanos,
+    pub wait: Nanos,
+    pub is_late: bool,
     pub thread_id: u32,
 }
 
@@ -49,6 +58,9 @@ pub(crate) struct CurrentRun {
 pub(crate) struct Meter {
     /// Zero between runs.
     started_at: AtomicU64,
+    wait: AtomicU64,
+    /// Twice the kind, and odd if the run was late.
+    marks: AtomicUsize,
     /// Outlasts the run: until the handle has resolved, or the unwanted output has been dropped.
     is_polling: AtomicBool,
     finished: AtomicU64,
@@ -87,9 +99,14 @@ impl Meter {
     }
 
     #[inline(always)]
-    pub(crate) fn begin_run(&self, now: Nanos, wait: Nanos, is_late: bool, origin: &Origin) {
+    pub(crate) fn begin_run(&self, now: Nanos, wait: Nanos, marks: Marks, origin: &Origin) {
         self.wait_time.add(wait);
-        add(&self.over_target, is_late.into());
+        add(&self.over_target, marks.is_late.into());
+        self.wait.store(wait, Release);
+        (self.marks).store(
+            2 * usize::from(marks.kind) + usize::from(marks.is_late),
+            Release,
+        );
         self.location.store(Some(origin.location));
         if let Some(name) = origin.name() {
             self.set_name(Some(name));
@@ -159,6 +176,20 @@ impl Meter {
         }
     }
 
+    /// `None` as for [`Self::current_run`].
+    pub(crate) fn run_in_progress(&self) -> Option<RunInProgress> {
+        let started_at = Some(self.started_at.load(Acquire)).filter(|&at| at != 0)?;
+        let marks = self.marks.load(Acquire);
+        let run = RunInProgress {
+            kind: (marks / 2) as KindId,
+            started_at,
+            wait: self.wait.load(Acquire),
+            is_late: marks % 2 == 1,
+            thread_id: self.thread_id,
+        };
+        (self.started_at.load(Acquire) == started_at).then_some(run)
+    }
+
     /// `None` between runs, and for a run so short that it ended while it was being read.
     pub(super) fn current_run(&self) -> Option<CurrentRun> {
         let started_at = self.started_at.load(Acquire);
@@ -167,7 +198,6 @@ impl Meter {
             location: self.location.load().filter(|_| started_at != 0)?,
             lane: self.lane.load(Acquire),
             name: self.name.lock().clone(),
-            thread_id: self.thread_id,
         };
         (self.started_at.load(Acquire) == started_at).then_some(run)
     }

@@ -12,8 +12,11 @@
 //! # Ok::<(), littlepool::JoinError>(())
 //! ```
 
+mod buckets;
 mod distribution;
 mod encoding;
+mod kind_stats;
+mod kind_tally;
 mod lane_ledger;
 mod ledger;
 mod meter;
@@ -27,9 +30,11 @@ mod window;
 
 pub use crate::task::{Outcome, RunningTask, TaskReport};
 pub use distribution::Distribution;
+pub use kind_stats::KindStats;
+pub(crate) use kind_tally::{KindCounts, KindTally};
 pub(crate) use lane_ledger::LaneLedger;
 pub(crate) use ledger::{Admissions, Ledger};
-pub(crate) use meter::{Meter, RunCounts};
+pub(crate) use meter::{Meter, RunCounts, RunInProgress};
 pub(crate) use recorders::Recorders;
 pub use snapshot::Stats;
 pub(crate) use snapshot::{Gauges, Size};

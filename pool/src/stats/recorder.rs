@@ -1,9 +1,10 @@
 //! Adds samples up with as few histogram updates as will do.
 
 use super::distribution::{BufferedDistribution, Distribution, Precision};
+use super::encoding::{Entry, Sink};
 use super::records::Records;
 use crate::clock::Nanos;
-use crate::task::{Outcome, RunTimes, TaskTimes};
+use crate::task::{Marks, Outcome, RunTimes, TaskTimes};
 
 /// Most tasks complete in their only run, whose times are then the task's too. Those are recorded
 /// once, and added to both the runs' and the tasks' histograms when read.
@@ -28,7 +29,7 @@ impl Recorder {
     }
 
     #[inline]
-    pub(super) fn add_whole_task(&mut self, run: RunTimes, ended_at: Nanos) {
+    fn add_whole_task(&mut self, run: RunTimes, ended_at: Nanos) {
         self.only_run_wait.record(run.wait);
         self.only_run_time.record(run.time);
         self.records.sojourn.record(run.wait + run.time);
@@ -78,5 +79,17 @@ impl Recorder {
         records.run_time.add(&only_run_time);
         records.service_time.add(&only_run_time);
         records
+    }
+}
+
+impl Sink for Recorder {
+    #[inline(always)]
+    fn add(&mut self, entry: Entry, _: Marks) {
+        match entry {
+            Entry::Ready | Entry::Cpu { .. } => {}
+            Entry::Run(run) => self.add_run(run),
+            Entry::WholeTask { run, ended_at } => self.add_whole_task(run, ended_at),
+            Entry::Task(task) => self.add_task(&task),
+        }
     }
 }

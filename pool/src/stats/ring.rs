@@ -3,8 +3,7 @@
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicU64, AtomicUsize};
 
-use super::encoding::{LONGEST_SAMPLE, encode};
-use crate::task::Sample;
+use super::encoding::LONGEST_SAMPLE;
 
 const WORDS: usize = 768;
 
@@ -24,18 +23,30 @@ impl Default for Ring {
     }
 }
 
+/// Adds words after the ring's last.
+pub(super) struct Writer<'a> {
+    words: &'a [AtomicU64; WORDS],
+    end: usize,
+}
+
+impl Writer<'_> {
+    #[inline(always)]
+    pub(super) fn put(&mut self, word: u64) {
+        self.words[self.end].store(word, Relaxed);
+        self.end += 1;
+    }
+}
+
 impl Ring {
     /// True if the ring must be drained and rewound before the next push.
     #[inline(always)]
     #[must_use]
-    pub(super) fn push(&self, sample: &Sample) -> bool {
-        let mut end = self.written.load(Relaxed);
-        encode(sample, |word| {
-            self.words[end].store(word, Relaxed);
-            end += 1;
-        });
-        self.written.store(end, Release);
-        end > WORDS - LONGEST_SAMPLE
+    pub(super) fn push(&self, write: impl FnOnce(&mut Writer<'_>)) -> bool {
+        let (words, end) = (&self.words, self.written.load(Relaxed));
+        let mut writer = Writer { words, end };
+        write(&mut writer);
+        self.written.store(writer.end, Release);
+        writer.end > WORDS - LONGEST_SAMPLE
     }
 
     pub(super) fn is_empty(&self) -> bool {

@@ -5,7 +5,7 @@ use std::ops::RangeInclusive;
 use std::time::Duration;
 
 use super::totals::totals_accessors;
-use super::{Totals, Window};
+use super::{KindStats, Totals, Window};
 use crate::sizing::{Forecast, Limit};
 
 /// What is true of the pool or the lane now.
@@ -53,6 +53,8 @@ pub struct Stats {
     pub(crate) totals: Totals,
     pub(crate) gauges: Gauges,
     pub(crate) size: Size,
+    /// The few that its text shows. A lane has none.
+    pub(crate) kinds: Vec<KindStats>,
 }
 
 impl Stats {
@@ -196,6 +198,11 @@ impl fmt::Display for Stats {
             write!(f, ", limit: {}", limit.as_str())?;
         }
         writeln!(f, "; {} running, {} queued", self.running(), self.queued())?;
-        self.since_start().fmt(f)
+        self.since_start().fmt(f)?;
+        let mut heading = "kinds";
+        for kind in &self.kinds {
+            write!(f, "\n{:14}{kind}", std::mem::take(&mut heading))?;
+        }
+        Ok(())
     }
 }

@@ -17,4 +17,4 @@ pub(crate) use output::Output;
 pub use reason::Reason;
 pub use report::{Outcome, RunningTask, TaskReport};
 pub(crate) use run::{Call, FutureOwner, Header, Job, LaneId, Run, Suspension};
-pub(crate) use timing::{Progress, RunTimes, Sample, SavedProgress, TaskTimes};
+pub(crate) use timing::{Marks, Progress, RunTimes, Sample, SavedProgress, TaskTimes};

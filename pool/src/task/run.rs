@@ -10,6 +10,7 @@ use smallbox::{SmallBox, smallbox};
 
 use super::{Ambient, Origin, Reason, SavedProgress};
 use crate::clock::Nanos;
+use crate::kind::KindId;
 use crate::unwind;
 
 /// A lane's place in its pool's table. It is not reused while the lane has a handle or a task.
@@ -28,6 +29,14 @@ pub(crate) enum Job {
 }
 
 impl Run {
+    #[inline]
+    pub(crate) fn kind(&self) -> KindId {
+        match &self.job {
+            Job::Call(call) => call.kind,
+            Job::Poll(runnable) => runnable.metadata().kind,
+        }
+    }
+
     /// Whether it is a task's first run, to which bounds, pacing and shedding apply.
     #[inline]
     pub(crate) fn is_fresh(&self) -> bool {
@@ -55,6 +64,7 @@ impl Run {
 /// A closure that captures up to three words lives in the queue, with no allocation.
 pub(crate) struct Call {
     pub origin: Origin,
+    pub kind: KindId,
     closure: Closure,
 }
 
@@ -62,18 +72,31 @@ type Closure = SmallBox<dyn Consume + Send, [usize; 3]>;
 
 impl Call {
     #[inline(always)]
-    pub(crate) fn new(closure: impl FnOnce() + Send + 'static, origin: Origin) -> Self {
+    pub(crate) fn new(
+        closure: impl FnOnce() + Send + 'static,
+        origin: Origin,
+        kind: KindId,
+    ) -> Self {
         let closure: Closure = smallbox!(Some(closure));
-        Self { origin, closure }
+        Self {
+            origin,
+            kind,
+            closure,
+        }
     }
 
     pub(crate) fn with_ambient(
         closure: impl FnOnce() + Send + 'static,
         origin: Origin,
+        kind: KindId,
         ambient: Ambient,
     ) -> Self {
         let closure: Closure = smallbox!((Some(closure), ambient));
-        Self { origin, closure }
+        Self {
+            origin,
+            kind,
+            closure,
+        }
     }
 
     /// Calls the closure, or only drops it. False if that panicked.
@@ -106,6 +129,7 @@ impl<F: FnOnce()> Consume for (Option<F>, Ambient) {
 /// What the pool keeps in a joinable task's allocation.
 pub(crate) struct Header {
     pub origin: Origin,
+    pub kind: KindId,
     /// It passes every limit, and counts against no bound.
     pub is_unlimited: bool,
     is_aborted: AtomicBool,
@@ -116,9 +140,10 @@ pub(crate) struct Header {
 
 impl Header {
     #[inline]
-    pub(crate) fn new(origin: Origin, is_unlimited: bool) -> Self {
+    pub(crate) fn new(origin: Origin, kind: KindId, is_unlimited: bool) -> Self {
         Self {
             origin,
+            kind,
             is_unlimited,
             is_aborted: AtomicBool::new(false),
             suspension: OnceBox::new(),

@@ -5,6 +5,7 @@ use std::sync::atomic::{AtomicBool, AtomicU64};
 
 use super::Outcome;
 use crate::clock::Nanos;
+use crate::kind::KindId;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) struct RunTimes {
@@ -29,6 +30,28 @@ pub(crate) struct Sample {
     pub run: Option<RunTimes>,
     /// `None` if the task is a future that is not done.
     pub task: Option<TaskTimes>,
+}
+
+/// What a sample tells its kind's statistics, besides its times.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub(crate) struct Marks {
+    pub kind: KindId,
+    /// The run started later than the wait target.
+    pub is_late: bool,
+    /// The task has reported a failure.
+    pub has_failed: bool,
+    /// Its submitter ran it.
+    pub was_never_queued: bool,
+}
+
+impl Marks {
+    #[inline]
+    pub(crate) fn of(kind: KindId) -> Self {
+        Self {
+            kind,
+            ..Self::default()
+        }
+    }
 }
 
 impl Sample {

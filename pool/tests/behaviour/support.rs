@@ -7,6 +7,7 @@ use std::task::{Context, Poll, Wake, Waker};
 use std::thread;
 use std::time::{Duration, Instant};
 
+use littlepool::stats::KindStats;
 use littlepool::{Builder, JoinError, JoinHandle, Pool, Spawner, Stats};
 
 /// Longer than anything takes on a busy machine. Only a failing test waits this long.
@@ -101,7 +102,16 @@ pub fn settled(pool: &Pool) -> Stats {
         (0, 0, 0),
         "{stats}"
     );
+    for kind in pool.kinds() {
+        assert_eq!((kind.queued(), kind.running()), (0, 0), "{kind}");
+    }
     stats
+}
+
+#[track_caller]
+pub fn kind(pool: &Pool, name: &str) -> KindStats {
+    let found = pool.kinds().into_iter().find(|kind| kind.name() == name);
+    found.expect("there is no such kind")
 }
 
 /// A count of events that can be waited on.
@@ -170,6 +180,10 @@ pub struct Blockers {
 
 impl Blockers {
     pub fn submit(spawner: &Spawner, tasks: usize) -> Self {
+        Self::of_kind("blocker", spawner, tasks)
+    }
+
+    pub fn of_kind(kind: &str, spawner: &Spawner, tasks: usize) -> Self {
         let started = Count::default();
         let submit = |_| {
             let ((release, released), start) = (mpsc::channel(), started.adder());
@@ -177,7 +191,7 @@ impl Blockers {
                 start();
                 _ = released.recv();
             };
-            spawner.execute(block).unwrap();
+            spawner.task().kind(kind).execute(block).unwrap();
             release
         };
         Self {

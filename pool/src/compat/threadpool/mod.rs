@@ -96,7 +96,7 @@ impl ThreadPool {
         let tally = Tally::queue(&self.state);
         // A job that another job queues keeps its place in line, as in `threadpool`.
         let task = crate::TaskBuilder::new(self.pool.shared(), crate::scheduler::Route::InOrder);
-        if let Err(rejected) = task.execute(move || tally.run(job)) {
+        if let Err(rejected) = task.wrapping::<F>().execute(move || tally.run(job)) {
             panic!("{rejected}");
         }
     }

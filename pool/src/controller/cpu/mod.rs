@@ -44,8 +44,11 @@ impl SystemCpu {
         }
     }
 
-    /// A probe for one look. `busy_threads` gives the system's ids of the workers now in a run.
-    pub fn probe<'a>(&'a mut self, busy_threads: &'a dyn Fn() -> Vec<u32>) -> impl CpuProbe + 'a {
+    /// A probe for one look. `busy_threads` gives the kind and the system's thread id of each run in progress.
+    pub fn probe<'a>(
+        &'a mut self,
+        busy_threads: &'a dyn Fn() -> Vec<(KindId, u32)>,
+    ) -> impl CpuProbe + 'a {
         Probe {
             system: self,
             busy_threads,
@@ -61,7 +64,7 @@ impl Default for SystemCpu {
 
 struct Probe<'a> {
     system: &'a mut SystemCpu,
-    busy_threads: &'a dyn Fn() -> Vec<u32>,
+    busy_threads: &'a dyn Fn() -> Vec<(KindId, u32)>,
 }
 
 impl CpuProbe for Probe<'_> {
@@ -84,18 +87,19 @@ impl CpuProbe for Probe<'_> {
         None
     }
 
-    fn sample_workers(&mut self, most: usize, _: &dyn Fn(KindId) -> bool) -> Option<WorkerSample> {
+    fn sample_workers(&mut self, most: usize, of: &dyn Fn(KindId) -> bool) -> Option<WorkerSample> {
         if !self.system.thread_signals {
             return None;
         }
-        let threads = (self.busy_threads)();
+        let mut threads = (self.busy_threads)();
+        threads.retain(|&(kind, _)| of(kind));
         let count = most.min(threads.len());
         self.system.turn = self.system.turn.wrapping_add(1) % threads.len().max(1);
         let mut sample = WorkerSample::default();
         // Spread over the list, since neighbours started together and tend to be in step.
         for nth in 0..count {
             let index = (self.system.turn + nth * threads.len() / count) % threads.len();
-            if let Some(runnable) = is_runnable(threads[index]) {
+            if let Some(runnable) = is_runnable(threads[index].1) {
                 sample.seen += 1;
                 sample.runnable += usize::from(runnable);
             }

@@ -64,11 +64,11 @@ impl Model {
             }
             self.accepted_on_budgets += 1;
         } else if let Some(slot) = self.keys[id].inbox.admit(now) {
-            slot.push(run);
+            slot.push(run, 0);
             self.accepted_on_budgets += 1;
         } else {
             match self.lanes.admit(id, &Request::plain(), now) {
-                Admission::Queue { displaced: None } => self.lanes.push_fresh(id, run),
+                Admission::Queue { displaced: None } => self.lanes.push(id, run),
                 Admission::Refuse(refusal) => return Err(refusal.reason),
                 _ => unreachable!("nothing here waits or displaces"),
             }
@@ -91,6 +91,7 @@ impl Model {
             } else {
                 let sample = Progress::new(now).add(0, Some(0), Some(Outcome::Completed), now);
                 let ending = Ending {
+                    kind: 0,
                     times: sample.task.unwrap(),
                     reported_failure: false,
                     released_at: 0,

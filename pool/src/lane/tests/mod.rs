@@ -12,7 +12,7 @@ use crate::task::{Call, Job, Origin, Run};
 fn run(ready_at: Nanos, number: u64) -> Run {
     let mut origin = Origin::here();
     origin.options.get_or_insert_default().name = Some(number.to_string().into());
-    let job = Job::Call(Call::new(|| (), origin));
+    let job = Job::Call(Call::new(|| (), origin, 0));
     Run { ready_at, job }
 }
 

@@ -69,7 +69,7 @@ impl Bench {
     fn submit(&mut self, id: LaneId, length: Nanos) {
         let admission = self.lanes.admit(id, &Request::plain(), self.now);
         assert!(matches!(admission, Admission::Queue { displaced: None }));
-        self.lanes.push_fresh(id, run(self.now, length));
+        self.lanes.push(id, run(self.now, length));
     }
 
     /// Runs for a time, and calls `watch` whenever the workers have taken what they can.
@@ -79,7 +79,7 @@ impl Bench {
             for id in 0..self.clients.len() {
                 while let Some(mean) = self.clients[id]
                     .floods_with
-                    .filter(|_| self.lanes.lanes[id].queued() <= self.workers.len())
+                    .filter(|_| self.lanes.lanes[id].queues.len() <= self.workers.len())
                 {
                     let length = self.rng.u64(mean / 2..mean * 3 / 2);
                     self.submit(id, length);

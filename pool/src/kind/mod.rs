@@ -1,0 +1,18 @@
+//! Kinds of work: telling them apart, naming them, and keeping something for each.
+
+mod by_kind;
+mod flags;
+mod name;
+mod registry;
+
+pub(crate) use by_kind::ByKind;
+pub(crate) use flags::KindFlags;
+pub(crate) use registry::{Identity, Registry};
+
+/// A kind's place in its pool's tables. It is never reused.
+pub(crate) type KindId = u16;
+
+pub(crate) const KIND_BITS: u32 = 11;
+
+/// The last of these stands for all that came too late to get an id of their own.
+pub(crate) const MOST_KINDS: usize = 1 << KIND_BITS;

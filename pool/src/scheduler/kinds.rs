@@ -1,0 +1,111 @@
+//! Holding a pool's kinds, and reading them for sizing and for users.
+//!
+//! A kind's figures have three sources: the entries that workers have recorded, the runs that they
+//! are in, and what the lanes have queued or turned away.
+
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use super::Shared;
+use crate::clock::{self, Nanos};
+use crate::kind::{ByKind, KindId};
+use crate::lane::KindAdmissions;
+use crate::sizing::reading::{Hold, KindReading};
+use crate::stats::{KindCounts, KindStats};
+
+/// Replaces the holds, and wakes a worker for whatever that releases.
+pub(crate) fn hold(shared: &Arc<Shared>, holds: Vec<Hold>) {
+    shared.change_lanes(|lanes| lanes.set_holds(holds, &shared.kind_flags, clock::now()));
+}
+
+/// Gives sizing its readings, at a cost that does not grow with the kinds that are idle.
+#[derive(Default)]
+pub(crate) struct KindReader {
+    latest: ByKind<(KindCounts, KindAdmissions)>,
+    had_runs: Vec<KindId>,
+}
+
+impl KindReader {
+    /// The kinds that have runs, or have had any since the last call.
+    pub(crate) fn read(&mut self, shared: &Arc<Shared>, now: Nanos) -> Vec<KindReading> {
+        let latest = &mut self.latest;
+        // Arrivals are read first. A run that came and started in between would else look queued.
+        (shared.lanes().kind_admissions(now))
+            .take_changes(|kind, admissions| latest.change(kind).1 = *admissions);
+        let mut in_progress = shared.ledger.read_kinds(|tallies, in_progress| {
+            tallies.take_changes(|kind, tally| latest.change(kind).0 = tally.counts);
+            in_progress
+        });
+        in_progress.sort_unstable_by_key(|run| run.kind);
+        for kind in (self.had_runs.drain(..)).chain(in_progress.iter().map(|run| run.kind)) {
+            latest.change(kind);
+        }
+
+        let mut readings = Vec::new();
+        latest.take_changes(|id, &mut (mut counts, admissions)| {
+            let later = &in_progress[in_progress.partition_point(|run| run.kind < id)..];
+            let own = later.iter().take_while(|run| run.kind == id);
+            own.for_each(|run| counts.add_in_progress(run));
+            let runs = counts.runs;
+            readings.push(KindReading {
+                id,
+                running: runs.running.count as usize,
+                backlog: counts.backlog(admissions.queued),
+                runs_started: runs.finished + runs.running.count,
+                runs_finished: runs.finished,
+                runs_over_target: runs.over_target,
+                turned_away: admissions.turned_away,
+                wait_time: clock::total(runs.wait_time),
+                finished_time: clock::total(runs.finished_time),
+                running_time: clock::total(runs.running.age(now)),
+                cpu_share: counts.cpu.recent_share(),
+            });
+        });
+        let with_runs = readings.iter().filter(|it| it.running + it.backlog > 0);
+        self.had_runs.extend(with_runs.map(|it| it.id));
+        readings
+    }
+}
+
+/// The kinds that have had the most worker time, busiest first, and all that are at a limit.
+pub(crate) fn busiest(shared: &Arc<Shared>, most: usize) -> Vec<KindStats> {
+    let (now, kinds) = (clock::now(), 0..shared.kinds.count());
+    let limits = BTreeMap::from_iter(shared.status.conclusions().kind_limits);
+    let queued: Vec<_> = {
+        let mut lanes = shared.lanes();
+        let admissions = lanes.kind_admissions(now);
+        let queued = |kind| admissions.get(kind).map_or(0, |it| it.queued);
+        kinds.clone().map(queued).collect()
+    };
+    let chosen: Vec<_> = shared.ledger.read_kinds(|tallies, in_progress| {
+        let counts = |kind| {
+            (
+                kind,
+                tallies.get(kind).map(|it| it.counts).unwrap_or_default(),
+            )
+        };
+        let mut all: Vec<_> = kinds.map(counts).collect();
+        for run in &in_progress {
+            // A kind may be newer than the list.
+            if let Some((_, counts)) = all.get_mut(usize::from(run.kind)) {
+                counts.add_in_progress(run);
+            }
+        }
+        all.sort_by_cached_key(|(_, it)| Reverse(it.runs.finished_time + it.runs.running.age(now)));
+        let ranked = all.into_iter().enumerate();
+        let chosen = ranked.filter(|(rank, (kind, _))| *rank < most || limits.contains_key(kind));
+        let copy = |(_, (kind, counts))| {
+            let mut tally = tallies.get(kind).cloned().unwrap_or_default();
+            tally.counts = counts;
+            (kind, tally)
+        };
+        chosen.map(copy).collect()
+    });
+    let stats = chosen.into_iter().map(|(kind, tally)| {
+        let backlog = tally.counts.backlog(queued[usize::from(kind)]);
+        let limit = limits.get(&kind).copied();
+        KindStats::new(shared.kinds.identity(kind), &tally, backlog, limit)
+    });
+    stats.collect()
+}

@@ -1,0 +1,140 @@
+//! One kind's statistics at one moment.
+
+use std::fmt;
+use std::panic::Location;
+
+use super::{Distribution, KindTally};
+use crate::kind::Identity;
+use crate::sizing::Limit;
+
+/// Everything measured of one kind of task since the pool was built, from
+/// [`Pool::kinds`](crate::Pool::kinds).
+///
+/// Tasks are of one kind if they are spawned at the same place with the same type of closure or
+/// future, or if they are given the same [`kind`](crate::TaskBuilder::kind). It prints as one line.
+///
+/// ```
+/// fn load_user(pool: &littlepool::Pool) -> littlepool::JoinHandle<&'static str> {
+///     pool.spawn_blocking(|| "Ada")
+/// }
+///
+/// let pool = littlepool::Pool::new();
+/// load_user(&pool).join()?;
+/// let kind = &pool.kinds()[0];
+/// assert_eq!((kind.name(), kind.completed(), kind.limit()), ("load_user", 1, None));
+/// println!("{kind}");
+/// # Ok::<(), littlepool::JoinError>(())
+/// ```
+#[derive(Clone, Debug)]
+pub struct KindStats {
+    identity: Identity,
+    limit: Option<Limit>,
+    queued: usize,
+    running: usize,
+    completed: u64,
+    failed: u64,
+    queue_wait: Distribution,
+    service_time: Distribution,
+    cpu_share: Option<f64>,
+}
+
+impl KindStats {
+    pub(crate) fn new(
+        identity: Identity,
+        tally: &KindTally,
+        queued: usize,
+        limit: Option<Limit>,
+    ) -> Self {
+        Self {
+            identity,
+            limit,
+            queued,
+            running: tally.counts.runs.running.count as usize,
+            completed: tally.completed,
+            failed: tally.failed,
+            queue_wait: tally.queue_wait.to_distribution(),
+            service_time: tally.service_time.to_distribution(),
+            cpu_share: tally.counts.cpu.share(),
+        }
+    }
+
+    /// The explicit kind, or else the function that holds the closure or the async block.
+    ///
+    /// Several kinds may have one name. A pool tells 2,047 kinds apart, and counts all later ones
+    /// as one that is named `(other)`.
+    pub fn name(&self) -> &str {
+        &self.identity.name
+    }
+
+    /// Where it is spawned. If that is in several places, this is the first that was used.
+    pub fn location(&self) -> &'static Location<'static> {
+        self.identity.location
+    }
+
+    /// Why it is not given more workers, if the wait target is out of its reach.
+    pub fn limit(&self) -> Option<Limit> {
+        self.limit
+    }
+
+    /// Runs that are ready and have not started.
+    pub fn queued(&self) -> usize {
+        self.queued
+    }
+
+    /// Runs in progress on workers.
+    pub fn running(&self) -> usize {
+        self.running
+    }
+
+    /// Tasks that gave their value, even after reporting a failure.
+    pub fn completed(&self) -> u64 {
+        self.completed
+    }
+
+    /// Tasks that panicked, or gave an `Err` to [`report_failure`](crate::report_failure).
+    pub fn failed(&self) -> u64 {
+        self.failed
+    }
+
+    /// For each task that has ended, how long it was ready and not running.
+    pub fn queue_wait(&self) -> &Distribution {
+        &self.queue_wait
+    }
+
+    /// For each task that started and has ended, the time inside its runs.
+    pub fn service_time(&self) -> &Distribution {
+        &self.service_time
+    }
+
+    /// The part of its service time that was spent on a core, from a sample of its runs.
+    ///
+    /// It is `None` until a run has ended on a worker, and where threads have no CPU clock.
+    pub fn cpu_share(&self) -> Option<f64> {
+        self.cpu_share
+    }
+}
+
+impl fmt::Display for KindStats {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let (name, place, running) = (self.name().escape_debug(), self.location(), self.running);
+        write!(f, "`{name}` ({}:{})", place.file(), place.line())?;
+        match self.limit {
+            Some(limit) => write!(
+                f,
+                " is held at {running} workers, limit: {};",
+                limit.as_str()
+            )?,
+            None => write!(f, ": {running} running,")?,
+        }
+        write!(
+            f,
+            " {} queued, {} completed, {} failed; p99 wait {:.1?}, mean service {:.1?}",
+            self.queued,
+            self.completed,
+            self.failed,
+            self.queue_wait.quantile(0.99),
+            self.service_time.mean()
+        )?;
+        (self.cpu_share).map_or(Ok(()), |share| write!(f, ", {:.0}% CPU", 100.0 * share))
+    }
+}
