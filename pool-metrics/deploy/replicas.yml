@@ -1,5 +1,5 @@
 # Prometheus recording rules that turn the pools of all replicas into a replica count.
-# Replicas of one service are those that share `namespace` and `job`.
+# Replicas of one service are those that share `namespace` and `job`. The rules run in this order.
 groups:
   - name: littlepool-replicas
     rules:
@@ -8,10 +8,33 @@ groups:
 
       # The replicas that would hold the wanted workers within each one's maximum. A backlog can
       # make a pool want any number, so one replica asks for two at most.
+      #
+      # A pool never wants fewer than its minimum. There it is judged by its load instead, with the
+      # headroom of square-root staffing: load + 3 sqrt(load) workers make about 0.2% of tasks wait.
       - record: littlepool:replicas:for_workers
         expr: |
           sum by (namespace, job, pool) (
-            clamp_max(avg_over_time(littlepool_wanted_workers[1m]) / littlepool_max_workers, 2)
+            clamp_max(
+              (
+                (
+                  avg_over_time(littlepool_recent_offered_load[1m])
+                    + 3 * sqrt(avg_over_time(littlepool_recent_offered_load[1m]))
+                  < littlepool_min_workers
+                  and avg_over_time(littlepool_wanted_workers[1m]) <= littlepool_min_workers
+                )
+                or avg_over_time(littlepool_wanted_workers[1m])
+              ) / littlepool_max_workers,
+              2
+            )
+          )
+
+      # More replicas only add to the queue at a dependency that is saturated (downstream) or has
+      # hung (stalled). This has a series for each kind that waits for one, and one for the pool.
+      - record: littlepool:replicas:at_dependency
+        expr: |
+          max by (namespace, job, pool, kind) (
+            max_over_time(littlepool_kind_limit{limit=~"downstream|stalled"}[2m]) == 1
+            or max_over_time(littlepool_limit{limit=~"downstream|stalled"}[2m]) == 1
           )
 
       # A pool at its CPU limit wants no more workers, so it is judged by the load that it is
@@ -27,16 +50,46 @@ groups:
             and ignoring (limit) avg_over_time(littlepool_limit{limit="cpu"}[1m]) > 0.5
           )
 
-      # The first case that applies. More replicas only add to the queue at a dependency that is
-      # saturated (downstream) or has hung (stalled), so either holds the count where it is.
-      - record: littlepool:replicas:wanted
+      # While one kind waits for a dependency, another may lack CPU or workers. The first kind's
+      # backlog distorts the pool's load, so each such replica asks for the smallest step.
+      - record: littlepool:replicas:more_for_other_kinds
+        expr: |
+          0.25 * count by (namespace, job, pool) (
+            count without (kind, limit) (
+              avg_over_time(littlepool_kind_limit{limit=~"cpu|maximum"}[1m]) > 0.5
+              unless on (namespace, job, pool, kind) littlepool:replicas:at_dependency
+            )
+          )
+          and on (namespace, job, pool) littlepool:replicas:at_dependency
+
+      # The count to keep while a dependency is the only limit. It repeats its own last value, so
+      # that it does not follow a rollout's extra pods. It starts at the current count, or at the
+      # most that was wanted lately if that is less: a rollout may be under way already.
+      - record: littlepool:replicas:held
+        expr: |
+          (
+            littlepool:replicas:held
+            or max_over_time(littlepool:replicas:wanted[5m]) < littlepool:replicas:current
+            or littlepool:replicas:current
+          )
+          and on (namespace, job, pool) littlepool:replicas:at_dependency
+          unless littlepool:replicas:more_for_other_kinds
+
+      - record: littlepool:replicas:needed
         expr: |
           ceil(
-            (
-              littlepool:replicas:current
-              and on (namespace, job, pool)
-              max_over_time(littlepool_limit{limit=~"downstream|stalled"}[2m]) == 1
-            )
+            littlepool:replicas:held
+            or (littlepool:replicas:current + littlepool:replicas:more_for_other_kinds)
             or (littlepool:replicas:current + littlepool:replicas:more_for_cpu)
             or clamp_min(littlepool:replicas:for_workers, 1)
           )
+
+      # Kubernetes's autoscaler ignores a change of up to 10%, so a rise is made larger than that.
+      - record: littlepool:replicas:wanted
+        expr: |
+          (
+            floor(littlepool:replicas:current * 11 / 10) + 1 > littlepool:replicas:needed
+            and littlepool:replicas:needed > littlepool:replicas:current
+            unless littlepool:replicas:held
+          )
+          or littlepool:replicas:needed

@@ -14,19 +14,26 @@ const BETWEEN_SCRAPES: Duration = Duration::from_millis(20);
 
 fn main() -> Result<(), Box<dyn std::error::Error>> {
     // The rates take turns, so that a drift in the machine's speed falls on all alike.
-    let cases = [(100.0, 0), (1e6, 0), (100.0, 50), (100.0, 10_000)];
+    let cases = [
+        (100.0, 0, 0),
+        (1e6, 0, 0),
+        (100.0, 50, 0),
+        (100.0, 10_000, 0),
+        (100.0, 0, 50),
+        (100.0, 0, 2_000),
+    ];
     let mut results = cases.map(|_| Scrapes::default());
     for _ in 0..ROUNDS {
-        for ((rate, lanes), scrapes) in cases.iter().zip(&mut results) {
-            scrapes.take(*rate, *lanes)?;
+        for ((rate, lanes, kinds), scrapes) in cases.iter().zip(&mut results) {
+            scrapes.take(*rate, *lanes, *kinds)?;
         }
     }
     println!(
-        "{:>10} {:>6} {:>14} {:>7} {:>7}",
-        "tasks/s", "lanes", "median scrape", "series", "bytes"
+        "{:>10} {:>6} {:>6} {:>14} {:>7} {:>7}",
+        "tasks/s", "lanes", "kinds", "median scrape", "series", "bytes"
     );
     for (
-        (_, lanes),
+        (_, lanes, kinds),
         Scrapes {
             mut times,
             rate,
@@ -37,7 +44,7 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
         times.sort_unstable();
         let series = text.lines().filter(|line| !line.starts_with('#')).count();
         println!(
-            "{rate:>10.0} {lanes:>6} {:>14.2?} {series:>7} {:>7}",
+            "{rate:>10.0} {lanes:>6} {kinds:>6} {:>14.2?} {series:>7} {:>7}",
             times[times.len() / 2],
             text.len()
         );
@@ -54,13 +61,21 @@ struct Scrapes {
 }
 
 impl Scrapes {
-    fn take(&mut self, rate: f64, lanes: usize) -> Result<(), littlepool::SetupError> {
+    fn take(
+        &mut self,
+        rate: f64,
+        lanes: usize,
+        kinds: usize,
+    ) -> Result<(), littlepool::SetupError> {
         let pool = Pool::builder().workers(1..=1).build()?;
         littlepool_metrics::register(&pool);
         for lane in 0..lanes {
             pool.lane(format!("tenant {lane}"))
                 .build()?
                 .spawn_blocking(|| ());
+        }
+        for kind in 0..kinds {
+            pool.task().kind(kind.to_string()).spawn_blocking(|| ());
         }
         pool.wait_idle();
         let before = pool.stats();

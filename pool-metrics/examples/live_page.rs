@@ -1,13 +1,15 @@
-//! A pool with three tenants and a task that hangs, to look at on the live page for two minutes.
+//! A pool with three tenants, a saturated database and a task that hangs, to look at on the live
+//! page for two minutes.
 //!
 //! `cargo run -p littlepool-metrics --example live_page [ADDRESS]`
 
 use std::f64::consts::TAU;
+use std::sync::{Condvar, Mutex};
 use std::thread::sleep;
 use std::time::{Duration, Instant};
 
-use littlepool::Pool;
 use littlepool::admission::RateLimit;
+use littlepool::{Lane, Pool};
 
 const LENGTH: Duration = Duration::from_secs(120);
 
@@ -33,6 +35,7 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
         .build()?;
     search
         .task()
+        .kind("rebuild_index")
         .name("rebuild index")
         .spawn_blocking(|| sleep(LENGTH));
 
@@ -42,16 +45,29 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
         let rate = 700.0 - 500.0 * (due.as_secs_f64() / 40.0 * TAU).cos();
         due += exponential(1.0 / rate);
         sleep(due.saturating_sub(start.elapsed()));
-        let (lane, name, mean) = match fastrand::u8(..10) {
-            0..3 => (&checkout, "place order", 0.03),
-            3..8 => (&search, "find products", 0.015),
-            _ => (&crawler, "list products", 0.02),
-        };
-        lane.task()
-            .name(name)
-            .spawn_blocking(move || sleep(exponential(mean)));
+        match fastrand::u8(..10) {
+            0..3 => load_user(&checkout),
+            3..8 => find_products(&search),
+            _ => find_products(&crawler),
+        }
     }
     Ok(())
+}
+
+fn find_products(lane: &Lane) {
+    lane.spawn_blocking(|| sleep(exponential(0.015)));
+}
+
+/// The database has four connections, which serve 130 queries a second.
+fn load_user(lane: &Lane) {
+    static FREE: Mutex<usize> = Mutex::new(4);
+    static RETURNED: Condvar = Condvar::new();
+    lane.spawn_blocking(|| {
+        *(RETURNED.wait_while(FREE.lock().unwrap(), |free| *free == 0)).unwrap() -= 1;
+        sleep(Duration::from_millis(30));
+        *FREE.lock().unwrap() += 1;
+        RETURNED.notify_one();
+    });
 }
 
 fn exponential(mean_seconds: f64) -> Duration {

@@ -13,8 +13,8 @@ use littlepool::{Lane, Pool, Stats};
 use crate::label;
 use crate::recent::Recent;
 
-/// How long a lane must have had no task before a running one may take its label.
-const QUIET: Duration = Duration::from_secs(60);
+/// How long a lane or a kind must have had no task before a busy one may take its label.
+pub(crate) const QUIET: Duration = Duration::from_secs(60);
 
 pub(crate) struct Lanes {
     pub labelled: Vec<LaneView>,

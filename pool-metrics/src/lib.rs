@@ -19,7 +19,10 @@
 
 mod error;
 mod facade;
+mod histogram;
 mod host;
+mod json;
+mod kinds;
 mod label;
 mod lanes;
 #[cfg(doctest)]

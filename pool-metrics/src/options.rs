@@ -37,6 +37,7 @@ pub fn register(pool: &Pool) {
 #[must_use = "options do nothing until a pool is registered with them"]
 pub struct Options {
     pub(crate) alerts: bool,
+    pub(crate) max_kind_labels: usize,
     pub(crate) max_lane_labels: usize,
     pub(crate) recorder: bool,
 }
@@ -46,6 +47,7 @@ impl Options {
     pub fn new() -> Self {
         Self {
             alerts: true,
+            max_kind_labels: 50,
             max_lane_labels: 50,
             recorder: true,
         }
@@ -55,6 +57,21 @@ impl Options {
     /// pool that is meant to be backlogged.
     pub fn alerts(mut self, enabled: bool) -> Self {
         self.alerts = enabled;
+        self
+    }
+
+    /// The most kinds that have series of their own at one time; 50 by default. The others are
+    /// added up under the label `(other)`.
+    ///
+    /// ```
+    /// let pool = littlepool::Pool::new();
+    /// littlepool_metrics::Options::new().max_kind_labels(0).register(&pool);
+    /// pool.spawn_blocking(|| ()).join()?;
+    /// assert!(littlepool_metrics::render().contains(r#"kind="(other)""#));
+    /// # Ok::<(), littlepool::JoinError>(())
+    /// ```
+    pub fn max_kind_labels(mut self, kinds: usize) -> Self {
+        self.max_kind_labels = kinds;
         self
     }
 

@@ -12,16 +12,24 @@ const LONGEST: Duration = Duration::from_secs(15);
 /// Rates over less than this are mostly noise.
 pub(crate) const SHORTEST: Duration = Duration::from_millis(500);
 
-#[derive(Default)]
-pub(crate) struct Recent {
-    checkpoints: VecDeque<Stats>,
+pub(crate) struct Recent<T = Stats> {
+    /// Each with its subject's age.
+    checkpoints: VecDeque<(Duration, T)>,
 }
 
-impl Recent {
-    /// The last 10 to 15 seconds, if it has been asked often enough; failing any, all since the start.
-    pub(crate) fn window(&mut self, now: &Stats) -> Window {
+impl<T> Default for Recent<T> {
+    fn default() -> Self {
+        Self {
+            checkpoints: VecDeque::new(),
+        }
+    }
+}
+
+impl<T: Clone> Recent<T> {
+    /// The snapshot of 10 to 15 seconds ago, if it has been asked often enough.
+    pub(crate) fn start(&mut self, age: Duration, now: &T) -> Option<&(Duration, T)> {
         // A checkpoint from the future is that of an earlier lane with the same name.
-        let since = |checkpoint: &Stats| now.age().checked_sub(checkpoint.age());
+        let since = |(at, _): &(Duration, T)| age.checked_sub(*at);
         self.checkpoints
             .retain(|checkpoint| since(checkpoint).is_some_and(|time| time <= LONGEST));
         if self
@@ -29,12 +37,18 @@ impl Recent {
             .back()
             .is_none_or(|newest| since(newest) >= Some(STEP))
         {
-            self.checkpoints.push_back(now.clone());
+            self.checkpoints.push_back((age, now.clone()));
         }
-        let oldest = self
-            .checkpoints
+        self.checkpoints
             .front()
-            .filter(|oldest| since(oldest) >= Some(SHORTEST));
-        oldest.map_or_else(|| now.since_start(), |oldest| now.since(oldest))
+            .filter(|oldest| since(oldest) >= Some(SHORTEST))
+    }
+}
+
+impl Recent {
+    /// The last 10 to 15 seconds; failing any snapshot, all since the start.
+    pub(crate) fn window(&mut self, now: &Stats) -> Window {
+        self.start(now.age(), now)
+            .map_or_else(|| now.since_start(), |(_, oldest)| now.since(oldest))
     }
 }

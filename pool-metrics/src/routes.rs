@@ -5,7 +5,7 @@ use std::net::IpAddr;
 use hyper::header::{self, HeaderValue};
 use hyper::{Method, Request, Response, StatusCode};
 
-use crate::{host, page, text};
+use crate::{host, json, page, text};
 
 const PLAIN: &str = "text/plain; charset=utf-8";
 /// Nothing from outside, and no script but the page's own, whatever a name may contain.
@@ -27,6 +27,7 @@ pub(crate) fn respond<B>(request: &Request<B>, bound_to: IpAddr) -> Response<Str
              Only /metrics answers to any name.\n"
                 .to_owned(),
         ),
+        "/metrics.json" => (StatusCode::OK, "application/json", json::render()),
         "/" => (StatusCode::OK, "text/html; charset=utf-8", page::render()),
         "/live.js" => (
             StatusCode::OK,
@@ -36,7 +37,7 @@ pub(crate) fn respond<B>(request: &Request<B>, bound_to: IpAddr) -> Response<Str
         _ => (
             StatusCode::NOT_FOUND,
             PLAIN,
-            "Metrics are at /metrics, and the live page is at /.\n".to_owned(),
+            "Metrics are at /metrics and /metrics.json, and the live page is at /.\n".to_owned(),
         ),
     };
     let mut response = Response::new(body);

@@ -5,13 +5,10 @@
 
 use std::collections::BTreeMap;
 use std::fmt::Write;
-use std::sync::LazyLock;
-use std::time::Duration;
 
-use littlepool::stats::Distribution;
-
+use crate::histogram::{Buckets, COARSE_BUCKETS, POOL_BUCKETS, Times};
 use crate::registry;
-use crate::series::{self, Family, Kind, Label, Sink};
+use crate::series::{self, Family, Label, Sink, Type};
 
 /// The `Content-Type` to send with [`render`].
 pub const CONTENT_TYPE: &str = "text/plain; version=0.0.4; charset=utf-8";
@@ -40,21 +37,19 @@ pub fn render() -> String {
         let pool_label = format!("pool=\"{}\"", escape(&view.label));
         let mut out = Text {
             families: &mut families,
-            owner: &pool_label,
+            owner: pool_label.clone(),
             buckets: &POOL_BUCKETS,
         };
         series::of_pool(&mut out, &view);
         series::of_lanes(&mut out, &lanes);
+        out.buckets = &COARSE_BUCKETS;
+        for kind in &view.kinds.labelled {
+            out.owner = format!("{pool_label},kind=\"{}\"", escape(&kind.label));
+            series::of_kind(&mut out, kind);
+        }
         for lane in &lanes.labelled {
-            let owner = format!("{pool_label},lane=\"{}\"", escape(&lane.label));
-            series::of_lane(
-                &mut Text {
-                    families: &mut families,
-                    owner: &owner,
-                    buckets: &LANE_BUCKETS,
-                },
-                lane,
-            );
+            out.owner = format!("{pool_label},lane=\"{}\"", escape(&lane.label));
+            series::of_lane(&mut out, lane);
         }
     }
     let mut text = registry::recorder()
@@ -64,45 +59,6 @@ pub fn render() -> String {
     text
 }
 
-/// Upper bounds, each with its `le` label. They never depend on a pool's settings, so that replicas add up.
-type Buckets = Vec<(Duration, String)>;
-
-/// Steps through a decade, in hundredths. Round numbers, so that a round target is itself a bound.
-const FINE: &[u64] = &[100, 125, 150, 200, 250, 300, 400, 500, 600, 800];
-const COARSE: &[u64] = &[100, 200, 500];
-
-/// 1 µs to 500 s, and fine from 100 µs to 10 s.
-static POOL_BUCKETS: LazyLock<Buckets> = LazyLock::new(|| {
-    buckets(-6..=2, |power| {
-        if (-4..=0).contains(&power) {
-            FINE
-        } else {
-            COARSE
-        }
-    })
-});
-/// 100 µs to 50 s.
-static LANE_BUCKETS: LazyLock<Buckets> = LazyLock::new(|| buckets(-4..=1, |_| COARSE));
-
-fn buckets(
-    powers_of_ten: impl Iterator<Item = i32>,
-    steps: impl Fn(i32) -> &'static [u64],
-) -> Buckets {
-    let nanos = powers_of_ten.flat_map(|power| {
-        steps(power)
-            .iter()
-            .map(move |step| step * 10_u64.pow((power + 7).unsigned_abs()))
-    });
-    nanos
-        .map(|nanos| {
-            (
-                Duration::from_nanos(nanos),
-                (nanos as f64 / 1e9).to_string(),
-            )
-        })
-        .collect()
-}
-
 fn escape(label: &str) -> String {
     label
         .replace('\\', r"\\")
@@ -110,34 +66,29 @@ fn escape(label: &str) -> String {
         .replace('\n', r"\n")
 }
 
-/// Writes the series of one pool or lane. The format wants each family's lines together.
+/// Writes the series of one pool, kind or lane. The format wants each family's lines together.
 struct Text<'a> {
     families: &'a mut BTreeMap<&'static str, String>,
-    owner: &'a str,
+    owner: String,
     buckets: &'a Buckets,
 }
 
 impl Text<'_> {
-    fn lines(&mut self, name: &'static str, help: &str, kind: &str) -> &mut String {
-        self.families
-            .entry(name)
-            .or_insert_with(|| format!("# HELP {name} {help}\n# TYPE {name} {kind}\n"))
+    /// The family's lines so far, and the labels that all of this owner's have.
+    fn lines(&mut self, name: &'static str, help: &str, of_type: &str) -> (&mut String, &str) {
+        let head = || format!("# HELP {name} {help}\n# TYPE {name} {of_type}\n");
+        (self.families.entry(name).or_insert_with(head), &self.owner)
     }
 }
 
 // Writing to a `String` cannot fail.
 impl Sink for Text<'_> {
-    fn sample(&mut self, Family { kind, name, help }: Family, label: Label, value: f64) {
-        let owner = self.owner;
-        let lines = self.lines(
-            name,
-            help,
-            if kind == Kind::Counter {
-                "counter"
-            } else {
-                "gauge"
-            },
-        );
+    fn sample(&mut self, family: Family, label: Label<'_>, value: f64) {
+        let of_type = match family.of_type {
+            Type::Counter => "counter",
+            Type::Gauge => "gauge",
+        };
+        let (name, (lines, owner)) = (family.name, self.lines(family.name, family.help, of_type));
         let _ = match label {
             Some((key, text)) => writeln!(
                 lines,
@@ -148,9 +99,9 @@ impl Sink for Text<'_> {
         };
     }
 
-    fn histogram(&mut self, name: &'static str, help: &'static str, times: &Distribution) {
-        let (owner, buckets) = (self.owner, self.buckets);
-        let lines = self.lines(name, help, "histogram");
+    fn histogram(&mut self, name: &'static str, help: &'static str, times: &dyn Times) {
+        let buckets = self.buckets;
+        let (lines, owner) = self.lines(name, help, "histogram");
         for (bound, le) in buckets {
             let _ = writeln!(
                 lines,
@@ -165,36 +116,5 @@ impl Sink for Text<'_> {
         );
         let _ = writeln!(lines, "{name}_sum{{{owner}}} {}", times.sum().as_secs_f64());
         let _ = writeln!(lines, "{name}_count{{{owner}}} {}", times.count());
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn bounds_from_100_microseconds_to_10_seconds_are_at_most_a_third_apart() {
-        assert!(POOL_BUCKETS.is_sorted() && LANE_BUCKETS.is_sorted());
-        let range = Duration::from_micros(100)..=Duration::from_secs(10);
-        let fine: Vec<_> = POOL_BUCKETS
-            .iter()
-            .map(|(bound, _)| *bound)
-            .filter(|bound| range.contains(bound))
-            .collect();
-        assert_eq!(
-            (fine.first(), fine.last()),
-            (Some(range.start()), Some(range.end()))
-        );
-        assert!(fine.windows(2).all(|pair| pair[1] * 3 <= pair[0] * 4));
-    }
-
-    #[test]
-    fn round_targets_are_bounds_with_plain_labels() {
-        for le in [
-            "0.0005", "0.001", "0.002", "0.005", "0.01", "0.02", "0.025", "0.05", "0.1", "0.25",
-            "1",
-        ] {
-            assert!(POOL_BUCKETS.iter().any(|(_, label)| label == le), "{le}");
-        }
     }
 }

@@ -8,6 +8,7 @@ use littlepool::{Pool, Stats, WeakPool};
 use parking_lot::Mutex;
 
 use crate::Options;
+use crate::kinds::{KindLabels, Kinds};
 use crate::lanes::{LaneLabels, Lanes};
 use crate::recent::{Recent, SHORTEST};
 
@@ -27,6 +28,7 @@ struct State {
     recent: Recent,
     last_tick: Stats,
     history: VecDeque<Point>,
+    kinds: KindLabels,
     lanes: LaneLabels,
 }
 
@@ -37,6 +39,7 @@ pub(crate) struct PoolView {
     pub options: Options,
     pub stats: Stats,
     pub recent: Window,
+    pub kinds: Kinds,
 }
 
 /// One tick on the live page's charts. Times are in seconds.
@@ -64,6 +67,7 @@ impl Watch {
             recent: Recent::default(),
             last_tick: pool.stats(),
             history: VecDeque::new(),
+            kinds: KindLabels::default(),
             lanes: LaneLabels::default(),
         };
         Self {
@@ -82,7 +86,9 @@ impl Watch {
         let mut state = self.state.lock();
         let stats = pool.stats();
         let recent = state.recent.window(&stats);
+        let most = state.options.max_kind_labels;
         PoolView {
+            kinds: state.kinds.read(&pool.kinds(), most, stats.age()),
             id: self.id,
             label: self.label.clone(),
             options: state.options.clone(),

@@ -4,17 +4,16 @@ mod versions;
 
 use std::collections::{HashMap, VecDeque};
 
-use littlepool::stats::Distribution;
-
-use self::versions::{Record, Update, V0_24, V0_25};
-use crate::series::{self, Family, Kind, Label, Sink};
+use self::versions::{Labels, Record, Update, V0_24, V0_25};
+use crate::histogram::Times;
+use crate::series::{self, Family, Label, Sink, Type};
 use crate::watch::PoolView;
 
 /// How many dropped pools' counts are kept for a successor with the same label.
 const REMEMBERED: usize = 64;
 
 /// A series of a given pool.
-type Id = (&'static str, Label);
+type Id = (&'static str, Labels);
 
 pub(crate) struct Facade {
     current: Vec<Published>,
@@ -61,7 +60,13 @@ impl Facade {
                 .iter()
                 .position(|published| published.pool == view.id);
             let index = known.unwrap_or_else(|| self.adopt(view));
-            self.current[index].update(recorders, |out| series::of_pool(out, view));
+            self.current[index].update(recorders, |out| {
+                series::of_pool(out, view);
+                for kind in &view.kinds.labelled {
+                    out.kind = Some(kind.label.clone());
+                    series::of_kind(out, kind);
+                }
+            });
         }
         self.dropped.truncate(REMEMBERED);
     }
@@ -72,20 +77,19 @@ impl Facade {
             .iter()
             .position(|gone| gone.label == view.label)
             .and_then(|index| self.dropped.remove(index));
-        let inherited = earlier
-            .map(|gone| {
-                if gone.pool == view.id {
-                    gone.inherited
-                } else {
-                    gone.counters
-                }
-            })
-            .unwrap_or_default();
+        let earlier = earlier.unwrap_or_default();
+        let inherited = if earlier.pool == view.id {
+            earlier.inherited
+        } else {
+            earlier.counters.clone()
+        };
         self.current.push(Published {
             pool: view.id,
             label: view.label.clone(),
             inherited,
-            ..Published::default()
+            // This pool may not meet all the kinds that the next will.
+            counters: earlier.counters,
+            gauges: HashMap::new(),
         });
         self.current.len() - 1
     }
@@ -98,11 +102,12 @@ impl Published {
         let mut publisher = Publisher {
             published: self,
             recorders,
+            kind: None,
         };
         write(&mut publisher);
-        for (id @ (_, label), family) in before {
+        for (id, family) in before {
             if !publisher.published.gauges.contains_key(&id) {
-                publisher.record(family, label, Update::Gauge(0.0));
+                publisher.record(family, &id.1, Update::Gauge(0.0));
             }
         }
     }
@@ -111,33 +116,38 @@ impl Published {
 struct Publisher<'a> {
     published: &'a mut Published,
     recorders: &'a [Record],
+    /// The label of the kind whose series these are.
+    kind: Option<String>,
 }
 
 impl Publisher<'_> {
-    fn record(&self, family: Family, label: Label, update: Update) {
+    fn record(&self, family: Family, labels: &Labels, update: Update) {
         for record in self.recorders {
-            record(&self.published.label, family, label, update);
+            record(&self.published.label, family, labels, update);
         }
     }
 }
 
 impl Sink for Publisher<'_> {
-    fn sample(&mut self, family: Family, label: Label, value: f64) {
-        let (id, published) = ((family.name, label), &mut *self.published);
-        let update = match family.kind {
-            Kind::Counter => {
+    fn sample(&mut self, family: Family, label: Label<'_>, value: f64) {
+        let kind = self.kind.as_deref().map(|kind| ("kind", kind));
+        let labels = kind.into_iter().chain(label);
+        let labels: Labels = labels.map(|(key, text)| (key, text.to_owned())).collect();
+        let (id, published) = ((family.name, labels.clone()), &mut *self.published);
+        let update = match family.of_type {
+            Type::Counter => {
                 let count = published.inherited.get(&id).unwrap_or(&0) + value as u64;
                 published.counters.insert(id, count);
                 Update::Counter(count)
             }
-            Kind::Gauge => {
+            Type::Gauge => {
                 published.gauges.insert(id, family);
                 Update::Gauge(value)
             }
         };
-        self.record(family, label, update);
+        self.record(family, &labels, update);
     }
 
     /// The facade takes samples only one by one, at a cost that would grow with the load.
-    fn histogram(&mut self, _: &'static str, _: &'static str, _: &Distribution) {}
+    fn histogram(&mut self, _: &'static str, _: &'static str, _: &dyn Times) {}
 }

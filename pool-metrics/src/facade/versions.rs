@@ -1,6 +1,9 @@
 //! The global recorder of each supported version of `metrics`. One version cannot see another's.
 
-use crate::series::{Family, Label};
+use crate::series::Family;
+
+/// A series' labels besides `pool`.
+pub(super) type Labels = Vec<(&'static str, String)>;
 
 /// A value for a series that the recorder may or may not know yet.
 #[derive(Clone, Copy)]
@@ -10,18 +13,20 @@ pub(super) enum Update {
 }
 
 /// Gives an update to a series of the pool with this label.
-pub(super) type Record = fn(pool: &str, Family, Label, Update);
+pub(super) type Record = fn(pool: &str, Family, &Labels, Update);
 
 /// Describes and registers each time: a handle made before the recorder was installed, or whose
 /// series it has since expired, would be dead.
 macro_rules! record_through {
     ($metrics:ident) => {
-        |pool, Family { name, help, .. }, label, update| {
+        |pool, Family { name, help, .. }, others, update| {
             use $metrics::{Key, Label, Level, Metadata, Unit};
             static METADATA: Metadata<'static> = Metadata::new(TARGET, Level::INFO, Some(TARGET));
 
             let mut labels = vec![Label::new("pool", pool.to_owned())];
-            labels.extend(label.map(|(key, text)| Label::from_static_parts(key, text)));
+            for (key, text) in others {
+                labels.push(Label::new(*key, text.clone()));
+            }
             let key = Key::from_parts(name, labels);
             let unit = name.contains("_seconds").then_some(Unit::Seconds);
             $metrics::with_recorder(|recorder| match update {

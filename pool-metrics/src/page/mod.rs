@@ -4,14 +4,16 @@
 
 mod chart;
 mod figures;
+mod summary;
 mod tables;
 
-use littlepool::Pool;
 use littlepool::sizing::Limit;
+use littlepool::{Pool, Stats};
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 
 use self::chart::{Line, Stroke, chart};
 use self::figures::{number, percent, seconds, time};
+use crate::kinds::KindView;
 use crate::registry;
 use crate::watch::{Point, PoolView, Watch};
 
@@ -53,6 +55,7 @@ fn section(watch: &Watch, pool: &Pool) -> Markup {
             header {
                 h1 { (view.label) }
                 span.badge.(mood) { (verdict) }
+                @if is_throttled(stats) { span.badge.warn { "a lane's limits hold a backlog" } }
                 @if stats.stuck() > 0 { span.badge.bad { (stats.stuck()) " stuck" } }
                 @if stats.worker_start_failures() > 0 { span.badge.warn { "failed worker starts: " (stats.worker_start_failures()) } }
                 span.note {
@@ -60,7 +63,9 @@ fn section(watch: &Watch, pool: &Pool) -> Markup {
                     (stats.panicked()) " panicked · " (stats.cancelled()) " cancelled · " (stats.rejected()) " rejected"
                 }
             }
+            (summary::of_kinds(&view))
             (charts(&view, &watch.history(&view)))
+            .tables.wide { div { (tables::kinds(&view.kinds)) } }
             .tables {
                 div { (tables::lanes(&lanes)) (tables::running(&pool.running_tasks())) }
                 div { (tables::resizes(&pool.resizes(), stats.age())) }
@@ -69,11 +74,24 @@ fn section(watch: &Watch, pool: &Pool) -> Markup {
     }
 }
 
+/// As in the alert, a run must have waited for ten targets.
+fn is_throttled(stats: &Stats) -> bool {
+    stats.oldest_throttled_age() > stats.wait_target().saturating_mul(10)
+}
+
 /// A CSS class and a few words.
-fn verdict(PoolView { stats, recent, .. }: &PoolView) -> (&'static str, &'static str) {
+fn verdict(
+    PoolView {
+        stats,
+        recent,
+        kinds,
+        ..
+    }: &PoolView,
+) -> (&'static str, &'static str) {
     let runs = recent.run_time().count();
     // A pool that starts nothing records no waits.
     let is_late = recent.runs_over_target() * 100 > runs
+        || kinds.labelled.iter().any(KindView::is_late)
         || (runs == 0 && stats.oldest_ready_age() > stats.wait_target());
     match stats.limit() {
         Some(Limit::Cpu) => ("bad", "at its limit: the CPU is saturated"),

@@ -1,4 +1,4 @@
-//! The page's lists: lanes, running tasks and resizes.
+//! The page's lists: kinds, lanes, running tasks and resizes.
 
 use std::time::Duration;
 
@@ -7,7 +7,9 @@ use littlepool::sizing::Resize;
 use littlepool::stats::RunningTask;
 use maud::{Markup, html};
 
-use super::figures::{number, time};
+use super::figures::{number, percent, time};
+use super::is_throttled;
+use crate::kinds::{KindView, Kinds};
 use crate::label;
 use crate::lanes::{LaneView, Lanes};
 
@@ -22,6 +24,59 @@ const LANE_COLUMNS: [&str; 6] = [
     "cancelled",
     "rejected",
 ];
+
+const KIND_COLUMNS: [&str; 8] = [
+    "tasks/s",
+    "workers",
+    "mean wait",
+    "late",
+    "mean service",
+    "CPU",
+    "queued",
+    "failed",
+];
+
+pub(super) fn kinds(kinds: &Kinds) -> Markup {
+    html! {
+        @if !kinds.labelled.is_empty() {
+            h2 { "Kinds" }
+            table.stacking {
+                tr.titles {
+                    th.name { "kind" }
+                    th.name { "spawned at" }
+                    @for title in KIND_COLUMNS { th { (title) } }
+                }
+                @for kind in &kinds.labelled { (kind_row(kind)) }
+            }
+        }
+        @if kinds.unlabelled > 0 { p.note { "Kinds beyond the cap on labels, added up as (other): " (kinds.unlabelled) } }
+    }
+}
+
+fn kind_row(kind: &KindView) -> Markup {
+    let (recent, seconds) = (&kind.recent, kind.recent_seconds);
+    let figures = [
+        number(recent.completed as f64 / seconds),
+        number(recent.busy_time.as_secs_f64() / seconds),
+        time(recent.queue_wait.mean()),
+        format!("{}%", number(100.0 * recent.late_share())),
+        time(recent.service_time.mean()),
+        kind.cpu_share.map_or_else(|| "–".to_owned(), percent),
+        kind.queued.to_string(),
+        kind.totals.failed.to_string(),
+    ];
+    html! {
+        tr {
+            td.name {
+                bdi { (kind.label) }
+                @for limit in &kind.limits { " " span.badge.bad { "limit: " (limit) } }
+                @if kind.limits.is_empty() && kind.is_late() { " " span.badge.warn { "late" } }
+            }
+            td.name.location { @if let Some(location) = &kind.location { code { (location) } } }
+            @for (title, figure) in KIND_COLUMNS.iter().zip(figures) { td data-title=(title) { (figure) } }
+        }
+    }
+}
 
 pub(super) fn lanes(lanes: &Lanes) -> Markup {
     html! {
@@ -60,6 +115,7 @@ fn lane_row(
         tr {
             td.name {
                 bdi { (label) }
+                @if is_throttled(stats) { " " span.badge.warn { "backlog at its limits" } }
                 @if *is_switched_off { " " span.badge.warn { "switched off" } }
                 @if *breaker == Some(BreakerState::Open) { " " span.badge.bad { "breaker open" } }
                 @if *breaker == Some(BreakerState::HalfOpen) { " " span.badge.warn { "breaker half open" } }

@@ -42,7 +42,7 @@ pub(crate) fn of_lane(out: &mut impl Sink, lane: &LaneView) {
     );
     let rejected = Family::counter(
         "littlepool_lane_tasks_rejected_total",
-        "The lane's tasks turned away at the door.",
+        "The lane's tasks refused when they were submitted.",
     );
     // Most lanes never meet most reasons, and the zeros would be a quarter of their series.
     for &reason in Reason::ALL {
@@ -95,6 +95,11 @@ pub(crate) fn of_lane(out: &mut impl Sink, lane: &LaneView) {
         "littlepool_lane_oldest_ready_age_seconds",
         "How long the lane's oldest ready run has waited.",
         stats.oldest_ready_age().as_secs_f64(),
+    );
+    out.gauge(
+        "littlepool_lane_oldest_throttled_age_seconds",
+        "How long the lane's oldest run has waited, if its own limits keep runs from starting.",
+        stats.oldest_throttled_age().as_secs_f64(),
     );
     out.gauge(
         "littlepool_lane_switched_off",

@@ -3,6 +3,7 @@
 use littlepool::Reason;
 use littlepool::sizing::Limit;
 
+use super::kind::of_kinds;
 use super::recent::recent;
 use super::{Family, Sink};
 use crate::watch::PoolView;
@@ -15,11 +16,21 @@ const LIMITS: [Limit; 5] = [
     Limit::StartFailure,
 ];
 
+/// A 1 for each limit that is met. The zeros let a rule average over time.
+pub(super) fn limits(out: &mut impl Sink, family: Family, met: &[Limit]) {
+    let unlisted = met.iter().filter(|limit| !LIMITS.contains(limit));
+    for limit in LIMITS.iter().chain(unlisted) {
+        let label = Some(("limit", limit.as_str()));
+        out.sample(family, label, met.contains(limit).into());
+    }
+}
+
 pub(crate) fn of_pool(out: &mut impl Sink, view: &PoolView) {
     tasks(out, view);
     workers(out, view);
     forecast(out, view);
     recent(out, &view.recent);
+    of_kinds(out, &view.kinds);
     out.gauge(
         "littlepool_alerts_enabled",
         "1 if the alert rules watch this pool.",
@@ -49,7 +60,7 @@ fn tasks(out: &mut impl Sink, PoolView { stats, .. }: &PoolView) {
     );
     let rejected = Family::counter(
         "littlepool_tasks_rejected_total",
-        "Tasks turned away at the door.",
+        "Tasks refused when they were submitted.",
     );
     for &reason in Reason::ALL
         .iter()
@@ -111,6 +122,11 @@ fn tasks(out: &mut impl Sink, PoolView { stats, .. }: &PoolView) {
         "littlepool_oldest_ready_age_seconds",
         "How long the oldest ready run has waited.",
         stats.oldest_ready_age().as_secs_f64(),
+    );
+    out.gauge(
+        "littlepool_oldest_throttled_age_seconds",
+        "How long the oldest run has waited in a lane whose own limits keep runs from starting.",
+        stats.oldest_throttled_age().as_secs_f64(),
     );
     out.gauge(
         "littlepool_wait_target_seconds",
@@ -180,16 +196,7 @@ fn workers(out: &mut impl Sink, PoolView { stats, .. }: &PoolView) {
         "littlepool_limit",
         "1 for the limit that keeps the pool from adding workers.",
     );
-    for each in LIMITS
-        .into_iter()
-        .chain(stats.limit().filter(|now| !LIMITS.contains(now)))
-    {
-        out.sample(
-            limit,
-            Some(("limit", each.as_str())),
-            (stats.limit() == Some(each)).into(),
-        );
-    }
+    limits(out, limit, stats.limit().as_slice());
     out.counter(
         "littlepool_worker_seconds_total",
         "The lifetimes of all workers, summed.",

@@ -2,6 +2,7 @@
 //! names its own. Tests that need Prometheus, promtool or Chromium on `PATH` are ignored.
 
 mod browser;
+mod kinds;
 mod labels;
 mod lanes;
 mod page;

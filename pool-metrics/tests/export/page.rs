@@ -18,7 +18,12 @@ fn awkward_pool() -> (Pool, [Lane; 7], Sender<()>) {
             .stuck_after(Duration::from_millis(1)),
     );
     let lanes = AWKWARD_NAMES.map(|name| pool.lane(name).build().unwrap());
-    let release = occupy(lanes[1].task().name("<marquee>hung</marquee>"));
+    let release = occupy(
+        lanes[1]
+            .task()
+            .kind(AWKWARD_NAMES[0])
+            .name("<marquee>hung</marquee>"),
+    );
     pool.resize(3..=3).unwrap();
     eventually("the task to count as stuck", || pool.stats().stuck() == 1);
     (pool, lanes, release)
@@ -101,7 +106,11 @@ fn in_a_browser_nothing_is_cut_off_at_any_width() {
     in_own_process(|| {
         let (pool, _lanes, _release) = awkward_pool();
         let long = pool.lane("W".repeat(100_000)).build().unwrap();
-        let _long_task = occupy(long.task().name("W".repeat(100_000)));
+        let _long_task = occupy(
+            long.task()
+                .kind("W".repeat(100_000))
+                .name("W".repeat(100_000)),
+        );
         let mut browser = Browser::open(serve(ANY_PORT).unwrap().local_addr(), PHONE);
         for width in [320, PHONE, 641, 768, 1151, DESKTOP] {
             browser.set_width(width);

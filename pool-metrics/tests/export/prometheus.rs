@@ -17,7 +17,12 @@ const CRATE: &str = env!("CARGO_MANIFEST_DIR");
 fn the_rules_pass_their_tests() {
     let said = succeed(
         Command::new("promtool")
-            .args(["test", "rules", "tests/rules.yml"])
+            .args([
+                "test",
+                "rules",
+                "tests/rules/alerts.yml",
+                "tests/rules/replicas.yml",
+            ])
             .current_dir(CRATE),
     );
     assert!(said.contains("SUCCESS"), "{said}");
@@ -42,9 +47,9 @@ fn prometheus_agrees_with_two_loaded_processes_and_answers_every_shipped_query()
         compare(&prometheus, &replica.address, &figures);
     }
 
-    replicas
-        .iter_mut()
-        .for_each(|replica| replica.order("trouble"));
+    for (number, replica) in replicas.iter_mut().enumerate() {
+        replica.order(&format!("trouble {number}"));
+    }
     for query in prometheus
         .rule_queries()
         .into_iter()
@@ -217,7 +222,7 @@ impl Prometheus {
         let queries: Vec<_> = rules
             .map(|rule| rule["query"].as_str().unwrap().to_owned())
             .collect();
-        assert!(queries.len() >= 9);
+        assert!(queries.len() >= 16);
         queries
     }
 }

@@ -49,7 +49,7 @@ impl Replica {
         replica
     }
 
-    /// `load RATE` answers with the pool's own figures. `trouble` gives every alert its cause.
+    /// `load RATE` answers with the pool's own figures. `trouble REPLICA` gives every rule its cause.
     pub fn order(&mut self, order: &str) {
         writeln!(self.process.0.stdin.as_ref().unwrap(), "{order}").unwrap();
     }
@@ -70,7 +70,7 @@ pub fn obey() {
     for order in std::io::stdin().lines().map_while(Result::ok) {
         match order.strip_prefix("load ") {
             Some(rate) => println!("{SAYS}{}", load(&pool, rate.parse().unwrap())),
-            None => drop(thread::spawn(trouble)),
+            None => drop(thread::spawn(move || trouble(order == "trouble 0"))),
         }
     }
 }
@@ -105,7 +105,7 @@ fn load(pool: &Pool, rate: f64) -> Value {
     })
 }
 
-fn trouble() {
+fn trouble(is_first: bool) {
     let flooded = named("flooded")
         .workers(1..=2)
         .stuck_after(Duration::from_millis(200));
@@ -123,6 +123,17 @@ fn trouble() {
             .try_on_worker_start(|| Err("no database")),
     );
     let computing = registered(named("computing").queue_capacity(1000, Overflow::Reject));
+    let throttled = registered(named("throttled"));
+    let throttled = throttled.lane("reports").max_running(1).build().unwrap();
+    let _held = occupy(throttled.task());
+    throttled.spawn_blocking(|| ());
+    let hung = registered(named("hung").workers(1..=2));
+    let _hung = [occupy(hung.task()), occupy(hung.task())];
+    hung.spawn_blocking(|| ());
+    // The same pool stalls in one replica, and in the other has another kind at its maximum.
+    let mixed = registered(named("mixed").workers(1..=2));
+    let mixed_task = || mixed.task().kind(if is_first { "hung" } else { "slow" });
+    let _mixed = is_first.then(|| [occupy(mixed_task()), occupy(mixed_task())]);
     let cores = thread::available_parallelism().unwrap().get();
     let spin = || {
         let start = Instant::now();
@@ -140,6 +151,7 @@ fn trouble() {
             .spawn_blocking(|| sleep(Duration::from_millis(30)));
         lane.spawn(std::future::pending::<()>()).abort();
         failing.spawn_blocking(|| ());
+        mixed_task().spawn_blocking(|| sleep(Duration::from_millis(50)));
         (0..20 * cores).for_each(|_| drop(computing.spawn_blocking(spin)));
         sleep(Duration::from_millis(10));
     }

@@ -232,6 +232,7 @@ fn pool_with_every_series(name: &str) -> (Pool, Lane) {
         .build()
         .unwrap();
     lane.spawn(std::future::pending::<()>()).abort();
+    pool.spawn_blocking(|| ()).join().unwrap();
     lane.switch_off();
     assert!(lane.execute(|| ()).is_err());
     pool.wait_idle();

@@ -101,6 +101,19 @@ impl Lanes {
         }
     }
 
+    /// Among the lanes whose own limits keep runs from starting: one of them, or all.
+    pub(crate) fn oldest_throttled_at(&self, only: Option<LaneId>) -> Option<Nanos> {
+        let oldest = |lane: &super::state::LaneState| {
+            let is_throttled = lane.queues.len() > lane.startable + lane.held_back;
+            let queues = is_throttled.then(|| lane.queues.iter())?;
+            queues.filter_map(|(_, queue)| queue.oldest(true)).min()
+        };
+        match only {
+            Some(id) => oldest(&self.lanes[id]),
+            None => self.lanes.iter().filter_map(|(_, it)| oldest(it)).min(),
+        }
+    }
+
     /// Unlists the empty queues on the way, and reviews the lane.
     fn count_local_runs(&mut self, id: LaneId, now: Nanos) -> usize {
         let mut runs = 0;

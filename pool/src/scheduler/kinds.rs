@@ -105,7 +105,8 @@ pub(crate) fn busiest(shared: &Arc<Shared>, most: usize) -> Vec<KindStats> {
     let stats = chosen.into_iter().map(|(kind, tally)| {
         let backlog = tally.counts.backlog(queued[usize::from(kind)]);
         let limit = limits.get(&kind).copied();
-        KindStats::new(shared.kinds.identity(kind), &tally, backlog, limit)
+        let identity = shared.kinds.identity(kind);
+        KindStats::new(kind, identity, &tally, backlog, limit, now)
     });
     stats.collect()
 }

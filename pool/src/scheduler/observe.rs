@@ -129,7 +129,9 @@ pub(crate) fn stats(shared: &Arc<Shared>) -> Stats {
     let (totals, running, now) = shared.ledger.totals(|| admissions(shared));
     let queued = queued(shared);
     let oldest_ready_at = shared.status.conclusions().oldest_ready_at;
+    let throttled_at = (queued > 0).then(|| shared.lanes().oldest_throttled_at(None));
     let gauges = Gauges {
+        oldest_throttled_age: age_of(throttled_at.flatten(), now),
         age: shared.age(now),
         queued,
         running,
@@ -163,7 +165,9 @@ pub(crate) fn lane_stats(shared: &Arc<Shared>, lane: LaneId) -> Stats {
     let mut size = size(shared, now);
     size.worker_time = size.worker_time.saturating_sub(earlier_worker_time);
     let stuck_before = stuck_before(shared, now);
+    let throttled_at = shared.lanes().oldest_throttled_at(Some(lane));
     let gauges = Gauges {
+        oldest_throttled_age: age_of(throttled_at, now),
         age: age_of(Some(born_at), now),
         queued: figures.queued,
         running: running.count as usize,

@@ -2,9 +2,11 @@
 
 use std::fmt;
 use std::panic::Location;
+use std::time::Duration;
 
 use super::{Distribution, KindTally};
-use crate::kind::Identity;
+use crate::clock::{self, Nanos};
+use crate::kind::{Identity, KindId};
 use crate::sizing::Limit;
 
 /// Everything measured of one kind of task since the pool was built, from
@@ -22,17 +24,22 @@ use crate::sizing::Limit;
 /// load_user(&pool).join()?;
 /// let kind = &pool.kinds()[0];
 /// assert_eq!((kind.name(), kind.completed(), kind.limit()), ("load_user", 1, None));
-/// println!("{kind}");
+/// assert_eq!((kind.id(), kind.runs()), (0, 1));
+/// println!("{kind}; {} late, busy for {:?}", kind.runs_over_target(), kind.busy_time());
 /// # Ok::<(), littlepool::JoinError>(())
 /// ```
 #[derive(Clone, Debug)]
 pub struct KindStats {
+    id: KindId,
     identity: Identity,
     limit: Option<Limit>,
     queued: usize,
     running: usize,
     completed: u64,
     failed: u64,
+    runs: u64,
+    runs_over_target: u64,
+    busy_time: Duration,
     queue_wait: Distribution,
     service_time: Distribution,
     cpu_share: Option<f64>,
@@ -40,22 +47,35 @@ pub struct KindStats {
 
 impl KindStats {
     pub(crate) fn new(
+        id: KindId,
         identity: Identity,
         tally: &KindTally,
         queued: usize,
         limit: Option<Limit>,
+        now: Nanos,
     ) -> Self {
+        let runs = tally.counts.runs;
         Self {
+            id,
             identity,
             limit,
             queued,
-            running: tally.counts.runs.running.count as usize,
+            running: runs.running.count as usize,
             completed: tally.completed,
             failed: tally.failed,
+            runs: runs.finished,
+            runs_over_target: runs.over_target,
+            busy_time: clock::total(runs.finished_time + runs.running.age(now)),
             queue_wait: tally.queue_wait.to_distribution(),
             service_time: tally.service_time.to_distribution(),
             cpu_share: tally.counts.cpu.share(),
         }
+    }
+
+    /// Tells a pool's kinds apart, so that two snapshots can be compared. It never changes, but
+    /// another pool or process may give the same kind another.
+    pub fn id(&self) -> usize {
+        self.id.into()
     }
 
     /// The explicit kind, or else the function that holds the closure or the async block.
@@ -94,6 +114,21 @@ impl KindStats {
     /// Tasks that panicked, or gave an `Err` to [`report_failure`](crate::report_failure).
     pub fn failed(&self) -> u64 {
         self.failed
+    }
+
+    /// Runs that workers have finished: calls of a closure and polls of a future.
+    pub fn runs(&self) -> u64 {
+        self.runs
+    }
+
+    /// Runs that started later than the wait target, not counting what lanes' own limits imposed.
+    pub fn runs_over_target(&self) -> u64 {
+        self.runs_over_target
+    }
+
+    /// The time that workers have spent in its runs, those in progress included.
+    pub fn busy_time(&self) -> Duration {
+        self.busy_time
     }
 
     /// For each task that has ended, how long it was ready and not running.

@@ -16,6 +16,7 @@ pub(crate) struct Gauges {
     pub running: usize,
     pub stuck: usize,
     pub oldest_ready_age: Duration,
+    pub oldest_throttled_age: Duration,
 }
 
 /// The workers, which a lane shares with its pool.
@@ -121,6 +122,29 @@ impl Stats {
     /// leaves out runs that lanes' own limits hold.
     pub fn oldest_ready_age(&self) -> Duration {
         self.gauges.oldest_ready_age
+    }
+
+    /// How long the oldest run has waited in a lane whose own limits keep runs from starting.
+    ///
+    /// More workers would not help such runs, so they do not count against the wait target.
+    ///
+    /// ```
+    /// # use std::time::Duration;
+    /// let pool = littlepool::Pool::new();
+    /// let lane = pool.lane("reports").max_running(1).build()?;
+    /// let (release, released) = std::sync::mpsc::channel::<()>();
+    /// lane.spawn_blocking(move || released.recv());
+    /// lane.spawn_blocking(|| ());
+    /// std::thread::sleep(Duration::from_millis(20));
+    /// println!("{:?}", pool.stats().oldest_throttled_age());
+    ///
+    /// drop(release);
+    /// pool.wait_idle();
+    /// assert_eq!(pool.stats().oldest_throttled_age(), Duration::ZERO);
+    /// # Ok::<(), littlepool::SetupError>(())
+    /// ```
+    pub fn oldest_throttled_age(&self) -> Duration {
+        self.gauges.oldest_throttled_age
     }
 
     totals_accessors!();
