@@ -24,11 +24,14 @@ fn main() {
     queue_a_million("`spawn`", |pool| drop(pool.spawn(async {})));
     workers();
     lanes();
+    kinds();
     reading_stats();
-    controller("the default policy", Pool::builder());
+    controller("the default policy", Pool::builder(), 1);
+    controller("50 kinds", Pool::builder(), 50);
     controller(
         "the predictive policy",
         Pool::builder().policy(Predictive::new()),
+        1,
     );
 }
 
@@ -103,6 +106,23 @@ fn lanes() {
     pool.shutdown();
 }
 
+fn kinds() {
+    let pool = fixed(1);
+    let region = Region::new(ALLOCATOR);
+    for (state, tasks) in [("one task", 1), ("100 tasks", 99)] {
+        for kind in (0..1_000).map(|number| number.to_string()) {
+            (0..tasks).for_each(|_| pool.task().kind(&kind).execute(|| ()).unwrap());
+            pool.wait_idle();
+        }
+        drop(pool.kinds());
+        println!(
+            "| Bytes for each of 1,000 kinds, after {state} | {:.0} | ≤ 4,096 until busy |",
+            live_bytes(&region) / 1_000.0
+        );
+    }
+    pool.shutdown();
+}
+
 fn reading_stats() {
     let pool = fixed(64);
     let mut times = [Duration::ZERO; 201].map(|_| {
@@ -124,16 +144,19 @@ fn reading_stats() {
     );
 }
 
-fn controller(policy: &str, pool: Builder) {
+fn controller(setup: &str, pool: Builder, kinds: usize) {
     let (pool, began) = (pool.name("watched").build().unwrap(), Instant::now());
-    for arrival in Scenario::new(Kind::Steady, 1.0, 1).load().arrivals {
+    let arrivals = Scenario::new(Kind::Steady, 1.0, 1).load().arrivals;
+    for (arrival, kind) in arrivals.zip((0..kinds).cycle()) {
         thread::sleep(arrival.at.saturating_sub(began.elapsed()));
-        pool.execute(move || thread::sleep(arrival.work.length()))
+        pool.task()
+            .kind(kind.to_string())
+            .execute(move || thread::sleep(arrival.work.length()))
             .unwrap();
     }
     if let Some(time) = cpu_time("watched-ctl") {
         println!(
-            "| Share of a core for the controller, with {policy} and 1,000 tasks a second | {:.2}% | ≤ 1% |",
+            "| Share of a core for the controller, with {setup} and 1,000 tasks a second | {:.2}% | ≤ 1% |",
             100.0 * time.div_duration_f64(began.elapsed())
         );
     }

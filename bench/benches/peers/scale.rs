@@ -1,5 +1,6 @@
 //! Whether a task costs more as things grow. The peer here is a smaller or plainer littlepool.
 
+use std::hint::black_box;
 use std::sync::{Arc, Barrier};
 use std::thread;
 use std::time::{Duration, Instant};
@@ -85,6 +86,17 @@ pub fn all() -> Vec<Case> {
             Entrant::new("10 lanes", || full_pool(10), overflow),
         ),
         case(
+            "scale: 1,000 kinds",
+            FLOOD,
+            1.2,
+            vec![Entrant::new(
+                "1,000 kinds",
+                Pool::new,
+                kinds_in_turn::<1_000>,
+            )],
+            Entrant::new("one kind", Pool::new, kinds_in_turn::<1>),
+        ),
+        case(
             "scale: 10,000 idle lanes",
             FLOOD,
             1.1,
@@ -115,6 +127,26 @@ fn flood_from_four_threads(pool: &'static Pool) -> Duration {
             }
         });
     })
+}
+
+/// Function pointers are told apart as types are, and a thousand of them compile far sooner.
+fn kinds_in_turn<const KINDS: usize>(pool: &'static Pool) -> Duration {
+    fn task<const NUMBER: usize>() {
+        black_box(NUMBER);
+    }
+    macro_rules! tasks {
+        ($number:expr;) => { vec![task::<{ $number }> as fn()] };
+        ($number:expr; $digit:tt $($rest:tt)*) => {
+            [tasks!(2 * $number; $($rest)*), tasks!(2 * $number + 1; $($rest)*)].concat()
+        };
+    }
+    let tasks = tasks!(0; 1 2 4 8 16 32 64 128 256 512);
+    let (began, tasks) = (Instant::now(), tasks[..KINDS].iter().cycle());
+    tasks
+        .take(FLOOD as usize)
+        .for_each(|&task| pool.execute(task).unwrap());
+    pool.wait_idle();
+    began.elapsed()
 }
 
 fn two_lanes_among(lanes: usize) -> Vec<Lane> {

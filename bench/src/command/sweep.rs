@@ -19,7 +19,11 @@ struct Family {
 }
 
 pub fn run(seeds: Range<u64>, json: bool) -> Result<()> {
-    let (healthy, saturated) = (Tally::healthy(seeds.clone()), Tally::saturated(seeds));
+    let (healthy, saturated) = (
+        Tally::healthy(seeds.clone()),
+        Tally::saturated(seeds.clone()),
+    );
+    let mixes = Tally::mixes(seeds);
     let families = [
         Family {
             family: "healthy",
@@ -32,6 +36,12 @@ pub fn run(seeds: Range<u64>, json: bool) -> Result<()> {
             loads: saturated.scores.len(),
             bars: saturated.bars(),
             figures: saturated.figures().into_iter().collect(),
+        },
+        Family {
+            family: "mixed",
+            loads: mixes.scores.len(),
+            bars: mixes.bars(),
+            figures: mixes.figures().into_iter().collect(),
         },
     ];
     if json {

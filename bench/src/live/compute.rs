@@ -16,12 +16,12 @@ static ROUNDS_PER_SECOND: LazyLock<f64> = LazyLock::new(|| {
 });
 
 /// Measures this machine's speed, so that the first task does not have to.
-pub(super) fn calibrate() {
+pub fn calibrate() {
     LazyLock::force(&ROUNDS_PER_SECOND);
 }
 
 /// Does as much work as a free core does in `time`.
-pub(super) fn compute(time: Duration) {
+pub fn compute(time: Duration) {
     churn((time.as_secs_f64() * *ROUNDS_PER_SECOND) as u64);
 }
 

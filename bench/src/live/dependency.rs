@@ -7,23 +7,26 @@ use parking_lot::Mutex;
 
 use crate::load::{Dependency, Slots};
 
+/// Slots that calls wait for.
 #[derive(Debug)]
-pub(super) struct LiveDependency(Mutex<Slots<SyncSender<f64>>>);
+pub struct LiveDependency(Mutex<Slots<SyncSender<f64>>>);
 
 impl LiveDependency {
-    pub(super) fn new(dependency: &Dependency) -> Self {
+    /// It starts with the first number of slots in `dependency`.
+    pub fn new(dependency: &Dependency) -> Self {
         Self(Mutex::new(Slots::new(dependency)))
     }
 
     /// Blocks until a slot is free, and holds it for a call of this length.
-    pub(super) fn call(&self, length: Duration) {
+    pub fn call(&self, length: Duration) {
         let (grant, granted) = mpsc::sync_channel(1);
         self.change(|slots| slots.request(grant));
         std::thread::sleep(length.mul_f64(granted.recv().unwrap_or(0.0)));
         self.change(Slots::release);
     }
 
-    pub(super) fn set_slots(&self, total: usize) {
+    /// Calls in progress keep their slots.
+    pub fn set_slots(&self, total: usize) {
         self.change(|slots| slots.total = total);
     }
 

@@ -15,6 +15,8 @@ use std::time::Duration;
 
 use anyhow::Result;
 
+pub use compute::{calibrate, compute};
+pub use dependency::LiveDependency;
 pub use executor::Executor;
 
 use crate::load::Load;

@@ -17,12 +17,14 @@ pub(super) enum Manager {
     OnDemand,
 }
 
+type KindFilter<'a> = &'a dyn Fn(KindId) -> bool;
+
 /// The simulated CPU at one look.
 pub(super) struct Probe<'a> {
     pub machine: Machine,
     pub used: Duration,
     /// Counts the chosen kinds' runs in progress, and those that compute.
-    pub busy: &'a dyn Fn(&dyn Fn(KindId) -> bool) -> (usize, usize),
+    pub busy: &'a dyn Fn(KindFilter) -> (usize, usize),
     pub rng: &'a mut Rng,
 }
 

@@ -27,6 +27,11 @@ fn saturated_dependencies_are_found_and_held() {
 }
 
 #[test]
+fn healthy_kinds_hold_the_target_beside_troubled_ones() {
+    assert_eq!(missed(Tally::mixes(5_000..5_060).bars()), [""; 0]);
+}
+
+#[test]
 fn a_lull_is_no_baseline_for_the_load_that_follows_it() {
     let on_and_off = Healthy::draw(144).score().unwrap();
     assert!(on_and_off.wait <= 1.0, "{on_and_off:?}");

@@ -1,5 +1,6 @@
 //! Spawning one task. Every way to spawn ends here.
 
+use std::any::Any;
 use std::fmt;
 use std::sync::Arc;
 use std::time::Instant;
@@ -106,10 +107,11 @@ impl<'a> TaskBuilder<'a> {
     where
         F: FnOnce() + Send + 'static,
     {
-        let (ambient, kind) = (Ambient::capture(), self.kind_of::<F>());
-        match submit::spend_budget(self.shared, self.route, &self.origin, kind) {
-            Some(permit) => permit.execute(closure, self.origin, ambient),
-            None => return self.execute_without_budget(closure, ambient),
+        let task = self.calling(&closure);
+        let (ambient, kind) = (Ambient::capture(), task.kind_of::<F>());
+        match submit::spend_budget(task.shared, task.route, &task.origin, kind) {
+            Some(permit) => permit.execute(closure, task.origin, ambient),
+            None => return task.execute_without_budget(closure, ambient),
         }
         Ok(())
     }
@@ -133,7 +135,8 @@ impl<'a> TaskBuilder<'a> {
         F: FnOnce() -> T + Send + 'static,
         T: Send + 'static,
     {
-        self.submit(closure, Blocking::new, false, Patience::Policy)
+        self.calling(&closure)
+            .submit(closure, Blocking::new, false, Patience::Policy)
             .unwrap_or_else(rejected_handle)
     }
 
@@ -158,7 +161,8 @@ impl<'a> TaskBuilder<'a> {
         F: FnOnce() -> T + Send + 'static,
         T: Send + 'static,
     {
-        self.submit(closure, Blocking::new, false, Patience::None)
+        self.calling(&closure)
+            .submit(closure, Blocking::new, false, Patience::None)
             .map_err(|(closure, refusal)| Rejected::new(closure, refusal))
     }
 
@@ -206,10 +210,11 @@ impl<'a> TaskBuilder<'a> {
         F: FnOnce() -> T + Send + 'static,
         T: Send + 'static,
     {
-        self.submit_when_room(closure, Blocking::new, false, |has_waited| {
-            Patience::Await { has_waited }
-        })
-        .await
+        self.calling(&closure)
+            .submit_when_room(closure, Blocking::new, false, |has_waited| {
+                Patience::Await { has_waited }
+            })
+            .await
     }
 
     /// Like [`spawn_blocking_when_room`](Self::spawn_blocking_when_room), for a future.
@@ -247,6 +252,18 @@ impl<'a> TaskBuilder<'a> {
 
     fn options(&mut self) -> &mut Options {
         self.origin.options.get_or_insert_default()
+    }
+
+    /// Gives a function pointer the kind of its function. For a closure this compiles to nothing.
+    #[inline]
+    fn calling<F: FnOnce() -> T + 'static, T: 'static>(mut self, closure: &F) -> Self {
+        if let Some(&function) = (closure as &dyn Any).downcast_ref::<fn() -> T>()
+            && self.kind.is_none()
+        {
+            let (address, place) = (function as usize, self.origin.location);
+            self.kind = Some(self.shared.kinds.of_function::<F>(address, place));
+        }
+        self
     }
 
     #[inline]

@@ -8,6 +8,7 @@ pub(super) fn short_name(type_name: &str) -> &str {
     let path = match type_name.split_once("::{{closure}}") {
         Some((path, _)) => path,
         None if type_name.contains("dyn ") => return "boxed",
+        None if type_name.starts_with("fn(") => return "fn",
         None => type_name,
     };
     let path = without_parameters(path);
@@ -79,7 +80,7 @@ mod tests {
         assert_eq!(name_of(load_user), "load_user");
         assert_eq!(name_of(std::future::ready(vec![1])), "Ready");
         assert_eq!(name_of::<Box<dyn FnOnce()>>(Box::new(|| ())), "boxed");
-        assert_eq!(name_of::<fn()>(|| ()), "fn");
+        assert_eq!(name_of::<fn() -> u8>(|| 1), "fn");
         assert_eq!(short_name("<>"), "<>");
     }
 }

@@ -15,6 +15,8 @@ use super::name::short_name;
 use super::{KindId, MOST_KINDS};
 
 type Place = &'static Location<'static>;
+/// A type, and the address of the function if that type is a function pointer.
+type Code = (TypeId, usize);
 
 const OTHER: KindId = (MOST_KINDS - 1) as KindId;
 const OTHER_NAME: &str = "(other)";
@@ -44,7 +46,7 @@ struct Node {
 
 enum Key {
     /// Compared by the place's address.
-    Code(Place, TypeId),
+    Code(Place, Code),
     Name(Arc<str>),
 }
 
@@ -52,7 +54,7 @@ enum Key {
 struct Known {
     identities: Vec<Identity>,
     /// By value, because the compiler may give one place several addresses.
-    by_code: HashMap<(Place, TypeId), KindId>,
+    by_code: HashMap<(Place, Code), KindId>,
 }
 
 impl Registry {
@@ -68,7 +70,13 @@ impl Registry {
     /// The kind of a closure or future of type `T` that is spawned at `place`.
     #[inline]
     pub(crate) fn of_type<T>(&self, place: Place) -> KindId {
-        let code = typeid::of::<T>();
+        self.of_function::<T>(0, place)
+    }
+
+    /// The kind of a function pointer of type `T`, whose type does not tell what it runs.
+    #[inline]
+    pub(crate) fn of_function<T>(&self, address: usize, place: Place) -> KindId {
+        let code = (typeid::of::<T>(), address);
         (self.find_code(place, code))
             .unwrap_or_else(|_| self.add_code(place, code, type_name::<T>()))
     }
@@ -105,7 +113,7 @@ impl Registry {
     }
 
     #[inline]
-    fn find_code(&self, place: Place, code: TypeId) -> Result<KindId, &OnceBox<Node>> {
+    fn find_code(&self, place: Place, code: Code) -> Result<KindId, &OnceBox<Node>> {
         let mut hasher = WordHasher(std::ptr::from_ref(place).addr() as u64);
         code.hash(&mut hasher);
         let is_it =
@@ -127,7 +135,7 @@ impl Registry {
     }
 
     #[cold]
-    fn add_code(&self, place: Place, code: TypeId, type_name: &str) -> KindId {
+    fn add_code(&self, place: Place, code: Code, type_name: &str) -> KindId {
         let mut known = self.known.lock();
         self.find_code(place, code).unwrap_or_else(|end| {
             let kind = known.by_code.get(&(place, code)).copied();
@@ -167,6 +175,11 @@ impl Hasher for WordHasher {
     #[inline]
     fn write_u64(&mut self, word: u64) {
         self.0 ^= word;
+    }
+
+    #[inline]
+    fn write_usize(&mut self, word: usize) {
+        self.0 ^= word as u64;
     }
 
     #[inline]

@@ -65,6 +65,16 @@ fn closures_that_pass_one_generic_helper_are_told_apart() {
 }
 
 #[test]
+fn function_pointers_from_one_place_are_a_kind_for_each_function() {
+    let pool = fixed(1);
+    let (one, two): (fn() -> u8, fn() -> u8) = (|| 1, || 2);
+    for function in [one, two, one] {
+        pool.spawn_blocking(function);
+    }
+    assert_eq!(profile(&pool), ["fn 1", "fn 2"]);
+}
+
+#[test]
 fn boxed_closures_from_one_place_are_one_kind_unless_they_are_given_one() {
     let pool = fixed(1);
     let boxed = || -> [Box<dyn FnOnce() + Send>; 2] { [Box::new(load_user()), Box::new(render())] };
