@@ -83,14 +83,9 @@ impl Reflex {
         let by_chance =
             waited < reach && queued <= load.rate * reach && load.offered() < now.size as f64;
         if by_chance && !now.slow_start() {
-            let misses_owed = if is_in_debt { -self.credit as usize } else { 0 };
-            enough = enough.min(
-                now.size
-                    + now
-                        .size
-                        .div_ceil(CHANCE_STEP)
-                        .max(misses_owed.min(DEEPEST_DEBT as usize)),
-            );
+            // And one for each saving of spare misses that it owes.
+            let owed = (-self.credit / most.max(1.0)) as usize;
+            enough = enough.min(now.size + now.size.div_ceil(CHANCE_STEP).max(owed));
         }
         Some(enough.min(pool.running.saturating_add(late)))
     }

@@ -11,7 +11,7 @@ mod watch;
 
 use super::moment::{Moment, Span};
 pub(super) use search::End;
-use search::Search;
+pub(super) use search::Search;
 pub(super) use trial::Measurement;
 pub(super) use watch::Watch;
 
@@ -22,6 +22,8 @@ pub(super) const SIGMAS: f64 = 3.5;
 pub(super) const FINISHES: f64 = 64.0;
 /// A limit ends once no run has been late for this long, and for the time that `FINISHES` take.
 pub(super) const CALM: f64 = 0.5;
+/// While nothing finishes, the size grows by this factor for each gap that should not have been.
+const ESCAPE_GROWTH: usize = 4;
 
 /// A [`Search`] that never keeps back work which the runs in progress may be waiting for.
 #[derive(Clone, Debug)]
@@ -76,8 +78,8 @@ impl Test {
 
         let (workers, raised) = self.escape.unwrap_or((size, f64::NEG_INFINITY));
         if is_stuck && now.time - raised >= gap {
-            let doubled = 2 * workers.max(now.pool.running).min(now.settings.max);
-            self.escape = Some((doubled, now.time));
+            let busy = workers.max(now.pool.running).min(now.settings.max);
+            self.escape = Some((ESCAPE_GROWTH * busy, now.time));
         } else if now.time - raised >= 2.0 * gap.max(now.stall()) {
             self.escape = None;
         }

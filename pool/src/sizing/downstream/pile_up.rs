@@ -71,11 +71,11 @@ impl PileUp {
             .is_some_and(|since| self.tested >= 2.0 * since)
     }
 
-    /// Whether most runs in progress are the pile-up's, with a trend of half the usual confidence.
+    /// Whether most runs in progress are the pile-up's, with a trend that may not last.
     pub fn may_be_lengthening(&self, now: &Moment) -> bool {
         2.0 * self.excess >= now.pool.running as f64
             && !self.finished.is_empty()
-            && self.trend(now) >= SIGMAS / 2.0
+            && self.trend(now) >= SIGMAS
     }
 
     pub fn update(&mut self, now: &Moment, run_starts: RunStarts) {

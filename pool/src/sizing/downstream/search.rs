@@ -35,7 +35,8 @@ enum Stage {
 pub(in crate::sizing) struct Search {
     stage: Stage,
     pub trial: Trial,
-    first_size: usize,
+    /// The size that a downward search began at.
+    first_size: Option<usize>,
     /// What finished while the dependency was kept busy.
     pub capacity: Span,
     /// What finished below the knee.
@@ -63,12 +64,15 @@ impl Search {
     pub fn downward(now: &Moment, from: Measurement, is_exact: bool) -> Self {
         let mut search = Self {
             stage: Stage::Baseline,
+            first_size: Some(from.size),
             capacity: from.span,
             confirmations: 0,
             ..Self::upward(now, from.size)
         };
         if is_exact && from.is_baseline() {
-            search.descend(now, from);
+            // Half of a size that was not all in use would be too near to tell from it.
+            let size = from.size.min(from.span.mean_running().round() as usize);
+            search.descend(now, Measurement { size, ..from });
         }
         search
     }
@@ -78,7 +82,7 @@ impl Search {
         Self {
             stage: Stage::Hold,
             trial: Trial::new(now, size),
-            first_size: size,
+            first_size: None,
             capacity: Span::default(),
             unqueued: Span::default(),
             confirmations: CONFIRMATIONS,
@@ -205,7 +209,7 @@ impl Search {
         }
         if !result.keeps_pace(&from, growth)? {
             self.capacity = result.span;
-            return if self.is_confirmed() {
+            return if self.is_confirmed() || self.first_size.is_none() {
                 self.climb(now, result, true)
             } else {
                 Some(End::NoLimit)
@@ -236,7 +240,7 @@ impl Search {
         let mut size = (growth * from.size as f64).ceil() as usize;
         if !self.is_confirmed() {
             // The first size is measured again, in case the load was changing the first time.
-            size = size.max(self.first_size);
+            size = size.max(self.first_size.unwrap_or(0));
         }
         self.grew_at = now.time;
         self.try_size(now, Stage::Climb { from, has_helped }, size);

@@ -30,6 +30,8 @@ pub(in crate::sizing) struct Watch {
     last_test: Span,
     /// The tests in a row that have found no limit.
     empty_tests: i32,
+    /// The runs in progress when the last test ended.
+    tested_size: usize,
 }
 
 impl Watch {
@@ -67,10 +69,12 @@ impl Watch {
         let is_due = self.pile_up.has_lengthening_runs()
             && (is_paid_for || self.is_offered_more_than_ever(now))
             || is_level && self.is_unexplained(now, cost / TESTING_SHARE, is_paid_for);
-        // At the maximum, runs are late already, so a test costs only throughput.
+        // At the maximum, runs are late already, so a test costs only throughput. A test that began
+        // at half the workers or fewer says nothing of these.
         let at_maximum = (self.at_maximum_since.map(|since| now.mark - since)).filter(|span| {
             span.finished >= FINISHES.max(running as f64)
-                && untested >= (back_off - 1.0) * cost / PROBING_SHARE / 3.0
+                && (untested >= (back_off - 1.0) * cost / PROBING_SHARE / 3.0
+                    || running > 4 * self.tested_size)
         });
         let span = match at_maximum {
             Some(span) if span.time < recent.time => span,
@@ -109,9 +113,9 @@ impl Watch {
         self.pile_up.may_be_lengthening(now) || self.quickest_run_time.is_some_and(is_longer)
     }
 
-    /// Whether runs are still piling up, with a trend that is too weak for a test of its own.
+    /// Whether runs are still piling up, with a trend that is too recent for a test of its own.
     pub fn is_piling_up(&self) -> bool {
-        self.pile_up.is_steep && self.pile_up.last_trend >= SIGMAS / 2.0
+        self.pile_up.is_steep && self.pile_up.last_trend >= SIGMAS
     }
 
     pub fn is_steep(&self) -> bool {
@@ -133,7 +137,7 @@ impl Watch {
         self.best_throughput = self.best_throughput.max(recent.throughput());
         self.earlier_throughput = self.best_throughput;
         self.empty_tests = if was_empty { self.empty_tests + 1 } else { 0 };
-        self.last_test = now.mark;
+        (self.last_test, self.tested_size) = (now.mark, now.pool.running);
     }
 }
 

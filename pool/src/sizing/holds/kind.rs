@@ -83,8 +83,10 @@ impl Kind {
 
     /// Whether it may be one more caller of a dependency that is being tested.
     pub fn is_slowed(&self, whole: &Moment) -> bool {
-        let cores = self.lately.mean_running() * self.reading.cpu_share.unwrap_or(0.0);
-        self.reading.running > 0 && cores < 1.0 && self.watch.is_slowed(&self.moment(whole))
+        let running = self.lately.mean_running();
+        let cores = running * self.reading.cpu_share.unwrap_or(0.0);
+        // A caller or two cannot take the others' turns.
+        running > 2.0 && cores < 1.0 && self.watch.is_slowed(&self.moment(whole))
     }
 
     /// Whether it uses at least so many cores.

@@ -5,7 +5,7 @@ use super::held::{Cause, Held};
 use super::kind::Kind;
 use crate::sizing::Limit;
 use crate::sizing::cpu_limit::CpuLimit;
-use crate::sizing::downstream::{CALM, End, Measurement, Test};
+use crate::sizing::downstream::{CALM, End, Measurement, Search, Test};
 use crate::sizing::group::{Group, Runs};
 use crate::sizing::moment::Moment;
 use crate::sizing::reading::{CpuProbe, KindId, RunStarts};
@@ -50,24 +50,38 @@ impl Holds {
                 }
                 self.release(whole, &members);
             } else if let Some((apart, from)) = held.responses.update(search.trial.size, marks) {
-                let rest: Vec<_> = members
-                    .into_iter()
-                    .filter(|id| !apart.contains(id))
-                    .collect();
-                self.begin_test(whole, &apart, from, true)
-                    .search
-                    .confirmations = 1;
-                let confirmations = search.confirmations.max(1);
-                let size = Runs::of(rest.iter().map(|id| &self.kinds[id].reading)).running;
-                let from = Measurement {
-                    size,
-                    span: search.capacity,
-                };
-                self.begin_test(whole, &rest, from, false)
-                    .search
-                    .confirmations = confirmations;
+                self.split(whole, members, apart, from, &search);
             }
         }
+    }
+
+    /// The kinds that leave may be healthy, so they get more workers first, for as long as that helps.
+    fn split(
+        &mut self,
+        whole: &Moment,
+        mut rest: Vec<KindId>,
+        apart: Vec<KindId>,
+        from: Measurement,
+        search: &Search,
+    ) {
+        rest.retain(|id| !apart.contains(id));
+        let (queued, served): (Vec<_>, Vec<_>) = apart.into_iter().partition(|id| {
+            let reading = &self.kinds[id].reading;
+            reading.backlog > reading.running
+        });
+        self.release(whole, &served);
+        if !queued.is_empty() {
+            let index = self.begin_hold(whole, &queued, Cause::Dependency);
+            let now = self.moment(whole, index);
+            let size = (2 * now.size).max(from.size).min(now.settings.max);
+            let mut test = Test::upward(&now, size);
+            (test.search.capacity, test.search.confirmations) = (from.span, 1);
+            self.holds[index].test = Some(test);
+        }
+        let size = Runs::of(rest.iter().map(|id| &self.kinds[id].reading)).running;
+        let span = search.capacity;
+        let test = self.begin_test(whole, &rest, Measurement { size, span }, false);
+        test.search.confirmations = search.confirmations.max(1);
     }
 
     pub(super) fn test_suspects(
