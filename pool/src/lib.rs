@@ -26,7 +26,7 @@
 //! | share it fairly, and shed load | [`Lane`], [`Overflow`], [`admission`] |
 //! | borrow, or map over an iterator | [`Pool::scope`], [`Pool::map`] |
 //! | use it from tokio, tower or `threadpool` code | [`compat`] |
-//! | plan capacity | [`queueing`] |
+//! | plan capacity | [`queueing`], [`record`] |
 
 pub mod admission;
 mod api;
@@ -46,6 +46,7 @@ mod lane;
 mod manual;
 pub mod map;
 pub mod queueing;
+pub mod record;
 mod scheduler;
 pub mod scope;
 pub mod single_flight;

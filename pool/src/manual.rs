@@ -18,5 +18,6 @@ pages! {
     migrating: "migrating.md",
     overload: "overload.md",
     queueing: "queueing.md",
+    recording: "recording.md",
     sizing: "sizing.md",
 }

@@ -8,9 +8,8 @@ use std::collections::{BinaryHeap, VecDeque};
 use std::time::Duration;
 
 use crate::load::Load;
+use crate::sim::MAX_QUEUED;
 
-/// The most tasks that a simulation may hold in its queue.
-pub const MAX_QUEUED: u64 = 4_000_000;
 /// The most workers that any pool may have.
 pub const MAX_WORKERS: usize = 10_000;
 

@@ -9,7 +9,9 @@ use clap::builder::{PossibleValue, TypedValueParser};
 use littlepool::unstable::Settings;
 
 use super::fixed_pool::MAX_WORKERS;
+use super::source::Source;
 use crate::report::Fact;
+use crate::sim::Machine;
 use crate::{figures, flags};
 
 #[derive(Debug, clap::Args)]
@@ -23,9 +25,9 @@ pub struct PoolArgs {
         value_parser = PolicyParser
     )]
     pub policy: PolicyName,
-    /// The fewest and the most workers, or one number for a fixed pool
-    #[arg(long, value_name = "MIN..MAX", default_value = "1..512", value_parser = flags::workers)]
-    workers: RangeInclusive<usize>,
+    /// The fewest and the most workers, or one number for a fixed pool [default: 1..512, or as recorded]
+    #[arg(long, value_name = "MIN..MAX", value_parser = flags::workers)]
+    workers: Option<RangeInclusive<usize>>,
     /// How long a worker takes to start, such as 1s; --speed does not divide it
     #[arg(long, value_name = "TIME", value_parser = flags::time)]
     pub warmup: Option<Duration>,
@@ -35,27 +37,41 @@ pub struct PoolArgs {
 }
 
 impl PoolArgs {
-    pub fn settings(&self, wait_target: Duration) -> Settings {
-        let (min, max) = self.workers.clone().into_inner();
+    /// The flags, and where there is none, what a recording says.
+    pub fn settings(&self, source: &Source) -> Settings {
+        let recorded = source.recorded().cloned().unwrap_or_default();
+        let max = recorded.max_workers.unwrap_or(512).min(MAX_WORKERS);
+        let usual = recorded.min_workers.unwrap_or(1).min(max)..=max;
+        let (min, max) = self.workers.clone().unwrap_or(usual).into_inner();
         Settings {
             min,
             max,
-            wait_target,
-            keep_alive: self.keep_alive,
+            wait_target: source.target,
+            keep_alive: self.keep_alive.or(recorded.keep_alive),
         }
     }
 
-    pub fn facts(&self) -> [Fact; 4] {
+    /// How much longer than a bare thread a worker takes to start, if anything says.
+    pub fn warmup(&self, source: &Source) -> Option<Duration> {
+        let bare = Machine::new(1.0).warmup;
+        let recorded = || source.recorded()?.worker_start?.checked_sub(bare);
+        self.warmup.or_else(recorded)
+    }
+
+    pub fn facts(&self, source: &Source) -> [Fact; 4] {
+        let Settings {
+            min,
+            max,
+            keep_alive,
+            ..
+        } = self.settings(source);
         let time_or =
             |time: Option<Duration>, default: &str| time.map_or(default.to_owned(), figures::time);
         [
             ("Policy", self.policy.to_string()),
-            (
-                "Workers",
-                format!("{} to {}", self.workers.start(), self.workers.end()),
-            ),
-            ("Warm-up", time_or(self.warmup, "none")),
-            ("Keep-alive", time_or(self.keep_alive, "the pool's choice")),
+            ("Workers", format!("{min} to {max}")),
+            ("Warm-up", time_or(self.warmup(source), "none")),
+            ("Keep-alive", time_or(keep_alive, "the pool's choice")),
         ]
     }
 }

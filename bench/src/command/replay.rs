@@ -14,6 +14,7 @@ use super::source::{Source, SourceArgs};
 use super::summary::Summary;
 use crate::figures::{self, millis};
 use crate::live::{self, Executor, MAX_BACKLOG};
+use crate::load::{Dependency, Load};
 use crate::sim::Machine;
 use crate::{flags, output};
 
@@ -37,12 +38,17 @@ pub struct Args {
 
 pub fn run(args: &Args) -> Result<()> {
     args.results.check(args.source.file.as_deref())?;
-    let source = args.source.open(cores())?;
+    let mut source = args.source.open(cores())?;
+    let load = live_load(&mut source)?;
     check_pace(&source)?;
-    let settings = args.pool.settings(source.target);
+    let settings = args.pool.settings(&source);
     let simulation = Simulation::new(&source, settings, Machine::new(cores()));
     let contender = simulation.contender(args.pool.policy);
-    let executor = Executor::new(contender, settings, args.pool.warmup.unwrap_or_default())?;
+    let executor = Executor::new(
+        contender,
+        settings,
+        args.pool.warmup(&source).unwrap_or_default(),
+    )?;
     if let Some(address) = args.listen {
         let pool = executor
             .pool()
@@ -57,7 +63,7 @@ pub fn run(args: &Args) -> Result<()> {
     } else {
         source.span.as_millis() as u64
     })?;
-    let played = live::play(source.load(), executor, |now| {
+    let played = live::play(load, executor, |now| {
         bar.set_position(if is_batch {
             now.finished
         } else {
@@ -76,10 +82,10 @@ pub fn run(args: &Args) -> Result<()> {
     if args.results.needs_baseline() && args.pool.policy != PolicyName::FixedBest {
         // Playing it live would take as long again, and the search for its size many times that.
         let best = PolicyName::FixedBest;
-        match simulation.prepare(best) {
-            Ok(contender) => runs.push(Run {
+        match simulation.play(best) {
+            Ok(run) => runs.push(Run {
                 name: format!("{best} (simulated)"),
-                ..simulation.run(best, contender, source.load())
+                ..run
             }),
             Err(error) => output::aside(format_args!("note: {best} is left out: {error}")),
         }
@@ -89,6 +95,28 @@ pub fn run(args: &Args) -> Result<()> {
         baseline: runs.get(1).map(|run| Summary::new(&run.name, &run.outcome)),
     };
     args.results.publish(&source, &args.pool, &runs, &detail)
+}
+
+/// A live run has one kind of task and one dependency.
+fn live_load(source: &mut Source) -> Result<Load> {
+    let mut load = source.load();
+    let parts = source.mix().map_or(&[][..], |mix| &mix.parts);
+    let mut dependencies = parts.iter().filter_map(|part| part.kind.dependency);
+    if let Some(first) = dependencies.next() {
+        ensure!(
+            dependencies.all(|other| other == first),
+            "the kinds call several dependencies, and a live run has one; \
+             pick kinds with --where, or use `littlepool simulate`"
+        );
+        load.dependency = Dependency::with_slots(first.slots);
+    }
+    if parts.len() > 1 {
+        source.note(
+            "a live run submits all tasks as one kind, so the pool cannot hold one apart; `littlepool simulate` can"
+                .to_owned(),
+        );
+    }
+    Ok(load)
 }
 
 fn check_pace(source: &Source) -> Result<()> {

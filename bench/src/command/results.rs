@@ -9,6 +9,8 @@ use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use serde::Serialize;
 
 use super::conclusion;
+use super::headroom::Headroom;
+use super::kind_summary::KindSummary;
 use super::policy::{PolicyName, PoolArgs};
 use super::source::Source;
 use super::summary::{LEGEND, Summary};
@@ -33,6 +35,8 @@ pub struct Run {
     pub policy: PolicyName,
     pub name: String,
     pub outcome: Outcome,
+    /// Each kind's part of a simulated run.
+    pub kinds: Vec<Outcome>,
     /// A run that deadlocked would otherwise look like one without waits.
     pub is_complete: bool,
 }
@@ -44,6 +48,7 @@ impl Run {
             name: policy.to_string(),
             is_complete: source.is_finished_by(&outcome),
             outcome,
+            kinds: Vec::new(),
         }
     }
 
@@ -65,6 +70,13 @@ pub enum Detail {
     Simulated {
         cores: f64,
         policies: Vec<Summary>,
+        #[serde(skip_serializing_if = "Vec::is_empty")]
+        kinds: Vec<KindSummary>,
+        /// The mean while tasks arrive, which leaves out the time that a backlog takes to drain.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        workers_under_load: Option<f64>,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        headroom: Option<Headroom>,
     },
 }
 
@@ -132,9 +144,19 @@ impl ResultArgs {
         };
         let intro = format!("{} {how}", source.describe());
         let (title, target, notes) = (&source.name, source.target, &source.notes);
-        let conclusion = &conclusion::of(runs, target);
+        let (mut conclusion, mut kinds) = (conclusion::of(runs, target), Vec::new());
+        if let Detail::Simulated {
+            kinds: all,
+            headroom,
+            ..
+        } = detail
+        {
+            kinds = KindSummary::rows(all);
+            conclusion.extend(headroom.iter().flat_map(|it| [" ", it.sentence()]));
+        }
+        let conclusion = &conclusion;
         let mut settings = vec![("Wait target", figures::time(target))];
-        settings.extend(pool.facts());
+        settings.extend(pool.facts(source));
         settings.push(("Run", how));
         let entries = runs.iter().map(|run| Entry {
             name: &run.name,
@@ -150,6 +172,7 @@ impl ResultArgs {
             input: &source.facts(),
             notes,
             rows: &rows,
+            kinds: &kinds,
             legend: LEGEND,
             target,
             runs: &entries.collect::<Vec<_>>(),
@@ -168,8 +191,12 @@ impl ResultArgs {
                 notes,
             })
         } else {
+            let kinds = match &kinds[..] {
+                [] => String::new(),
+                kinds => format!("Under {}:\n{}\n\n", runs[0].name, figures::table(kinds, 1)),
+            };
             output::line(format_args!(
-                "{title}: {intro}\n\n{}\n\n{LEGEND}\n\n{conclusion}",
+                "{title}: {intro}\n\n{}\n\n{LEGEND}\n\n{kinds}{conclusion}",
                 figures::table(&rows, 1)
             ))
         };

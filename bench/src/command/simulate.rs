@@ -7,6 +7,8 @@ use anyhow::{Result, anyhow, ensure};
 use indicatif::ProgressBar;
 use rayon::prelude::*;
 
+use super::headroom::Headroom;
+use super::kind_summary::KindSummary;
 use super::policy::{PolicyName, PolicyParser, PoolArgs};
 use super::results::{Detail, ResultArgs, progress_bar};
 use super::scenario::cores;
@@ -14,7 +16,7 @@ use super::simulation::Simulation;
 use super::source::{Source, SourceArgs};
 use super::summary::Summary;
 use crate::load::Load;
-use crate::sim::Machine;
+use crate::sim::{Contender, Machine, Member};
 use crate::{figures, flags, output};
 
 /// Simulating more tasks than this is a wait worth announcing.
@@ -32,7 +34,7 @@ pub struct Args {
     /// The policies to show beside --policy; with no name, none [default: all]
     #[arg(long, value_name = "NAME,...", value_delimiter = ',', num_args = 0..=1, value_parser = PolicyParser)]
     compare: Option<Vec<PolicyName>>,
-    /// The cores of the simulated machine [default: this machine's]
+    /// The cores of the simulated machine [default: this machine's, or as recorded]
     #[arg(long, value_name = "N", value_parser = flags::positive_number)]
     cores: Option<f64>,
     #[command(flatten)]
@@ -46,16 +48,23 @@ pub fn run(args: &Args) -> Result<()> {
         (0.1..=MAX_CORES).contains(&machine.cores),
         "--cores must be from 0.1 to {MAX_CORES}"
     );
-    machine.warmup += args.pool.warmup.unwrap_or_default();
     let mut source = args.source.open(machine.cores)?;
-    let settings = args.pool.settings(source.target);
+    if let (None, Some(cores)) = (args.cores, source.recorded().and_then(|pool| pool.cores)) {
+        machine.cores = cores.min(MAX_CORES);
+    }
+    machine.warmup += args.pool.warmup(&source).unwrap_or_default();
+    let settings = args.pool.settings(&source);
     let others = args.others(&mut source);
 
     let simulation = Simulation::new(&source, settings, machine);
-    let chosen = simulation.prepare(args.pool.policy);
-    let chosen = chosen.map_err(|error| {
-        anyhow!("{error}; lower --scale, --speed or --warmup, or allow more workers")
-    })?;
+    let advise =
+        |error| anyhow!("{error}; lower --scale, --speed or --warmup, or allow more workers");
+    let chosen = simulation.prepare(args.pool.policy).map_err(advise)?;
+    // A fixed pool keeps its size as the load is varied.
+    let lasting = match chosen {
+        Contender::Fixed(size) => PolicyName::Fixed(size),
+        _ => args.pool.policy,
+    };
 
     let all_tasks = source.tasks * (1 + others.len() as u64);
     if all_tasks > MANY_TASKS {
@@ -66,19 +75,20 @@ pub fn run(args: &Args) -> Result<()> {
         ));
     }
     let bar = progress_bar(all_tasks)?;
-    let play = |policy, contender| simulation.run(policy, contender, tracked_load(&source, &bar));
+    let play = |policy, contender| simulation.run(policy, contender, tracked(&source, &bar));
     let compare = |&policy: &PolicyName| {
-        let contender = simulation
+        let run = simulation
             .prepare(policy)
-            .map_err(|error| format!("{policy} is left out: {error}"))?;
-        Ok::<_, String>(play(policy, contender))
+            .and_then(|contender| play(policy, contender));
+        run.map_err(|error| format!("{policy} is left out: {error}"))
     };
     let (first, rest): (_, Vec<_>) = rayon::join(
-        || play(args.pool.policy, chosen),
+        || play(args.pool.policy, chosen).map(|run| (run, Headroom::of(&simulation, lasting))),
         || others.par_iter().map(compare).collect(),
     );
     drop(bar);
 
+    let (first, headroom) = first.map_err(advise)?;
     let mut runs = vec![first];
     for run in rest {
         match run {
@@ -95,6 +105,13 @@ pub fn run(args: &Args) -> Result<()> {
     let detail = Detail::Simulated {
         cores: machine.cores,
         policies: Summary::of_all(&runs),
+        kinds: (source.mix())
+            .map(|mix| KindSummary::of_all(mix, &runs[0].kinds))
+            .unwrap_or_default(),
+        workers_under_load: source.mix().filter(|mix| !mix.span.is_zero()).map(|mix| {
+            runs[0].outcome.total_until(mix.span, |point| point.workers) / mix.span.as_secs_f64()
+        }),
+        headroom,
     };
     args.results.publish(&source, &args.pool, &runs, &detail)
 }
@@ -124,17 +141,18 @@ impl Args {
     }
 }
 
-fn tracked_load(source: &Source, bar: &ProgressBar) -> Load {
+fn tracked(source: &Source, bar: &ProgressBar) -> Vec<Member> {
     const BATCH: u64 = 1 << 16;
-    let (load, bar, mut tasks) = (source.load(), bar.clone(), 0);
-    let arrivals = load.arrivals.inspect(move |_| {
-        tasks += 1;
-        if tasks % BATCH == 0 {
-            bar.inc(BATCH);
-        }
-    });
-    Load {
-        arrivals: Box::new(arrivals),
-        ..load
-    }
+    let track = |Member { load, dependency }| {
+        let (bar, mut tasks) = (bar.clone(), 0);
+        let arrivals = Box::new(load.arrivals.inspect(move |_| {
+            tasks += 1;
+            if tasks % BATCH == 0 {
+                bar.inc(BATCH);
+            }
+        }));
+        let load = Load { arrivals, ..load };
+        Member { load, dependency }
+    };
+    source.members().into_iter().map(track).collect()
 }

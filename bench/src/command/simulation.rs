@@ -3,23 +3,22 @@
 use std::sync::OnceLock;
 use std::time::Duration;
 
-use anyhow::{Result, bail};
+use anyhow::{Error, Result, anyhow};
 use littlepool::sizing::{Little, Predictive, WaitProbability};
 use littlepool::unstable::Settings;
 
-use super::fixed_pool::{self, MAX_QUEUED, MAX_WORKERS};
+use super::fixed_pool::{self, MAX_WORKERS};
 use super::policy::PolicyName;
 use super::results::Run;
 use super::source::Source;
 use crate::figures;
-use crate::load::Load;
-use crate::sim::{self, Contender, FixedSizes, Machine};
+use crate::sim::{self, Contender, FixedSizes, MAX_QUEUED, Machine, Member};
 
 /// A load, a pool's settings and a machine, on which policies are tried.
 pub struct Simulation<'a> {
-    source: &'a Source,
-    settings: Settings,
-    machine: Machine,
+    pub source: &'a Source,
+    pub settings: Settings,
+    pub machine: Machine,
     /// These take a pass over the load, so they are worked out only for a pool that needs them.
     sizes: OnceLock<FixedSizes>,
 }
@@ -64,14 +63,14 @@ impl<'a> Simulation<'a> {
             if source.only_sleeps() {
                 return fixed_pool::holds(source.load(), source.tasks, workers, source.target);
             }
-            let policy = PolicyName::Fixed(workers);
-            self.prepare(policy)
-                .is_ok_and(|contender| self.run(policy, contender, source.load()).holds())
+            self.play(PolicyName::Fixed(workers))
+                .is_ok_and(|run| run.holds())
         };
         fixed_pool::smallest(most, holds).unwrap_or(most)
     }
 
-    /// The policy's contender, unless its queue would pass the limit.
+    /// The policy's contender, unless its queue is sure to pass the limit. That is quicker to tell
+    /// than to simulate, but sees no queue that the cores or a dependency cause.
     pub fn prepare(&self, policy: PolicyName) -> Result<Contender> {
         let contender = self.contender(policy);
         let (most, warmup) = match contender {
@@ -82,19 +81,39 @@ impl<'a> Simulation<'a> {
         if self.source.tasks > MAX_QUEUED
             && let Some(at) = fixed_pool::overflow(self.source.load(), most, warmup)
         {
-            bail!(
-                "with {} workers, the load passes the limit of {} queued tasks after {}",
-                figures::count(most as u64),
-                figures::count(MAX_QUEUED),
-                figures::time(at)
-            );
+            return Err(overflow(most, at));
         }
         Ok(contender)
     }
 
-    /// `load` is the source's, which the caller may be watching.
-    pub fn run(&self, policy: PolicyName, contender: Contender, load: Load) -> Run {
-        let outcome = sim::run(load, contender, self.settings, self.machine);
-        Run::new(policy, outcome, self.source)
+    /// `members` are the source's, which the caller may be watching.
+    pub fn run(
+        &self,
+        policy: PolicyName,
+        contender: Contender,
+        members: Vec<Member>,
+    ) -> Result<Run> {
+        let outcome = sim::run_mix(members, contender, self.settings, self.machine);
+        if let Some(at) = outcome.whole.overflowed_at {
+            return Err(overflow(outcome.whole.peak_workers, at));
+        }
+        Ok(Run {
+            kinds: outcome.by_kind().to_vec(),
+            ..Run::new(policy, outcome.whole, self.source)
+        })
     }
+
+    /// Prepares and runs a policy.
+    pub fn play(&self, policy: PolicyName) -> Result<Run> {
+        self.run(policy, self.prepare(policy)?, self.source.members())
+    }
+}
+
+fn overflow(workers: usize, at: Duration) -> Error {
+    anyhow!(
+        "with {} workers, the load passes the limit of {} queued tasks after {}",
+        figures::count(workers as u64),
+        figures::count(MAX_QUEUED),
+        figures::time(at)
+    )
 }

@@ -6,11 +6,13 @@ use std::time::Duration;
 use anyhow::{Context, Result, ensure};
 use clap::{ArgGroup, ValueEnum};
 
+use super::mix::Mix;
 use super::scenario::Scaling;
 use crate::load::{Kind, Load, Scenario};
 use crate::outcome::Outcome;
 use crate::report::Fact;
-use crate::trace::{self, MAX_SPAN, MAX_TASKS, Playback, Schedule, Trace};
+use crate::sim::Member;
+use crate::trace::{self, MAX_SPAN, MAX_TASKS, Playback, RecordedPool, Schedule, Trace};
 use crate::{figures, flags, output};
 
 const DEFAULT_TARGET: Duration = Duration::from_millis(10);
@@ -20,12 +22,12 @@ const LONGEST_TASK: Duration = Duration::from_secs(7 * 86_400);
 #[derive(Debug, clap::Args)]
 #[command(group(ArgGroup::new("load").required(true).args(["file", "scenario"])))]
 pub struct SourceArgs {
-    /// A trace (CSV, TSV, JSON Lines, or a file from nginx, Apache, JMeter or k6), or the name of a scenario
+    /// A trace (a pool's recording, CSV, TSV, JSON Lines, or a file from nginx, Apache, JMeter or k6), or the name of a scenario
     pub file: Option<PathBuf>,
     /// A built-in load, in place of a trace
     #[arg(long, value_name = "NAME")]
     scenario: Option<Kind>,
-    /// The time within which 99% of tasks should start [default: 10ms, or 5ms in a scenario]
+    /// The time within which 99% of tasks should start [default: 10ms; 5ms in a scenario; or as recorded]
     #[arg(long, value_name = "TIME", value_parser = flags::positive_time)]
     target: Option<Duration>,
     #[command(flatten)]
@@ -69,6 +71,16 @@ pub struct Source {
     /// The flags that shaped the load.
     shaping: Vec<Fact>,
     origin: Origin,
+    kinds: Option<Box<Kinds>>,
+}
+
+/// A trace that says what its tasks do, with what it takes to play it at another scale.
+#[derive(Debug)]
+struct Kinds {
+    mix: Mix,
+    trace: Trace,
+    playback: Playback,
+    scored: f64,
 }
 
 #[derive(Debug)]
@@ -123,6 +135,10 @@ impl SourceArgs {
                 pace.score_last
                     .map(|share| format!("the last {}", figures::percent(share))),
             ),
+            (
+                "Kinds",
+                Some(self.options.model.describe().join("; ")).filter(|all| !all.is_empty()),
+            ),
             ("Seed", Some(scaling.seed.to_string())),
         ];
         facts
@@ -150,6 +166,7 @@ impl SourceArgs {
             notes: Vec::new(),
             shaping: self.shaping(),
             origin: Origin::Scenario(scenario),
+            kinds: None,
         })
     }
 
@@ -164,14 +181,17 @@ impl SourceArgs {
         within.with_context(|| {
             format!("no row lies between --from and --until; the trace lasts {whole}")
         })?;
-        let schedule = trace.schedule(&Playback {
+        let playback = Playback {
             window,
             speed: pace.speed.unwrap_or(1.0),
             scale: scaling.scale,
             length_scale: scaling.length_scale,
             service: pace.service.unwrap_or(DEFAULT_SERVICE),
             seed: scaling.seed,
-        });
+        };
+        let with_kinds = (!trace.kinds.is_empty()).then(|| trace.clone());
+        let recorded_target = trace.pool.as_ref().and_then(|pool| pool.target);
+        let schedule = trace.schedule(&playback);
         let (tasks, span) = (schedule.tasks(), schedule.span());
         ensure!(
             tasks > 0,
@@ -193,9 +213,17 @@ impl SourceArgs {
             figures::time(schedule.task_length()),
             figures::time(LONGEST_TASK)
         );
-        let scored_from = span.mul_f64(1.0 - pace.score_last.unwrap_or(1.0));
-        let target = self.target.unwrap_or(DEFAULT_TARGET);
+        let scored = pace.score_last.unwrap_or(1.0);
+        let scored_from = span.mul_f64(1.0 - scored);
+        let target = self.target.or(recorded_target).unwrap_or(DEFAULT_TARGET);
+        let kinds = with_kinds.map(|trace| Kinds {
+            mix: Mix::new(&schedule, scored),
+            trace,
+            playback,
+            scored,
+        });
         Ok(Source {
+            kinds: kinds.map(Box::new),
             name,
             target,
             tasks,
@@ -211,6 +239,7 @@ impl SourceArgs {
 }
 
 impl Source {
+    /// All the tasks as one kind, without any trace's dependencies.
     pub fn load(&self) -> Load {
         match &self.origin {
             Origin::Scenario(scenario) => scenario.load(),
@@ -224,15 +253,49 @@ impl Source {
         }
     }
 
+    /// The kinds, each with its dependency.
+    pub fn members(&self) -> Vec<Member> {
+        let alone = || {
+            vec![Member {
+                load: self.load(),
+                dependency: 0,
+            }]
+        };
+        self.mix().map_or_else(alone, Mix::members)
+    }
+
+    pub fn mix(&self) -> Option<&Mix> {
+        Some(&self.kinds.as_ref()?.mix)
+    }
+
+    /// The mix as it would be with this `--scale`.
+    pub fn mix_at(&self, scale: f64) -> Option<Mix> {
+        let kinds = self.kinds.as_ref()?;
+        let playback = Playback {
+            scale,
+            ..kinds.playback.clone()
+        };
+        Some(Mix::new(
+            &kinds.trace.clone().schedule(&playback),
+            kinds.scored,
+        ))
+    }
+
+    /// The pool that wrote the trace, if one did.
+    pub fn recorded(&self) -> Option<&RecordedPool> {
+        self.kinds.as_ref()?.trace.pool.as_ref()
+    }
+
     /// Whether every task blocks for a time that nothing else affects.
     pub fn only_sleeps(&self) -> bool {
-        matches!(self.origin, Origin::Trace { .. })
+        matches!(self.origin, Origin::Trace { .. }) && self.kinds.is_none()
     }
 
     /// Whether the run finished every task that it should have.
     pub fn is_finished_by(&self, outcome: &Outcome) -> bool {
         let load = self.load();
-        load.cut_off || !load.scored_from.is_zero() || outcome.tasks >= self.tasks
+        let counts_all = !load.cut_off && load.scored_from.is_zero();
+        !outcome.has_deadlocked && (!counts_all || outcome.tasks >= self.tasks)
     }
 
     pub fn note(&mut self, note: String) {
@@ -253,6 +316,7 @@ impl Source {
                 "Task length",
                 match schedule.mean_duration() {
                     Some(mean) => format!("from the trace, mean {}", figures::time(mean)),
+                    None if self.kinds.is_some() => "by kind".to_owned(),
                     None => format!(
                         "exponential, mean {}",
                         figures::time(schedule.task_length())

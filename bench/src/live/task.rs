@@ -133,6 +133,13 @@ impl Task {
                 sleep(blocked);
             }
             Work::Dependency(time) => stage.dependency.call(time),
+            Work::Call {
+                compute: busy,
+                call,
+            } => {
+                compute(busy);
+                stage.dependency.call(call);
+            }
             Work::Nested(time) => {
                 let (child, finished) = mpsc::channel();
                 stage.waiting_parents.fetch_add(1, SeqCst);

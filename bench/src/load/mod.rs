@@ -35,6 +35,13 @@ pub enum Work {
     },
     /// Blocks until the load's dependency has a free slot, then holds the slot for this long.
     Dependency(Duration),
+    /// Computes, then does as [`Work::Dependency`].
+    Call {
+        /// The CPU time used.
+        compute: Duration,
+        /// The time in a slot.
+        call: Duration,
+    },
     /// Submits a child that sleeps for this long, and blocks until the child has finished.
     Nested(Duration),
 }
@@ -46,6 +53,7 @@ impl Work {
             Self::Sleep(time) | Self::Compute(time) => time,
             Self::Dependency(time) | Self::Nested(time) => time,
             Self::Both { compute, sleep } => compute + sleep,
+            Self::Call { compute, call } => compute + call,
         }
     }
 }

@@ -50,6 +50,10 @@ pub struct Outcome {
     pub thread_starts: u64,
     /// The limits that the pool reported, in order of first appearance.
     pub limits: Vec<Limit>,
+    /// Whether it ended with tasks in progress that nothing could ever finish.
+    pub has_deadlocked: bool,
+    /// When it was abandoned because too many tasks were queued.
+    pub overflowed_at: Option<Duration>,
     /// The length of each point of the timeline.
     pub step: Duration,
     /// The run in at most about two thousand equal steps.
@@ -87,6 +91,15 @@ impl Outcome {
     /// The mean of a figure over the steps that lie wholly within `span`; NaN if there are none.
     pub fn mean_of(&self, span: Range<Duration>, figure: impl Fn(&Point) -> f64) -> f64 {
         self.within(span.clone()).map(figure).sum::<f64>() / self.within(span).count() as f64
+    }
+
+    /// A figure integrated over the seconds from the start until `end`.
+    pub fn total_until(&self, end: Duration, figure: impl Fn(&Point) -> f64) -> f64 {
+        let seconds = |point: &Point| end.saturating_sub(point.at).min(self.step).as_secs_f64();
+        self.timeline
+            .iter()
+            .map(|point| figure(point) * seconds(point))
+            .sum()
     }
 
     /// The most workers in the steps that lie wholly within `span`.

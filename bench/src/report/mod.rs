@@ -25,6 +25,8 @@ pub struct Report<'a> {
     pub notes: &'a [String],
     /// A table, header first.
     pub rows: &'a [Vec<String>],
+    /// The first run's figures by kind, likewise; or nothing.
+    pub kinds: &'a [Vec<String>],
     pub legend: &'a str,
     pub target: Duration,
     pub runs: &'a [Entry<'a>],
@@ -56,11 +58,11 @@ impl Report<'_> {
                     p.conclusion { (self.conclusion) }
                     .facts { (facts("Settings", self.settings)) (facts("Input", self.input)) }
                     @for note in self.notes { p.aside { "Note: " (note) "." } }
+                    @if !self.kinds.is_empty() { h2 { "Kinds under " (self.runs[0].name) } (table(self.kinds)) }
                     h2 { "Mean workers" }
                     (self.bars())
                     h2 { "Figures" }
-                    p.aside.narrow { "Scroll sideways for more columns." }
-                    (self.table())
+                    (table(self.rows))
                     p.aside { (self.legend) }
                     h2 { "Over time" }
                     p.aside {
@@ -103,15 +105,16 @@ impl Report<'_> {
             }
         }
     }
+}
 
-    fn table(&self) -> Markup {
-        html! {
-            .scroll tabindex="0" { table {
-                @for (index, row) in self.rows.iter().enumerate() {
-                    tr { @for cell in row { @if index == 0 { th { (cell) } } @else { td { (cell) } } } }
-                }
-            } }
-        }
+fn table(rows: &[Vec<String>]) -> Markup {
+    html! {
+        p.aside.narrow { "Scroll sideways for more columns." }
+        .scroll tabindex="0" { table {
+            @for (index, row) in rows.iter().enumerate() {
+                tr { @for cell in row { @if index == 0 { th { (cell) } } @else { td { (cell) } } } }
+            }
+        } }
     }
 }
 

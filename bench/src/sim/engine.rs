@@ -12,9 +12,9 @@ use slab::Slab;
 
 use super::cores::SharedCores;
 use super::manager::Manager;
-use super::{Machine, Member, MixOutcome};
+use super::{MAX_QUEUED, Machine, Member, MixOutcome};
 use crate::load::{Clients, Slots, Work};
-use crate::outcome::{Recorder, nanos};
+use crate::outcome::{Outcome, Recorder, nanos};
 use kinds::Kinds;
 use workers::Workers;
 
@@ -61,6 +61,7 @@ pub(super) struct Engine {
     dependencies: Vec<Slots<usize>>,
     workers: Workers,
     recorder: Recorder,
+    overflowed_at: Option<Duration>,
 }
 
 impl Engine {
@@ -84,6 +85,7 @@ impl Engine {
             });
         let mut engine = Self {
             now: 0,
+            overflowed_at: None,
             settings,
             machine,
             events: changes.collect(),
@@ -104,7 +106,7 @@ impl Engine {
             nanos(self.kinds.all[0].load.length),
             self.kinds.all[0].load.cut_off,
         );
-        loop {
+        while self.overflowed_at.is_none() {
             let (arrives, kind) = self.kinds.next_arrival();
             let happens = self.events.peek().map_or(NEVER, |Reverse((at, _))| *at);
             let computed = self.cores.next_end().unwrap_or(NEVER);
@@ -131,8 +133,14 @@ impl Engine {
                 .unfinished(Duration::from_nanos(task.submitted), task.work.length());
         }
         let end = Duration::from_nanos(self.now.max(length));
+        let is_still = self.events.is_empty() && self.cores.next_end().is_none();
+        let may_grow = self.workers.next_look != NEVER && self.may_start_more();
         MixOutcome {
-            whole: self.recorder.finish(end),
+            whole: Outcome {
+                has_deadlocked: is_still && !may_grow && !self.running.is_empty(),
+                overflowed_at: self.overflowed_at,
+                ..self.recorder.finish(end)
+            },
             kinds: self.kinds.finish(end),
         }
     }
@@ -176,6 +184,9 @@ impl Engine {
             self.found_no_worker();
         }
         self.use_idle_workers();
+        if self.kinds.queued() as u64 > MAX_QUEUED {
+            self.overflowed_at = Some(Duration::from_nanos(self.now));
+        }
     }
 
     fn use_idle_workers(&mut self) {
@@ -193,15 +204,11 @@ impl Engine {
         self.peak_running = self.peak_running.max(self.running.len());
         match task.work {
             Work::Sleep(time) => self.after(time, Event::Woken(key)),
-            Work::Compute(compute) | Work::Both { compute, .. } => {
+            Work::Compute(compute) | Work::Both { compute, .. } | Work::Call { compute, .. } => {
                 self.kinds.all[task.kind].computing += 1;
                 self.cores.begin(self.now, key, nanos(compute));
             }
-            Work::Dependency(_) => {
-                let dependency = self.kinds.all[task.kind].dependency;
-                self.dependencies[dependency].request(key);
-                self.fill_slots(dependency);
-            }
+            Work::Dependency(_) => self.call(task.kind, key),
             Work::Nested(time) => self.submit(task.kind, Work::Sleep(time), Origin::Parent(key)),
         }
     }
@@ -214,13 +221,23 @@ impl Engine {
         self.kinds.all[task.kind].computing -= 1;
         match task.work {
             Work::Both { sleep, .. } => self.after(sleep, Event::Woken(key)),
+            Work::Call { .. } => self.call(task.kind, key),
             _ => self.finish(key),
         }
     }
 
+    fn call(&mut self, kind: usize, key: usize) {
+        let dependency = self.kinds.all[kind].dependency;
+        self.dependencies[dependency].request(key);
+        self.fill_slots(dependency);
+    }
+
     fn fill_slots(&mut self, dependency: usize) {
         while let Some((key, slowdown)) = self.dependencies[dependency].grant() {
-            let length = self.running[key].1.work.length();
+            let length = match self.running[key].1.work {
+                Work::Call { call, .. } => call,
+                work => work.length(),
+            };
             self.after(length.mul_f64(slowdown), Event::Woken(key));
         }
     }
@@ -239,7 +256,7 @@ impl Engine {
             (Origin::Parent(parent), _) => self.after(Duration::ZERO, Event::Woken(parent)),
             _ => {}
         }
-        if let Work::Dependency(_) = task.work {
+        if let Work::Dependency(_) | Work::Call { .. } = task.work {
             self.dependencies[dependency].release();
             self.fill_slots(dependency);
         }

@@ -15,6 +15,9 @@ use crate::load::Load;
 use crate::outcome::Outcome;
 use manager::Manager;
 
+/// The most tasks that may be queued. A run that passes it is abandoned, to spare the memory.
+pub const MAX_QUEUED: u64 = 4_000_000;
+
 /// What decides the number of workers.
 #[derive(Debug)]
 pub enum Contender {
@@ -67,6 +70,17 @@ pub struct MixOutcome {
     pub kinds: Vec<Outcome>,
 }
 
+impl MixOutcome {
+    /// Each member's tasks and limits, even if there is only one.
+    pub fn by_kind(&self) -> &[Outcome] {
+        if self.kinds.is_empty() {
+            std::slice::from_ref(&self.whole)
+        } else {
+            &self.kinds
+        }
+    }
+}
+
 /// Plays `load` until it ends, or until nothing more can happen.
 pub fn run(load: Load, contender: Contender, settings: Settings, machine: Machine) -> Outcome {
     run_mix(
@@ -101,7 +115,10 @@ pub fn run_mix(
 pub fn smallest_fixed_pool(load: impl Fn() -> Load, settings: Settings, machine: Machine) -> usize {
     let sizes: Vec<usize> = (1..settings.max).collect();
     1 + sizes.partition_point(|&size| {
-        run(load(), Contender::Fixed(size), settings, machine).wait_p99 > settings.wait_target
+        let outcome = run(load(), Contender::Fixed(size), settings, machine);
+        // Tasks that never start record no wait.
+        let is_unfinished = outcome.has_deadlocked || outcome.overflowed_at.is_some();
+        is_unfinished || outcome.wait_p99 > settings.wait_target
     })
 }
 

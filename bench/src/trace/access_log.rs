@@ -171,11 +171,11 @@ pub(super) fn read(text: impl BufRead, first_line: u64, layout: &Layout) -> Resu
             .selection
             .keeps(|_, name| request.cell(name).unwrap_or_default().into())
         {
-            let [time, count, duration] = layout
+            let [time, count, duration, kind] = layout
                 .options
                 .columns()
                 .map(|name| name.map_or(Ok(""), |name| request.cell(name)));
-            table.push(line, [time?, count?, duration?])?;
+            table.push(line, [time?, count?, duration?, kind?])?;
         }
         Ok(())
     })?;

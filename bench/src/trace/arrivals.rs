@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use fastrand::Rng;
 
-use super::{Row, Trace};
+use super::{Kind, Row, Trace};
 use crate::load::{Arrival, Load, Work, exponential};
 use crate::outcome::nanos;
 
@@ -33,11 +33,24 @@ pub struct Playback {
 #[derive(Clone, Debug)]
 pub struct Schedule {
     rows: Arc<Vec<Row>>,
+    /// Their `service` is as played too.
+    kinds: Arc<[Kind]>,
     service: Duration,
     seed: u64,
     /// The time between one copy of a trace of requests and the next, in nanoseconds.
     copy_spacing: f64,
     span: Duration,
+}
+
+/// What some tasks ask for in all. Times are seconds.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Demand {
+    /// How many there are.
+    pub tasks: u64,
+    /// Their computation.
+    pub on_core: f64,
+    /// The rest of their lengths.
+    pub blocked: f64,
 }
 
 impl Trace {
@@ -55,10 +68,11 @@ impl Trace {
         let are_requests = rows.iter().all(|row| row.length.is_zero());
         let start = rows.first().map_or(Duration::ZERO, |row| row.at);
         // Fractions of a task carry over, so that a small scale thins the load and does not erase it.
-        let mut carried = 0.5;
+        let mut carried = vec![0.5; self.kinds.len().max(1)];
         for row in &mut rows {
-            let (at, tasks) = (row.at - start, carried + row.count as f64 * playback.scale);
-            carried = tasks.fract();
+            let carried = &mut carried[usize::from(row.kind)];
+            let (at, tasks) = (row.at - start, *carried + row.count as f64 * playback.scale);
+            *carried = tasks.fract();
             *row = Row {
                 at: times(at, pace),
                 length: times(at + row.length, pace) - times(at, pace),
@@ -66,6 +80,7 @@ impl Trace {
                 duration: row
                     .duration
                     .map(|time| times(time, pace * playback.length_scale)),
+                ..*row
             };
         }
         let service = times(playback.service, playback.length_scale);
@@ -79,6 +94,14 @@ impl Trace {
         Schedule {
             span: rows.last().map_or(Duration::ZERO, Row::end) + last_copy,
             rows: Arc::new(rows),
+            kinds: (self.kinds.into_iter())
+                .map(|kind| Kind {
+                    service: kind
+                        .service
+                        .map(|time| times(time, pace * playback.length_scale)),
+                    ..kind
+                })
+                .collect(),
             service,
             seed: playback.seed,
             copy_spacing,
@@ -89,7 +112,7 @@ impl Trace {
 /// Moves each row to a random moment within `resolution` of its time.
 fn spread(rows: &mut [Row], resolution: Duration, seed: u64) {
     // The order of rows in the file must not decide which gets which moment.
-    rows.sort_unstable_by_key(|row| (row.at, row.duration));
+    rows.sort_unstable_by_key(|row| (row.at, row.duration, row.kind));
     let mut rng = Rng::with_seed(!seed);
     for row in rows.iter_mut() {
         row.at += resolution.mul_f64(rng.f64());
@@ -133,7 +156,7 @@ impl Schedule {
     pub fn task_length(&self) -> Duration {
         self.rows
             .iter()
-            .filter_map(|row| row.duration)
+            .map(|row| self.mean_length(row))
             .max()
             .unwrap_or(self.service)
     }
@@ -143,6 +166,40 @@ impl Schedule {
         let work = |row: &Row| Some(row.duration?.as_secs_f64() * row.count as f64);
         let total: f64 = self.rows.iter().map(work).sum::<Option<_>>()?;
         Duration::try_from_secs_f64(total / self.tasks() as f64).ok()
+    }
+
+    /// Empty if the tasks only sleep.
+    pub fn kinds(&self) -> &[Kind] {
+        &self.kinds
+    }
+
+    /// One kind's tasks, at the times that they have in the whole.
+    pub fn of_kind(&self, kind: u16) -> Self {
+        let rows = self.rows.iter().filter(|row| row.kind == kind);
+        Self {
+            rows: Arc::new(rows.copied().collect()),
+            seed: self.seed.wrapping_add(u64::from(kind) << 16),
+            ..self.clone()
+        }
+    }
+
+    /// What the tasks ask for.
+    pub fn demand(&self) -> Demand {
+        let mut demand = Demand {
+            tasks: self.tasks(),
+            ..Demand::default()
+        };
+        for row in self.rows.iter() {
+            let work = self.mean_length(row).as_secs_f64() * row.count as f64;
+            demand.on_core += work * f64::from(row.cpu_share);
+            demand.blocked += work * f64::from(1.0 - row.cpu_share);
+        }
+        demand
+    }
+
+    fn mean_length(&self, row: &Row) -> Duration {
+        let of_kind = || self.kinds.get(usize::from(row.kind))?.service;
+        row.duration.or_else(of_kind).unwrap_or(self.service)
     }
 
     /// The tasks, which are the same each time.
@@ -173,11 +230,22 @@ impl Schedule {
     fn task(&self, row: &Row, at: Duration, rng: &mut Rng) -> Arrival {
         let length = row
             .duration
-            .unwrap_or_else(|| exponential(rng, self.service));
-        Arrival {
-            at,
-            work: Work::Sleep(length),
-        }
+            .unwrap_or_else(|| exponential(rng, self.mean_length(row)));
+        let compute = length.mul_f64(row.cpu_share.into()).min(length);
+        let (kind, rest) = (self.kinds.get(usize::from(row.kind)), length - compute);
+        let work = match kind.and_then(|kind| kind.dependency) {
+            Some(_) => Work::Call {
+                compute,
+                call: rest,
+            },
+            None if compute.is_zero() => Work::Sleep(rest),
+            None if rest.is_zero() => Work::Compute(compute),
+            None => Work::Both {
+                compute,
+                sleep: rest,
+            },
+        };
+        Arrival { at, work }
     }
 
     /// A copy has the same delay in every row, and so keeps the trace's bursts. The jitter keeps it

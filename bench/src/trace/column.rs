@@ -44,6 +44,11 @@ impl Column {
         Ok(())
     }
 
+    /// Adds a NaN.
+    pub(super) fn push_empty(&mut self) {
+        self.values.push(f64::NAN);
+    }
+
     fn settle(&mut self, convention: usize, line: u64) {
         for (row, second) in std::mem::take(&mut self.alternatives) {
             if convention == 1 {

@@ -17,24 +17,24 @@ const SEPARATORS: [u8; 4] = *b",;\t|";
 /// Appended to the text. Only a quote that is never closed takes it into a cell.
 const END: &[u8] = b"\n\n\n\n";
 
-struct Header {
-    line: u64,
+pub(super) struct Header {
+    pub line: u64,
     separator: u8,
-    names: Vec<String>,
+    pub names: Vec<String>,
 }
 
 /// Takes the records below a header into a table.
 struct Rows<'a> {
     header: &'a Header,
-    /// Where the time, count and duration are, and the column of each filter.
-    places: [Option<usize>; 3],
+    /// Where the time, count, duration and kind are, and the column of each filter.
+    places: [Option<usize>; 4],
     filter_places: Vec<usize>,
     table: Table,
     /// The first record whose quotes hold lines that look like rows, and how many such lines all hold.
     quoted_rows: Option<(u64, u64)>,
 }
 
-pub(super) fn read(head: &str, mut text: impl BufRead, options: &Options) -> Result<Table> {
+pub(super) fn read(head: &str, text: impl BufRead, options: &Options) -> Result<Table> {
     let header = find_header(head, options).context("the file has no header")?;
     let layout = Layout::of(&header.names(), head, options);
     let mut rows = match Rows::new(&header, &layout) {
@@ -47,6 +47,18 @@ pub(super) fn read(head: &str, mut text: impl BufRead, options: &Options) -> Res
         }
         rows => rows.with_context(|| format!("line {}", header.line))?,
     };
+    for_each_record(&header, text, |line, record, is_closed| {
+        rows.add(line, record, is_closed)
+    })?;
+    Ok(rows.finish())
+}
+
+/// Gives each record below the header, with its line and whether its quotes are closed.
+pub(super) fn for_each_record(
+    header: &Header,
+    mut text: impl BufRead,
+    mut visit: impl FnMut(u64, &ByteRecord, bool) -> Result<()>,
+) -> Result<()> {
     for _ in 0..header.line {
         text.skip_until(b'\n')?;
     }
@@ -64,9 +76,9 @@ pub(super) fn read(head: &str, mut text: impl BufRead, options: &Options) -> Res
             .next_back()
             .is_some_and(|cell| cell.ends_with(END));
         let line = header.line + reader.position().line() - inner_lines - u64::from(is_closed);
-        rows.add(line, &record, is_closed)?;
+        visit(line, &record, is_closed)?;
     }
-    Ok(rows.finish())
+    Ok(())
 }
 
 impl<'a> Rows<'a> {
@@ -74,11 +86,12 @@ impl<'a> Rows<'a> {
         let (names, options) = (header.names(), &layout.options);
         ensure!(options.time.is_some(), header::time_is_not_named(&names));
         let find = |name: &str| header::find(&names, name);
-        let [time, count, duration] = options.columns().map(|name| name.map(find).transpose());
+        let [time, count, duration, kind] =
+            options.columns().map(|name| name.map(find).transpose());
         let filter_places = options.filters.iter().map(|filter| find(&filter.column));
         Ok(Self {
             header,
-            places: [time?, count?, duration?],
+            places: [time?, count?, duration?, kind?],
             filter_places: filter_places.collect::<Result<_>>()?,
             // Semicolons are what spreadsheets write where the comma is the decimal mark.
             table: Table::new(layout, header.separator == b';'),
@@ -126,32 +139,12 @@ impl<'a> Rows<'a> {
     }
 
     fn add_row(&mut self, line: u64, row: &ByteRecord) -> Result<()> {
-        let Header {
-            names, separator, ..
-        } = self.header;
-        let is_filled = |cell: &[u8]| !cell.trim_ascii().is_empty();
-        if !row.iter().any(is_filled) || row[0].starts_with(b"#") && row.len() < names.len() {
-            return Ok(());
-        }
-        ensure!(
-            !row.iter().skip(names.len()).any(is_filled),
-            "line {line}: the row has {} cells and the header has {}; quote a cell that holds {:?}",
-            row.len(),
-            names.len(),
-            char::from(*separator),
-        );
-        // Files that were joined repeat their header.
-        let is_header = row.len() == names.len()
-            && row
-                .iter()
-                .zip(names)
-                .all(|(text, name)| cell(text) == **name);
         let filtered = |filter: usize, _: &str| cell_at(row, Some(self.filter_places[filter]));
-        if is_header || !self.table.selection.keeps(filtered) {
+        if !self.header.is_data(line, row)? || !self.table.selection.keeps(filtered) {
             return Ok(());
         }
         let cells = self.places.map(|place| cell_at(row, place));
-        let pushed = self.table.push(line, [&cells[0], &cells[1], &cells[2]]);
+        let pushed = self.table.push(line, cells.each_ref().map(AsRef::as_ref));
         pushed.with_context(|| format!("line {line}"))
     }
 
@@ -168,7 +161,32 @@ impl<'a> Rows<'a> {
 }
 
 impl Header {
-    fn names(&self) -> Vec<&str> {
+    /// Whether a record below it is more than a blank, a comment or the header again.
+    pub(super) fn is_data(&self, line: u64, row: &ByteRecord) -> Result<bool> {
+        let Header {
+            names, separator, ..
+        } = self;
+        let is_filled = |cell: &[u8]| !cell.trim_ascii().is_empty();
+        if !row.iter().any(is_filled) || row[0].starts_with(b"#") && row.len() < names.len() {
+            return Ok(false);
+        }
+        ensure!(
+            !row.iter().skip(names.len()).any(is_filled),
+            "line {line}: the row has {} cells and the header has {}; quote a cell that holds {:?}",
+            row.len(),
+            names.len(),
+            char::from(*separator),
+        );
+        // Files that were joined repeat their header.
+        let is_header = row.len() == names.len()
+            && row
+                .iter()
+                .zip(names)
+                .all(|(text, name)| cell(text) == **name);
+        Ok(!is_header)
+    }
+
+    pub(super) fn names(&self) -> Vec<&str> {
         self.names.iter().map(String::as_str).collect()
     }
 
@@ -182,7 +200,7 @@ impl Header {
     }
 }
 
-fn cell_at(row: &ByteRecord, place: Option<usize>) -> Cow<'_, str> {
+pub(super) fn cell_at(row: &ByteRecord, place: Option<usize>) -> Cow<'_, str> {
     place
         .and_then(|place| row.get(place))
         .map_or("".into(), cell)
@@ -206,10 +224,10 @@ fn cell(bytes: &[u8]) -> Cow<'_, str> {
     String::from_utf8_lossy(unquoted.unwrap_or(bytes))
 }
 
-/// The line near the top that is most like a header with the wanted columns.
-fn find_header(head: &str, options: &Options) -> Option<Header> {
+/// Each line near the top, split in each way.
+pub(super) fn possible_headers(head: &str) -> impl Iterator<Item = Header> {
     let lines = (1..).zip(head.lines().take(HEAD_LINES));
-    let candidates = lines.flat_map(|(line, text)| {
+    lines.flat_map(|(line, text)| {
         SEPARATORS.into_iter().filter_map(move |separator| {
             let record = reader(separator)
                 .from_reader(text.as_bytes())
@@ -226,8 +244,12 @@ fn find_header(head: &str, options: &Options) -> Option<Header> {
                 names,
             })
         })
-    });
-    candidates.min_by_key(|header| {
+    })
+}
+
+/// The line near the top that is most like a header with the wanted columns.
+fn find_header(head: &str, options: &Options) -> Option<Header> {
+    possible_headers(head).min_by_key(|header| {
         let names = header.names();
         let is_tools = Layout::of(&names, head, options).tool.is_some();
         let has = |wanted: &&str| names.iter().any(|name| header::is_same_name(name, wanted));

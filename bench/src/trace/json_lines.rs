@@ -44,8 +44,8 @@ pub(super) fn read(head: &str, text: impl BufRead, options: &Options) -> Result<
             .keeps(|_, name| cell(&object, name).unwrap_or_default())
         {
             let cell = |name: Option<&str>| name.map_or(Ok("".into()), |name| cell(&object, name));
-            let [time, count, duration] = layout.options.columns().map(cell);
-            table.push(line, [&time?, &count?, &duration?])?;
+            let [time, count, duration, kind] = layout.options.columns().map(cell);
+            table.push(line, [&time?, &count?, &duration?, &kind?])?;
         }
         Ok(())
     })?;

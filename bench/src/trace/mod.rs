@@ -11,9 +11,11 @@ mod filter;
 mod header;
 mod json_lines;
 mod layout;
+mod model;
 mod number;
 mod numeric_times;
 mod options;
+mod recording;
 mod table;
 #[cfg(test)]
 mod tests;
@@ -22,14 +24,16 @@ mod timeline;
 mod unit;
 
 use std::fs::File;
-use std::io::Read;
+use std::io::{BufRead, Read};
 use std::path::Path;
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 
-pub use arrivals::{Playback, Schedule};
+pub use arrivals::{Demand, Playback, Schedule};
+pub use model::{Dependency, Kind, ModelFlags};
 pub use options::Options;
+pub use recording::RecordedPool;
 
 /// The size of the largest file that is read.
 pub const MAX_BYTES: u64 = 1 << 30;
@@ -41,11 +45,11 @@ pub const MAX_TASKS: u64 = 10_000_000_000;
 pub const MAX_SPAN: Duration = Duration::from_secs(50 * 365 * 86_400);
 
 /// For the messages about a file that is not understood.
-const FORMATS: &str = "a trace is CSV or TSV with a header, JSON Lines, an access log of nginx or Apache \
+const FORMATS: &str = "a trace is a pool's recording, CSV or TSV with a header, JSON Lines, an access log of nginx or Apache \
     in the common log format, or the results of JMeter (as CSV) or k6";
 
 /// A trace, in order of time.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Trace {
     /// At least one row. The first is at time zero.
     pub rows: Vec<Row>,
@@ -53,6 +57,10 @@ pub struct Trace {
     pub resolution: Duration,
     /// What the user should know about how the file was read.
     pub notes: Vec<String>,
+    /// Empty if nothing says what the tasks do, so that they only sleep.
+    pub kinds: Vec<Kind>,
+    /// The pool that wrote it, if one did.
+    pub pool: Option<RecordedPool>,
 }
 
 /// One request, or one interval's requests.
@@ -66,11 +74,20 @@ pub struct Row {
     pub count: u64,
     /// How long each task ran, if a column says.
     pub duration: Option<Duration>,
+    /// Its place in the trace's kinds.
+    pub kind: u16,
+    /// The part of each task that is computation.
+    pub cpu_share: f32,
 }
 
 impl Row {
     fn end(&self) -> Duration {
         self.at + self.length
+    }
+
+    /// Its duration, or zero.
+    fn seconds(&self) -> f64 {
+        self.duration.unwrap_or_default().as_secs_f64()
     }
 }
 
@@ -89,15 +106,12 @@ impl Trace {
     /// Reads a trace, whose format is told by its content.
     pub fn read(bytes: impl Read, options: &Options) -> Result<Self> {
         let (head, text) = text::open(bytes)?;
-        let table = if json_lines::begins(&head)? {
-            json_lines::read(&head, text, options)?
-        } else if let Some(log) = access_log::recognise(&head, options) {
-            let (first_line, layout) = log?;
-            access_log::read(text, first_line, &layout)?
-        } else {
-            delimited::read(&head, text, options)?
+        let (mut trace, history) = match recording::recognise(&head, options) {
+            Some(header) => recording::read(&header, text, options)?,
+            None => (read_foreign(&head, text, options)?, Default::default()),
         };
-        timeline::arrange(table.finish()?)
+        model::fit(&mut trace, &history, &options.model)?;
+        Ok(trace)
     }
 
     /// The number of tasks.
@@ -109,6 +123,18 @@ impl Trace {
     pub fn span(&self) -> Duration {
         self.rows.last().map_or(Duration::ZERO, Row::end)
     }
+}
+
+fn read_foreign(head: &str, text: impl BufRead, options: &Options) -> Result<Trace> {
+    let table = if json_lines::begins(head)? {
+        json_lines::read(head, text, options)?
+    } else if let Some(log) = access_log::recognise(head, options) {
+        let (first_line, layout) = log?;
+        access_log::read(text, first_line, &layout)?
+    } else {
+        delimited::read(head, text, options)?
+    };
+    timeline::arrange(table.finish()?)
 }
 
 /// A user's text as it goes into a message: quoted, escaped and short.

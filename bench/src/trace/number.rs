@@ -10,6 +10,16 @@ pub enum Decimal {
 }
 
 impl Decimal {
+    /// The whole number that `text` is. Three digits after a mark are taken for thousands.
+    pub(super) fn either(text: &str) -> Option<f64> {
+        let meanings = [Self::Point, Self::Comma]
+            .into_iter()
+            .filter_map(|mark| mark.parse(text));
+        meanings
+            .filter(|number| number.fract() == 0.0)
+            .reduce(f64::max)
+    }
+
     /// The finite number that `text` is with this mark, if any.
     pub(super) fn parse(self, text: &str) -> Option<f64> {
         let (mark, other) = match self {

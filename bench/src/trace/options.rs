@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use super::filter::Filter;
+use super::model::ModelFlags;
 use super::number::Decimal;
 use super::unit::Unit;
 use crate::flags;
@@ -20,6 +21,9 @@ pub struct Options {
     /// The column of task lengths
     #[arg(long, value_name = "COL")]
     pub duration: Option<String>,
+    /// The column that tells kinds of task apart
+    #[arg(long, value_name = "COL", conflicts_with = "count")]
+    pub kind: Option<String>,
     /// The unit of times that are numbers [default: s, or the one in the column's name]
     #[arg(long, value_name = "UNIT", alias = "unit")]
     pub time_unit: Option<Unit>,
@@ -47,6 +51,9 @@ pub struct Options {
     /// Whether lengths come from elsewhere, so that a tool's column of them is not wanted.
     #[arg(skip)]
     pub skip_durations: bool,
+    /// What the kinds do.
+    #[command(flatten)]
+    pub model: ModelFlags,
 }
 
 /// The moment in a task's life that its row's time gives.
@@ -59,8 +66,8 @@ pub enum Stamp {
 }
 
 impl Options {
-    /// The names of the time, count and duration columns.
-    pub(super) fn columns(&self) -> [Option<&str>; 3] {
-        [&self.time, &self.count, &self.duration].map(Option::as_deref)
+    /// The names of the time, count, duration and kind columns.
+    pub(super) fn columns(&self) -> [Option<&str>; 4] {
+        [&self.time, &self.count, &self.duration, &self.kind].map(Option::as_deref)
     }
 }

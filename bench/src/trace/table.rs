@@ -8,6 +8,7 @@ use super::column::{Column, Meanings};
 use super::date::{self, Style};
 use super::filter::Selection;
 use super::layout::Layout;
+use super::model::Names;
 use super::number::Decimal;
 use super::numeric_times::{NumericTimes, UnitSource};
 use super::options::Stamp;
@@ -33,6 +34,8 @@ pub(super) struct Table {
     last_time: (String, Meanings),
     lines: Vec<u64>,
     columns: [Column; 3],
+    kinds: Vec<u16>,
+    kind_names: Names,
     notes: Vec<String>,
 }
 
@@ -44,6 +47,8 @@ pub(super) struct Columns {
     /// Empty if the column was not asked for, like `durations`.
     pub counts: Vec<f64>,
     pub durations: Vec<f64>,
+    pub kinds: Vec<u16>,
+    pub kind_names: Names,
     /// `None` if the times are dates.
     pub numbers: Option<NumericTimes>,
     /// Whether the dates are written with their seconds.
@@ -54,7 +59,7 @@ pub(super) struct Columns {
 impl Table {
     pub(super) fn new(layout: &Layout, points_may_group: bool) -> Self {
         let options = &layout.options;
-        let [time, _, duration] = options.columns().map(|name| name.and_then(Unit::of_column));
+        let [time, _, duration, _] = options.columns().map(|name| name.and_then(Unit::of_column));
         let (unit, source) = match (options.time_unit, time) {
             (Some(unit), _) => (unit, UnitSource::Certain),
             (None, Some(unit)) => (unit, UnitSource::ColumnName),
@@ -82,6 +87,8 @@ impl Table {
             last_time: Default::default(),
             lines: Vec::new(),
             columns: Default::default(),
+            kinds: Vec::new(),
+            kind_names: Names::default(),
             notes: layout.note().into_iter().collect(),
         }
     }
@@ -90,8 +97,8 @@ impl Table {
         self.notes.push(note);
     }
 
-    /// Adds a row's time, count and duration.
-    pub(super) fn push(&mut self, line: u64, cells: [&str; 3]) -> Result<()> {
+    /// Adds a row's time, count, duration and kind.
+    pub(super) fn push(&mut self, line: u64, [cells @ .., kind]: [&str; 4]) -> Result<()> {
         ensure!(
             self.lines.len() < MAX_ROWS,
             "a trace may have at most {MAX_ROWS} rows"
@@ -113,6 +120,9 @@ impl Table {
                 let name = quoted(self.options.columns()[index].unwrap_or_default());
                 bail!("{} in column {name} {cause:#}", quoted(text));
             }
+        }
+        if self.options.kind.is_some() {
+            self.kinds.push(self.kind_names.number(kind));
         }
         self.lines.push(line);
         Ok(())
@@ -297,6 +307,8 @@ impl Table {
             })?,
             counts: counts.map_err(doubtful_number)?,
             durations,
+            kinds: self.kinds,
+            kind_names: self.kind_names,
             numbers: times_are_numbers.then_some(self.numbers),
             has_seconds: self.has_seconds,
             notes: self.notes,

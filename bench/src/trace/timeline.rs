@@ -32,12 +32,14 @@ pub(super) fn arrange(mut columns: Columns) -> Result<Trace> {
         order.sort_by(|&a, &b| columns.times[a].total_cmp(&columns.times[b]));
     }
 
+    let names = std::mem::take(&mut columns.kind_names);
     let Columns {
         options,
         lines,
         times,
         counts,
         durations,
+        kinds,
         ..
     } = &columns;
     let (first, last) = (order[0], order[order.len() - 1]);
@@ -61,11 +63,15 @@ pub(super) fn arrange(mut columns: Columns) -> Result<Trace> {
         duration: durations
             .get(index)
             .map(|&seconds| Duration::from_secs_f64(seconds)),
+        kind: kinds.get(index).copied().unwrap_or(0),
+        cpu_share: 0.0,
     };
     let mut trace = Trace {
         rows: order.iter().map(row).collect(),
         resolution: resolution.unwrap_or_default(),
         notes,
+        kinds: names.into_kinds(),
+        pool: None,
     };
     let line_of = |row: usize| lines[order[row]];
     note_a_lone_gap(&mut trace, line_of);

@@ -112,7 +112,7 @@ fn in_a_browser_nothing_is_cut_off_at_any_width() {
                 .name("W".repeat(100_000)),
         );
         let mut browser = Browser::open(serve(ANY_PORT).unwrap().local_addr(), PHONE);
-        for width in [320, PHONE, 641, 768, 1151, DESKTOP] {
+        for width in [320, PHONE, 641, 768, 861, 1151, DESKTOP] {
             browser.set_width(width);
             let cut_off = browser.evaluate(
                 "[...document.querySelectorAll('html, section, figure, .tables > div')]

@@ -103,7 +103,8 @@ impl LaneState {
 
     /// Runs `record` on a named lane's statistics. The default lane's are the pool's.
     pub(super) fn note<T>(&mut self, record: impl FnOnce(&mut LaneLedger) -> T) -> Option<T> {
-        (self.key.id != DEFAULT_LANE).then(|| record(self.ledger.get_or_insert_default()))
+        let new = || LaneLedger::named(&self.key.name);
+        (self.key.id != DEFAULT_LANE).then(|| record(self.ledger.get_or_insert_with(new)))
     }
 
     /// Whether nothing refers to it any more, and forgetting it would let nobody past a limit.

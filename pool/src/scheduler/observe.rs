@@ -67,6 +67,7 @@ pub(crate) fn adopt(shared: &Arc<Shared>, decision: Decision, reading: &Reading)
     shared.status.conclude(|status| {
         (status.wanted, status.limit) = (decision.wanted, decision.limit);
         status.kind_limits = decision.kind_limits;
+        status.holds = decision.holds;
         status.forecast = decision.forecast;
         status.oldest_ready_at = (reading.backlog > 0).then_some(ready_at);
     });

@@ -189,7 +189,9 @@ impl Context {
         // Last, because this is what lets `wait_idle` return.
         match &self.local {
             Some(local) => shared.ledger.record(local.meter(), &sample, marks),
-            None => shared.ledger.record_directly(sample, marks),
+            None => shared
+                .ledger
+                .record_directly(sample, marks, || self.shared.lanes().name(run.lane.get())),
         }
     }
 

@@ -33,7 +33,7 @@ pub(crate) struct Shared {
     pub(super) queues: Queues,
     pub(crate) signals: CachePadded<Signals>,
     pub(super) suspended: SuspendedLists,
-    pub(super) ledger: CachePadded<Ledger>,
+    pub(crate) ledger: CachePadded<Ledger>,
     pub(crate) threads: CachePadded<Threads>,
     pub(crate) offloads: Offloads,
     pub(crate) shutdown: Shutdown,

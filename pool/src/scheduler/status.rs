@@ -6,6 +6,7 @@ use parking_lot::Mutex;
 
 use crate::clock::Nanos;
 use crate::kind::KindId;
+use crate::sizing::reading::Hold;
 use crate::sizing::{Forecast, Limit, Resize};
 
 const LOGGED_RESIZES: usize = 256;
@@ -13,10 +14,11 @@ const LOGGED_RESIZES: usize = 256;
 pub(crate) struct Status(Mutex<(Conclusions, VecDeque<Resize>)>);
 
 #[derive(Clone, Default)]
-pub(super) struct Conclusions {
+pub(crate) struct Conclusions {
     pub wanted: usize,
     pub limit: Option<Limit>,
     pub kind_limits: Vec<(KindId, Limit)>,
+    pub holds: Vec<Hold>,
     pub forecast: Option<Forecast>,
     pub oldest_ready_at: Option<Nanos>,
     pub resizes: u64,
@@ -31,7 +33,7 @@ impl Status {
         Self(Mutex::new((conclusions, VecDeque::new())))
     }
 
-    pub(super) fn conclusions(&self) -> Conclusions {
+    pub(crate) fn conclusions(&self) -> Conclusions {
         self.0.lock().0.clone()
     }
 

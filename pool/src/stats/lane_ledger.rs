@@ -35,6 +35,12 @@ impl Default for LaneLedger {
 }
 
 impl LaneLedger {
+    pub(crate) fn named(name: &Arc<str>) -> Box<Self> {
+        let mut ledger = Box::<Self>::default();
+        Arc::get_mut(&mut ledger.recorders).expect("it is new").lane = Some(Arc::clone(name));
+        ledger
+    }
+
     pub(crate) fn reject(&mut self, reason: Reason) {
         self.rejected.get_or_insert_default().add(reason);
     }

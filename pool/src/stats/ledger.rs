@@ -11,6 +11,7 @@ use super::meter::CurrentRun;
 use super::recorder::Recorder;
 use super::recorders::Subject;
 use super::ring::{Ring, Writer};
+use super::tap::TapSlot;
 use super::totals::ByReason;
 use super::{KindTally, Meter, Moments, Recorders, RunCounts, RunInProgress, Totals};
 use crate::clock::{self, Nanos};
@@ -22,6 +23,7 @@ pub(crate) struct Ledger {
     /// Serving workers do not take it.
     meters: Mutex<Meters>,
     recorders: CachePadded<Recorders>,
+    pub tap: TapSlot,
 }
 
 #[derive(Default)]
@@ -51,6 +53,7 @@ impl Ledger {
         Self {
             meters: Mutex::default(),
             recorders: CachePadded::new(Recorders::new(Subject::Pool)),
+            tap: TapSlot::default(),
         }
     }
 
@@ -98,7 +101,13 @@ impl Ledger {
 
     /// Records a sample from a thread that is not a worker.
     #[inline(never)]
-    pub(crate) fn record_directly(&self, sample: Sample, marks: Marks) {
+    pub(crate) fn record_directly(
+        &self,
+        sample: Sample,
+        marks: Marks,
+        lane: impl FnOnce() -> Option<Arc<str>>,
+    ) {
+        self.tap.copy_sample(&sample, marks, lane);
         self.recorders.add_sample(&sample, marks);
     }
 
@@ -109,6 +118,13 @@ impl Ledger {
         }
     }
 
+    pub(crate) fn drain_all(&self) {
+        self.meters
+            .lock()
+            .iter()
+            .for_each(|meter| self.drain(meter));
+    }
+
     #[inline(never)]
     fn drain_then(&self, meter: &Meter, then: fn(&Ring)) {
         let (lane, thread) = (meter.lane_recorders.lock(), meter.thread_id as usize);
@@ -116,6 +132,7 @@ impl Ledger {
             let words = || words.iter().map(|word| word.load(Relaxed));
             self.recorders.add(words(), thread);
             lane.iter().for_each(|lane| lane.add(words(), thread));
+            self.tap.copy(words(), || lane.as_ref()?.lane.clone());
         });
         then(&meter.ring);
     }

@@ -25,6 +25,7 @@ mod recorders;
 mod records;
 mod ring;
 mod snapshot;
+mod tap;
 mod totals;
 mod window;
 
@@ -38,5 +39,6 @@ pub(crate) use meter::{Meter, RunCounts, RunInProgress};
 pub(crate) use recorders::Recorders;
 pub use snapshot::Stats;
 pub(crate) use snapshot::{Gauges, Size};
+pub(crate) use tap::{EndedTask, Tap};
 pub(crate) use totals::{Moments, Totals};
 pub use window::Window;

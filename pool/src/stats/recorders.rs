@@ -1,6 +1,6 @@
 //! A pool's or a lane's histograms, which many workers can fill at once.
 
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 
 use crossbeam_utils::CachePadded;
 
@@ -20,6 +20,8 @@ const RAW_WORDS: usize = 128;
 /// One recorder, and spare ones for workers that find it busy. A reader merges those into it.
 pub(crate) struct Recorders {
     subject: Subject,
+    /// The name that a recording gives these samples.
+    pub(super) lane: Option<Arc<str>>,
     main: Mutex<Shard>,
     spare: OnceLock<Box<[CachePadded<Mutex<Shard>>]>>,
 }
@@ -98,6 +100,7 @@ impl Recorders {
     pub(super) fn new(subject: Subject) -> Self {
         Self {
             subject,
+            lane: None,
             main: Mutex::default(),
             spare: OnceLock::new(),
         }

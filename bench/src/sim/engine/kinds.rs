@@ -47,7 +47,9 @@ impl Kind {
         totals.finished_time = totals.finished_time.saturating_add(length);
         self.start_times -= u128::from(started);
         let on_core = match task.work {
-            Work::Compute(compute) | Work::Both { compute, .. } => compute.as_secs_f64(),
+            Work::Compute(compute) | Work::Both { compute, .. } | Work::Call { compute, .. } => {
+                compute.as_secs_f64()
+            }
             _ => 0.0,
         };
         let kept = 1.0 - CPU_SAMPLE_WEIGHT;

@@ -1,0 +1,173 @@
+//! The calls that some kinds made to one dependency. Times are seconds.
+//!
+//! A call's time includes its wait for a slot, which the simulator adds itself. A call that began
+//! with fewer in progress than there are slots did not wait, so such calls show the true length.
+
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
+use std::ops::Range;
+use std::time::Duration;
+
+use super::History;
+use crate::trace::Trace;
+
+/// A pool holds a saturated dependency at about this many times its slots.
+const HELD_PER_SLOT: f64 = 1.3;
+/// Fewer calls say nothing of their own spread.
+const FEWEST_CALLS: f64 = 8.0;
+
+pub(super) struct Calls(Vec<Call>);
+
+struct Call {
+    row: usize,
+    span: Range<f64>,
+    /// Those in progress as it began.
+    ahead: usize,
+    /// Its time in a slot, as far as that is known.
+    length: f64,
+}
+
+struct Mean {
+    value: f64,
+    standard_error: f64,
+}
+
+impl Calls {
+    /// A task computes first, and then calls. Rows with coarse times do not show what overlapped.
+    pub fn of(trace: &Trace, history: &History, kinds: &[u16]) -> Self {
+        let mut calls = Vec::new();
+        for (index, row) in trace.rows.iter().enumerate() {
+            let is_exact = row.length.is_zero() && trace.resolution.is_zero();
+            if is_exact && row.duration.is_some() && kinds.contains(&row.kind) {
+                let end =
+                    row.at.as_secs_f64() + history.waits.get(index).unwrap_or(&0.0) + row.seconds();
+                let length = row.seconds() * f64::from(1.0 - row.cpu_share);
+                calls.push(Call {
+                    row: index,
+                    span: end - length..end,
+                    ahead: 0,
+                    length,
+                });
+            }
+        }
+        calls.sort_by(|a, b| a.span.start.total_cmp(&b.span.start));
+        let (mut ends, nanos) = (BinaryHeap::new(), |time: f64| (time * 1e9) as u64);
+        for call in &mut calls {
+            while ends
+                .peek()
+                .is_some_and(|&Reverse(end)| end <= nanos(call.span.start))
+            {
+                ends.pop();
+            }
+            call.ahead = ends.len();
+            ends.push(Reverse(nanos(call.span.end)));
+        }
+        Self(calls)
+    }
+
+    /// The slots, and the calls served a second, from the times when the dependency was saturated.
+    ///
+    /// The rate is what a prediction depends on, so the lengths are set to give exactly that.
+    pub fn measure(&mut self, saturated: Vec<Range<f64>>) -> Option<(usize, f64)> {
+        let saturated = merged(saturated);
+        let is_saturated = |call: &Call| {
+            let later = saturated.partition_point(|span| span.end <= call.span.end);
+            saturated
+                .get(later)
+                .is_some_and(|span| span.contains(&call.span.end))
+        };
+        let served = self.0.iter().filter(|call| is_saturated(call));
+        let mut held: Vec<_> = served.map(|call| call.ahead + 1).collect();
+        held.sort_unstable();
+        let rate = held.len() as f64
+            / saturated
+                .iter()
+                .map(|span| span.end - span.start)
+                .sum::<f64>();
+        let usual = *held.get(held.len() / 2)?;
+
+        // By Little's law the slots are the rate times the true length, if enough calls show that.
+        let whole = |slots: f64| (slots.round() as usize).clamp(1, usual);
+        let refine = |&slots: &usize| {
+            let length = self.mean(|call| call.ahead < slots)?;
+            let better = whole(rate * length.value);
+            (length.standard_error <= length.value / 10.0 && better != slots).then_some(better)
+        };
+        let guesses = std::iter::successors(Some(whole(usual as f64 / HELD_PER_SLOT)), refine);
+        let slots = guesses.take(16).last()?;
+
+        self.remove_waits(slots);
+        let length = self.mean(is_saturated).filter(|mean| mean.value > 0.0)?;
+        let factor = slots as f64 / rate / length.value;
+        self.0.iter_mut().for_each(|call| call.length *= factor);
+        Some((slots, rate))
+    }
+
+    /// Takes the waits out if the calls show that there were any, given this many slots.
+    pub fn assume(&mut self, slots: usize) {
+        let has_queued = |call: &Call| call.ahead >= slots;
+        let Some((free, queued)) = self
+            .mean(|call| !has_queued(call))
+            .zip(self.mean(has_queued))
+        else {
+            return;
+        };
+        if queued.value - free.value > 3.0 * free.standard_error.hypot(queued.standard_error) {
+            self.remove_waits(slots);
+            let factor = self
+                .mean(has_queued)
+                .map_or(1.0, |mean| free.value / mean.value);
+            let calls = self.0.iter_mut().filter(|call| has_queued(call));
+            calls.for_each(|call| call.length *= factor);
+        }
+    }
+
+    /// With n in progress, a call has a slot for about `slots / n` of its time.
+    fn remove_waits(&mut self, slots: usize) {
+        for call in &mut self.0 {
+            call.length *= (slots as f64 / (call.ahead + 1) as f64).min(1.0);
+        }
+    }
+
+    fn mean(&self, of: impl Fn(&Call) -> bool) -> Option<Mean> {
+        let lengths = || {
+            self.0
+                .iter()
+                .filter(|call| of(call))
+                .map(|call| call.length)
+        };
+        let count = lengths().count() as f64;
+        let value = lengths().sum::<f64>() / count;
+        let variance = lengths()
+            .map(|length| (length - value).powi(2))
+            .sum::<f64>()
+            / (count - 1.0);
+        (count >= FEWEST_CALLS).then(|| Mean {
+            value,
+            standard_error: (variance / count).sqrt(),
+        })
+    }
+
+    /// Gives each row its computation plus its time in a slot.
+    pub fn write(self, trace: &mut Trace) {
+        for call in self.0 {
+            let row = &mut trace.rows[call.row];
+            let on_core = row.seconds() * f64::from(row.cpu_share);
+            row.duration = Duration::try_from_secs_f64(on_core + call.length).ok();
+            row.cpu_share = (on_core / row.seconds().max(1e-9)).min(1.0) as f32;
+        }
+    }
+}
+
+/// In order, and without overlaps.
+fn merged(mut spans: Vec<Range<f64>>) -> Vec<Range<f64>> {
+    spans.sort_by(|a, b| a.start.total_cmp(&b.start));
+    spans.dedup_by(|later, earlier| {
+        let overlaps = later.start <= earlier.end;
+        if overlaps {
+            earlier.end = earlier.end.max(later.end);
+        }
+        overlaps
+    });
+    spans
+}

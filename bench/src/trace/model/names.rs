@@ -1,0 +1,46 @@
+//! Numbers for the kinds that a file names.
+
+use std::collections::HashMap;
+
+use super::Kind;
+
+pub(super) const OTHER: &str = "(other)";
+
+#[derive(Default)]
+pub(in crate::trace) struct Names {
+    numbers: HashMap<String, u16>,
+    names: Vec<String>,
+}
+
+impl Names {
+    /// The last number stands for all that come too late to get their own.
+    pub fn number(&mut self, name: &str) -> u16 {
+        if let Some(&number) = self.numbers.get(name) {
+            return number;
+        }
+        let Ok(number) = u16::try_from(self.names.len()) else {
+            return u16::MAX;
+        };
+        let name = if number == u16::MAX { OTHER } else { name };
+        self.numbers.insert(name.to_owned(), number);
+        self.names.push(name.to_owned());
+        number
+    }
+
+    pub fn name(&self, number: u16) -> &str {
+        &self.names[usize::from(number)]
+    }
+
+    /// Control characters are escaped, since names are printed.
+    pub fn into_kinds(self) -> Vec<Kind> {
+        let kind = |name: String| Kind {
+            name: if name.contains(char::is_control) {
+                name.escape_debug().to_string()
+            } else {
+                name
+            },
+            ..Kind::default()
+        };
+        self.names.into_iter().map(kind).collect()
+    }
+}

@@ -1,0 +1,116 @@
+//! The traces that `Pool::record` writes. `docs/recording.md` defines them.
+
+mod backlog;
+mod events;
+mod rows;
+
+use std::io::BufRead;
+use std::time::Duration;
+
+use anyhow::{Context, Result, ensure};
+
+use self::events::Events;
+pub use self::events::RecordedPool;
+use self::rows::{Rows, Task};
+use super::delimited::{self, Header};
+use super::header::is_same_name;
+use super::model::{History, Names};
+use super::{MAX_SPAN, Options, Row, Trace, quoted};
+use crate::figures;
+
+/// A file's header, if it is a recording. With `--time` it is read as any other table.
+pub(super) fn recognise(head: &str, options: &Options) -> Option<Header> {
+    let is_recording = |header: &Header| {
+        let has = |wanted| header.names.iter().any(|name| is_same_name(name, wanted));
+        ["event", "time_us", "service_ns"].into_iter().all(has)
+    };
+    let header = delimited::possible_headers(head).find(is_recording);
+    header.filter(|_| options.time.is_none())
+}
+
+pub(super) fn read(
+    header: &Header,
+    text: impl BufRead,
+    options: &Options,
+) -> Result<(Trace, History)> {
+    let meant = Options {
+        decimal: options.decimal,
+        filters: options.filters.clone(),
+        model: options.model.clone(),
+        skip_durations: options.skip_durations,
+        ..Options::default()
+    };
+    ensure!(
+        *options == meant,
+        "a recording says which its columns and units are; to read it as a plain table, pass --time"
+    );
+    let mut rows = Rows::new(header, options).with_context(|| format!("line {}", header.line))?;
+    delimited::for_each_record(header, text, |line, record, _| rows.add(line, record))?;
+    let (mut tasks, events, kinds, mut notes) = rows.finish()?;
+    let events = Events::of(events, &mut notes)?;
+    backlog::add_unfinished(&mut tasks, &events.queued, &kinds, &mut notes)?;
+    ensure!(
+        tasks.iter().any(Task::is_played),
+        "no task arrived during the recording; record for longer, or while the pool has work"
+    );
+    if options.skip_durations {
+        tasks.iter_mut().for_each(|task| task.service = None);
+    }
+    arrange(tasks, events, kinds, notes)
+}
+
+/// Tasks that are not played keep a row with a count of zero, since they too used the dependencies.
+fn arrange(
+    mut tasks: Vec<Task>,
+    events: Events,
+    kinds: Names,
+    notes: Vec<String>,
+) -> Result<(Trace, History)> {
+    for task in tasks.iter_mut().filter(|task| task.arrival < 0.0) {
+        (task.arrival, task.wait, task.is_chosen) = (task.start(), 0.0, false);
+    }
+    // The order of rows in the file must not matter.
+    let key = |task: &Task| (task.arrival, task.wait, task.service, task.cpu);
+    tasks.sort_unstable_by(|a, b| key(a).partial_cmp(&key(b)).expect("the numbers are finite"));
+    let origin = tasks[0].arrival;
+    let time = |seconds: f64| {
+        let time = Duration::try_from_secs_f64(seconds.max(0.0)).ok();
+        time.filter(|&time| time <= MAX_SPAN)
+            .with_context(|| format!("a time is past the limit of {}", figures::time(MAX_SPAN)))
+    };
+    let row = |task: &Task| {
+        let share = task
+            .cpu
+            .zip(task.service)
+            .map(|(cpu, all)| cpu / all.max(1e-9));
+        Ok(Row {
+            at: time(task.arrival - origin)?,
+            length: Duration::ZERO,
+            count: task.is_chosen.into(),
+            duration: task.service.map(time).transpose()?,
+            kind: task.kind,
+            cpu_share: share.unwrap_or(0.0).min(1.0) as f32,
+        })
+    };
+    let mut trace = Trace {
+        rows: tasks.iter().map(row).collect::<Result<_>>()?,
+        kinds: kinds.into_kinds(),
+        pool: Some(events.pool.clone()),
+        notes,
+        ..Trace::default()
+    };
+    for (kind, location) in &events.locations {
+        trace.kinds[usize::from(*kind)].location = Some(location.clone());
+    }
+    if tasks.iter().all(|task| task.cpu.is_none()) {
+        trace.notes.push(format!(
+            "the recording has no {}, so tasks are taken to block; --cpu says otherwise",
+            quoted("cpu_ns")
+        ));
+    }
+    let history = History {
+        waits: tasks.iter().map(|task| task.wait).collect(),
+        limits: events.episodes(origin),
+    };
+    Ok((trace, history))
+}
