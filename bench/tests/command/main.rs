@@ -6,8 +6,10 @@ mod live;
 mod logs;
 mod plan;
 mod public_traces;
+mod recordings;
 mod report;
 mod simulate;
+mod what_if;
 
 use std::fs;
 use std::process::{Command, Output};

@@ -1,7 +1,7 @@
 //! The simulator itself, against the formulas.
 
 use littlepool::queueing::Mms;
-use littlepool_bench::load::Load;
+use littlepool_bench::load::{Load, Work};
 use littlepool_bench::sim::{self, Contender, Machine};
 
 use crate::{SETTINGS, ms, sleeps};
@@ -34,4 +34,12 @@ fn on_demand_keeps_an_unused_worker_for_ten_seconds() {
         run.peak_workers as f64
     );
     assert_eq!(crate::mean_workers(&run, 12..20), 1.0);
+}
+
+#[test]
+fn the_smallest_fixed_pool_is_not_one_that_deadlocks() {
+    let parent = || Load::open(crate::at_once(1, ms(0), Work::Nested(ms(1))));
+    let machine = Machine::new(2.0);
+    assert!(sim::run(parent(), Contender::Fixed(1), SETTINGS, machine).has_deadlocked);
+    assert_eq!(sim::smallest_fixed_pool(parent, SETTINGS, machine), 2);
 }

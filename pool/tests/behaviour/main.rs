@@ -19,6 +19,7 @@ mod measurement;
 mod overflow;
 mod panics;
 mod rate_limits;
+mod recording;
 mod resizing;
 mod scheduling;
 mod sharing;

@@ -4,6 +4,7 @@ use std::borrow::Cow;
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use csv::ByteRecord;
+use littlepool::Reason;
 
 use super::events::Event;
 use crate::figures;
@@ -16,6 +17,8 @@ use crate::trace::{MAX_ROWS, Options, header, quoted};
 
 const TEXTS: [&str; 4] = ["event", "kind", "lane", "value"];
 const NUMBERS: [&str; 4] = ["time_us", "wait_us", "service_ns", "cpu_ns"];
+/// Besides the reasons for which a task gives no value.
+const OUTCOMES: [&str; 2] = ["completed", "failed"];
 /// The newest version that can be read.
 const VERSION: f64 = 1.0;
 
@@ -176,7 +179,9 @@ impl<'a> Rows<'a> {
             };
             // The value comes last, so a task's row that has all of it is whole.
             let has_time = !cell_at(&last, Some(self.numbers[0])).is_empty();
-            if self.has_end || (is(0, "end") && has_time) || is(3, "completed") {
+            let reasons = Reason::ALL.iter().map(|reason| reason.as_str());
+            let has_outcome = reasons.chain(OUTCOMES).any(|outcome| is(3, outcome));
+            if self.has_end || (is(0, "end") && has_time) || has_outcome {
                 self.parse(line, &last)?;
             }
         }

@@ -1,0 +1,252 @@
+//! Questions about kinds, on traces whose answers are known.
+
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
+use std::fmt::Write;
+use std::time::Duration;
+
+use littlepool_bench::load::{Work, exponential, poisson};
+use serde_json::{Value, json};
+
+use crate::{Desk, number};
+
+const SPAN: u64 = 20_000_000;
+
+/// Servers that take their callers in order. Times are microseconds.
+struct Servers(BinaryHeap<Reverse<u64>>);
+
+impl Servers {
+    fn new(count: usize) -> Self {
+        Self(vec![Reverse(0); count].into())
+    }
+
+    /// Gives `end` the time at which a server is had, and returns both times.
+    fn serve(&mut self, at: u64, end: impl FnOnce(u64) -> u64) -> (u64, u64) {
+        let mut first = self.0.peek_mut().unwrap();
+        let start = first.0.max(at);
+        first.0 = end(start);
+        (start, first.0)
+    }
+}
+
+/// A recording of 20 s on two cores.
+struct Recording(String);
+
+impl Recording {
+    fn new() -> Self {
+        let start = "event,time_us,kind,lane,wait_us,service_ns,cpu_ns,value\nversion,0,,,,,,1\n";
+        Self(format!(
+            "{start}millicores,0,,,,,,2000\nwait_target_us,0,,,,,,10000\nend,{SPAN},,,,,,stopped\n"
+        ))
+    }
+
+    /// Tasks of these kinds in turn, on `workers`, at a dependency with `slots`.
+    fn add(
+        mut self,
+        kinds: &[&str],
+        rate: f64,
+        millis: u64,
+        cpu: u64,
+        [workers, slots]: [usize; 2],
+    ) -> Self {
+        let draw = |rng: &mut _| Work::Sleep(exponential(rng, Duration::from_millis(millis)));
+        let (mut workers, mut slots) = (Servers::new(workers), Servers::new(slots));
+        let mut queued = vec![0; kinds.len()];
+        for (index, task) in poisson(
+            rate,
+            Duration::ZERO..Duration::from_micros(SPAN),
+            millis,
+            draw,
+        )
+        .enumerate()
+        {
+            let (at, length) = (
+                task.at.as_micros() as u64,
+                task.work.length().as_micros() as u64,
+            );
+            let (start, end) = workers.serve(at, |start| slots.serve(start, |had| had + length).1);
+            let (kind, wait, service) = (
+                kinds[index % kinds.len()],
+                start - at,
+                1_000 * (end - start),
+            );
+            if end <= SPAN {
+                writeln!(
+                    self.0,
+                    "task,{at},{kind},,{wait},{service},{},completed",
+                    cpu * service
+                )
+                .unwrap();
+            }
+            queued[index % kinds.len()] += u64::from(start > SPAN);
+        }
+        for (kind, queued) in kinds.iter().zip(queued) {
+            writeln!(self.0, "queued,{SPAN},{kind},,,,,{queued}").unwrap();
+        }
+        self
+    }
+
+    fn healthy() -> Self {
+        Self::new().add(&["fetch"], 100.0, 20, 0, [999; 2])
+    }
+
+    fn with(self, rows: &str) -> Self {
+        Self(self.0 + rows)
+    }
+
+    fn ask(&self, flags: &str) -> Value {
+        let desk = Desk::new();
+        desk.write("trace.csv", &self.0);
+        desk.json(&format!("simulate trace.csv {flags} --compare"))
+    }
+}
+
+#[track_caller]
+fn kind<'a>(result: &'a Value, name: &str) -> &'a Value {
+    let mut kinds = result["kinds"].as_array().unwrap().iter();
+    kinds.find(|kind| kind["name"] == name).unwrap()
+}
+
+#[track_caller]
+fn assert_near(object: &Value, key: &str, expected: f64, tolerance: f64) {
+    let error = number(object, key) / expected - 1.0;
+    assert!(
+        error.abs() <= tolerance,
+        "{key} is not {expected}: {object}"
+    );
+}
+
+#[test]
+fn computation_gives_out_on_the_cores_and_more_cores_help() {
+    let recording = Recording::healthy().add(&["resize"], 600.0, 2, 1, [999; 2]);
+    let doubled = recording.ask("--scale 2");
+    assert_near(kind(&doubled, "resize"), "throughput", 1_000.0, 0.05);
+    assert_eq!(kind(&doubled, "resize")["limits"], json!(["cpu"]));
+    assert_near(kind(&doubled, "fetch"), "throughput", 200.0, 0.1);
+    assert_eq!(kind(&doubled, "fetch")["limits"], json!([]));
+
+    let headroom = &doubled["headroom"];
+    assert_eq!([&headroom["kind"], &headroom["limit"]], ["resize", "cpu"]);
+    assert_near(headroom, "capacity_scale", 2.0 / 1.2, 0.05);
+    assert!(
+        (0.8..2.0 / 1.2).contains(&number(headroom, "scale")),
+        "{headroom}"
+    );
+    assert_eq!(headroom["unknown_dependencies"], json!(["fetch"]));
+    let conclusion = doubled["conclusion"].as_str().unwrap();
+    assert!(
+        conclusion.contains("`resize` gives out first, on the CPU"),
+        "{conclusion}"
+    );
+    assert!(
+        conclusion.contains("cannot tell when a dependency of `fetch`"),
+        "{conclusion}"
+    );
+
+    for relief in ["--cores 8", "--length resize=500us"] {
+        let result = recording.ask(&format!("--scale 2 {relief}"));
+        assert_near(kind(&result, "resize"), "throughput", 1_200.0, 0.05);
+        assert_near(&result["headroom"], "capacity_scale", 8.0 / 1.2, 0.05);
+    }
+}
+
+#[test]
+fn a_saturated_dependency_is_measured_and_its_backlog_counts_as_load() {
+    let recording = Recording::healthy()
+        .add(&["query"], 600.0, 25, 0, [13, 10])
+        .with("limit,2000000,query,,,,,downstream\n");
+    let result = recording.ask("");
+    let query = kind(&result, "query");
+    assert_eq!(
+        (&query["slots"], &query["limits"]),
+        (&json!(10), &json!(["downstream"]))
+    );
+    assert_near(query, "arrival_rate", 600.0, 0.05);
+    assert_near(query, "throughput", 400.0, 0.07);
+    assert_near(query, "mean_length_ms", 25.0, 0.05);
+    let headroom = &result["headroom"];
+    assert_eq!(
+        [&headroom["kind"], &headroom["limit"]],
+        ["query", "downstream"]
+    );
+    assert_near(headroom, "scale", 400.0 / 600.0, 0.15);
+
+    let wider = recording.ask("--slots query=20");
+    assert_near(kind(&wider, "query"), "throughput", 600.0, 0.05);
+    assert_near(&wider["headroom"], "capacity_scale", 800.0 / 600.0, 0.05);
+}
+
+#[test]
+fn kinds_that_were_held_together_share_a_dependency() {
+    let limits =
+        "limit,0,read,,,,,downstream\nlimit,0,write,,,,,downstream\nheld_with,0,write,,,,,read\n";
+    let recording = Recording::new().add(&["read", "write"], 600.0, 25, 0, [13, 10]);
+    let result = recording.with(limits).ask("--slots write=5");
+    for name in ["read", "write"] {
+        assert_eq!(kind(&result, name)["slots"], 5);
+        assert_near(kind(&result, name), "throughput", 100.0, 0.15);
+    }
+}
+
+#[test]
+fn slots_that_the_recording_cannot_tell_come_from_the_flag() {
+    let busy = Recording::new().add(&["query"], 360.0, 25, 0, [999, 10]);
+    let blind = busy.ask("--workers 1..40");
+    assert_eq!(blind["headroom"]["unknown_dependencies"], json!(["query"]));
+    assert_eq!(blind["headroom"]["limit"], "maximum");
+    assert!(number(kind(&blind, "query"), "mean_length_ms") > 30.0);
+    // The calls' waits for a slot are taken out of their lengths.
+    let told = busy.ask("--slots query=10 --scale 2");
+    assert_near(kind(&told, "query"), "throughput", 400.0, 0.1);
+
+    // These never waited, so fewer slots than they used must not shorten them.
+    let cut = Recording::healthy().ask("--slots fetch=1");
+    assert_near(kind(&cut, "fetch"), "throughput", 50.0, 0.1);
+}
+
+#[test]
+fn flags_describe_the_kinds_of_any_trace() {
+    let desk = Desk::new();
+    let rows: String = (0..4_000)
+        .map(|row| format!("{},{},10\n", 5 * row, ["/a", "/b"][row % 2]))
+        .collect();
+    desk.write("log.csv", &format!("t_ms,path,d_ms\n{rows}"));
+    let log = "simulate log.csv --time t_ms --cores 1";
+    let result = desk.json(&format!(
+        "{log} --kind path --duration d_ms --cpu /a=50% --slots /b=1 --length /B=20ms --compare"
+    ));
+    assert_near(kind(&result, "/a"), "cpu_share", 0.5, 1e-6);
+    assert_near(kind(&result, "/b"), "throughput", 50.0, 0.02);
+    assert_eq!(
+        [&result["headroom"]["kind"], &result["headroom"]["limit"]],
+        ["/b", "downstream"]
+    );
+
+    let result = desk.json(&format!("{log} --cpu 1 --length 10ms --compare"));
+    assert_near(kind(&result, "all"), "throughput", 100.0, 0.1);
+    assert!(desk.json(&format!("{log} --compare"))["kinds"].is_null());
+
+    desk.assert_refused(
+        &format!("{log} --kind path --cpu /c=1"),
+        "the kinds are \"/a\", \"/b\"",
+    );
+    desk.assert_refused(&format!("{log} --slots 0"), "from 1 to");
+    desk.assert_refused(&format!("{log} --cpu 120%"), "from 0 to 1");
+    desk.assert_refused("simulate steady --slots 3", "do not apply to a scenario");
+    let result = desk.json(&format!("{log} --kind t_ms --policy fixed:8 --compare"));
+    assert_eq!(
+        (result["kinds"].as_array().unwrap().len(), &result["tasks"]),
+        (32, &json!(4_000))
+    );
+}
+
+#[test]
+fn a_queue_that_a_dependency_causes_is_refused_at_the_limit() {
+    let desk = Desk::new();
+    desk.write("rush.csv", "t,n\n0,4200000\n");
+    let rush = "simulate rush.csv --time t --count n --interval 1h --service 100ms --slots 1";
+    desk.assert_refused(
+        &format!("{rush} --policy fixed:400 --compare"),
+        "limit of 4,000,000 queued tasks",
+    );
+}
