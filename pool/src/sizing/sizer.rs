@@ -214,7 +214,10 @@ impl Sizer {
             self.last_late = now.time;
         }
         let advice = self.adviser.workers;
-        let (grow_to, need) = if now.slow_start() {
+        let (grow_to, need) = if self.holds.is_alone() {
+            // The advice dates from before the hold, and the held kind would take these workers.
+            (0, 0)
+        } else if now.slow_start() {
             (advice, advice.max(now.runs()))
         } else if now.time - self.last_late > REFLEX_LEADS_FOR {
             // Nothing is late, so there is time to see if the advice is more than noise.

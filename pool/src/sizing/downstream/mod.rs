@@ -86,7 +86,7 @@ impl Test {
 
         if now.time - self.last_late > CALM.max(FINISHES * between_finishes) {
             Some(End::Undecided)
-        } else if size < now.settings.min || is_stuck && self.search.is_unsupported() {
+        } else if size < now.settings.min || is_stuck && !self.search.is_confirmed() {
             Some(End::NoLimit)
         } else if has_finished {
             self.search.advance(now, is_too_early)

@@ -97,7 +97,7 @@ impl Search {
     }
 
     /// Whether no trial has yet found workers of no use.
-    pub fn is_unsupported(&self) -> bool {
+    fn is_unsupported(&self) -> bool {
         self.confirmations == 0
     }
 
@@ -141,14 +141,21 @@ impl Search {
     }
 
     fn descending(&mut self, now: &Moment, from: Measurement) -> Option<End> {
-        let result = self.trial.result(now, FINISHES)?;
+        // Finishes can come in clumps, so a first trial is as long as its baseline, within reason.
+        let most = if self.is_unsupported() { 4.0 } else { 1.0 } * FINISHES;
+        let finishes = from.span.finished.clamp(FINISHES, most);
+        let result = self.trial.result(now, finishes)?;
         if !result.was_fully_busy() {
             return Some(End::Undecided);
         }
         let keeps_pace = result.keeps_pace(&from, result.size as f64 / from.size as f64);
         let run_time = self.unqueued.run_time();
         let is_unqueued = (result.span.run_time() / run_time).ln().abs() < HEADROOM.ln() / 2.0;
-        if keeps_pace == Some(true) && !is_unqueued {
+        let has_fallen = result.span.throughput() < from.span.throughput()
+            && !is_close(from.span, result.span, Span::throughput);
+        if has_fallen && self.is_unsupported() {
+            return Some(End::NoLimit);
+        } else if keeps_pace == Some(true) && !is_unqueued {
             self.confirm();
             self.capacity = pooled(self.capacity, result.span, Span::throughput);
             if result.size > now.settings.min.max(1) {
@@ -263,7 +270,7 @@ fn pooled(earlier: Span, later: Span, figure: fn(&Span) -> f64) -> Span {
 }
 
 /// Whether a figure differs by no more than chance, or than half the headroom absorbs.
-fn is_close(one: Span, other: Span, figure: fn(&Span) -> f64) -> bool {
+pub(super) fn is_close(one: Span, other: Span, figure: fn(&Span) -> f64) -> bool {
     let chance = SIGMAS * (one.finished.recip() + other.finished.recip()).sqrt();
     let difference = (figure(&one) / figure(&other)).ln().abs();
     difference.is_finite() && difference <= chance.max(HEADROOM.ln() / 2.0)

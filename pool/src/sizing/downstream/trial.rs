@@ -6,7 +6,7 @@ use super::{FINISHES, SIGMAS};
 use crate::sizing::moment::{Moment, Span};
 
 /// In a shorter measurement, one hiccup of the machine would decide the result.
-const SHORTEST_TRIAL: f64 = 0.1;
+pub(super) const SHORTEST_TRIAL: f64 = 0.1;
 /// Workers that are less busy than this say nothing about what more of them could do.
 const FULLY_BUSY: f64 = 0.85;
 

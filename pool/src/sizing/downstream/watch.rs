@@ -1,8 +1,8 @@
 //! Decides when a test is worth the runs that it may make late.
 
 use super::pile_up::{PileUp, RunStarts};
-use super::search::PROBING_SHARE;
-use super::trial::Measurement;
+use super::search::{PROBING_SHARE, is_close};
+use super::trial::{Measurement, SHORTEST_TRIAL};
 use super::{FINISHES, SIGMAS};
 use crate::sizing::moment::{Moment, Span};
 
@@ -41,7 +41,7 @@ impl Watch {
         self.pile_up.update(now, run_starts);
         self.response.update(now);
         let block = now.mark - self.blocks[1];
-        if block.finished >= FINISHES.max(running as f64) {
+        if block.finished >= FINISHES.max(running as f64) && 2.0 * block.time >= SHORTEST_TRIAL {
             self.blocks = [self.blocks[1], now.mark];
             self.best_throughput = self.best_throughput.max(block.throughput());
             let quickest = self.quickest_run_time.get_or_insert(f64::INFINITY);
@@ -63,6 +63,15 @@ impl Watch {
         let untested = (now.mark - self.last_test).finished;
         let back_off = 4f64.powi(self.empty_tests);
 
+        // A longer baseline decides a test sooner, if it agrees with the recent one.
+        let earlier = now.mark - self.response.began;
+        let agrees = |figure| earlier.time > recent.time && is_close(earlier, recent, figure);
+        let baseline = if agrees(Span::run_time) && agrees(Span::mean_running) {
+            earlier
+        } else {
+            recent
+        };
+
         // While the load is rising, far more runs come during a test than that.
         let is_level = Measurement { size, span: recent }.is_baseline();
         let is_paid_for = is_level && untested >= back_off * cost / TESTING_SHARE;
@@ -79,7 +88,7 @@ impl Watch {
         let span = match at_maximum {
             Some(span) if span.time < recent.time => span,
             Some(_) => recent,
-            None => is_due.then_some(recent)?,
+            None => is_due.then_some(baseline)?,
         };
         Some(Measurement { size, span })
     }
