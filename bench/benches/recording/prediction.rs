@@ -132,7 +132,8 @@ fn play(case: &Case, scale: f64, trace: Option<&Path>) -> Result<Figures> {
     arrivals.sort_by_key(|(_, arrival)| arrival.at);
 
     let pool = Pool::new();
-    let dependency = Arc::new(LiveDependency::new(&Dependency::with_slots(SLOTS)));
+    let dependency = Arc::new(LiveDependency::new(&Dependency::default()));
+    dependency.set_slots(SLOTS);
     let recording = trace
         .map(|path| pool.record(path, Duration::MAX, u64::MAX))
         .transpose()?;

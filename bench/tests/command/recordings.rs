@@ -142,6 +142,16 @@ fn later_additions_are_passed_over_and_a_later_version_is_refused() {
 }
 
 #[test]
+fn a_kind_that_never_finished_is_named() {
+    let hung = VERSION_1.replace("\nend,", "\nunfinished,1050000,hung,,,,,40\nend,");
+    let notes = read(&hung).unwrap().notes.concat();
+    assert!(
+        notes.contains("\"hung\" had tasks and finished none"),
+        "{notes}"
+    );
+}
+
+#[test]
 fn a_bad_cell_is_named_with_its_line() {
     for (good, bad, cause) in [
         (
@@ -160,14 +170,14 @@ fn a_bad_cell_is_named_with_its_line() {
         (",cpu_ns", ",cpu", "no column \"cpu_ns\""),
         (
             "workers,0,,,,,,2\nkind",
-            "queued,9,load_user,,,,,99999999999\nkind",
+            "unfinished,9,load_user,,,,,99999999999\nkind",
             "passes the limit",
         ),
     ] {
         assert_refused(&VERSION_1.replacen(good, bad, 1), "", cause);
     }
     let empty = &VERSION_1[..VERSION_1.find("kind,50000").unwrap()];
-    assert_refused(empty, "", "no task arrived");
+    assert_refused(empty, "", "no task both arrived and ended");
 }
 
 #[test]

@@ -51,7 +51,7 @@ impl Recording {
     ) -> Self {
         let draw = |rng: &mut _| Work::Sleep(exponential(rng, Duration::from_millis(millis)));
         let (mut workers, mut slots) = (Servers::new(workers), Servers::new(slots));
-        let mut queued = vec![0; kinds.len()];
+        let mut unfinished = vec![0; kinds.len()];
         for (index, task) in poisson(
             rate,
             Duration::ZERO..Duration::from_micros(SPAN),
@@ -78,10 +78,10 @@ impl Recording {
                 )
                 .unwrap();
             }
-            queued[index % kinds.len()] += u64::from(start > SPAN);
+            unfinished[index % kinds.len()] += u64::from(end > SPAN);
         }
-        for (kind, queued) in kinds.iter().zip(queued) {
-            writeln!(self.0, "queued,{SPAN},{kind},,,,,{queued}").unwrap();
+        for (kind, tasks) in kinds.iter().zip(unfinished) {
+            writeln!(self.0, "unfinished,{SPAN},{kind},,,,,{tasks}").unwrap();
         }
         self
     }

@@ -22,6 +22,8 @@ pub(super) struct State {
     names: HashSet<String>,
     /// The latest value of each event, for the pool or for a kind.
     values: BTreeMap<(&'static str, Option<KindId>), String>,
+    /// The kinds whose last count of unfinished runs was not zero.
+    with_runs: HashSet<KindId>,
     /// The tasks that were refused before the recording began.
     rejected_before: Option<u64>,
 }
@@ -100,19 +102,18 @@ impl State {
             );
         }
         for kind in kinds::busiest(shared, usize::MAX) {
-            let (id, queued) = (kind.id() as KindId, kind.queued());
+            let (id, runs) = (kind.id() as KindId, kind.queued() + kind.running());
             if let Some(known) = self.kinds.get_mut(kind.id()) {
                 known.cpu_share = kind.cpu_share();
             }
-            // Even if it has not changed: a reader counts the unfinished tasks from the last.
-            let key = ("queued", Some(id));
-            let was_queued = self.values.remove(&key).is_some();
-            if queued > 0 || was_queued {
-                let cell = &self.kind(shared, id, out, at).cell;
-                format::event(out, key.0, at, cell, queued);
+            let had_runs = self.with_runs.remove(&id);
+            if runs > 0 {
+                self.with_runs.insert(id);
             }
-            if queued > 0 {
-                self.values.insert(key, String::new());
+            // Even if it has not changed: a reader needs the time of the last count.
+            if runs > 0 || had_runs {
+                let cell = &self.kind(shared, id, out, at).cell;
+                format::event(out, "unfinished", at, cell, runs);
             }
         }
     }

@@ -155,11 +155,11 @@ fn limits_backlogs_and_refusals_reach_the_file_while_it_is_written() {
     let queued = Blockers::submit(&pool.spawner(), 3);
     assert!(pool.execute(|| ()).is_err());
     let has = |event, value: &str| file.values(event).last().is_some_and(|last| last == value);
-    wait_until(|| has("limit", "stalled") && has("queued", "3") && has("rejected", "1"));
+    wait_until(|| has("limit", "stalled") && has("unfinished", "5") && has("rejected", "1"));
     assert_eq!(file.rows("limit")[0][2], "blocker");
 
     drop((running, queued));
-    wait_until(|| has("limit", "none") && has("queued", "0") && file.rows("task").len() == 5);
+    wait_until(|| has("limit", "none") && has("unfinished", "0") && file.rows("task").len() == 5);
 }
 
 #[test]

@@ -38,9 +38,9 @@ pub struct RecordedPool {
     pub worker_start: Option<Duration>,
 }
 
-/// A kind's queued runs as the recording began, and at the last count.
+/// A kind's unfinished runs as the recording began, and at the last count.
 #[derive(Default)]
-pub(super) struct Queued {
+pub(super) struct Unfinished {
     pub at_first: u64,
     pub at_last: u64,
     /// The time of the last count.
@@ -51,7 +51,7 @@ pub(super) struct Queued {
 pub(super) struct Events {
     pub pool: RecordedPool,
     pub locations: BTreeMap<u16, String>,
-    pub queued: BTreeMap<u16, Queued>,
+    pub unfinished: BTreeMap<u16, Unfinished>,
     /// The `limit` and `held_with` rows, in order of time.
     changes: Vec<Event>,
     end: f64,
@@ -77,11 +77,11 @@ impl Events {
                 ("worker_start_us", _) => starts.push(row.time()?),
                 ("dropped" | "rejected", _) => _ = lost.insert(row.name.clone(), row.number(0)?),
                 ("kind", Some(kind)) => _ = all.locations.insert(kind, row.value),
-                ("queued", Some(kind)) => {
-                    let queued = all.queued.entry(kind).or_default();
-                    (queued.at, queued.at_last) = (row.at, row.number(0)?);
+                ("unfinished", Some(kind)) => {
+                    let unfinished = all.unfinished.entry(kind).or_default();
+                    (unfinished.at, unfinished.at_last) = (row.at, row.number(0)?);
                     if row.at == 0.0 {
-                        queued.at_first = queued.at_last;
+                        unfinished.at_first = unfinished.at_last;
                     }
                 }
                 ("limit" | "held_with", Some(_)) => all.changes.push(row),

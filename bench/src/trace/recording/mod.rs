@@ -48,10 +48,11 @@ pub(super) fn read(
     delimited::for_each_record(header, text, |line, record, _| rows.add(line, record))?;
     let (mut tasks, events, kinds, mut notes) = rows.finish()?;
     let events = Events::of(events, &mut notes)?;
-    backlog::add_unfinished(&mut tasks, &events.queued, &kinds, &mut notes)?;
+    backlog::add_unfinished(&mut tasks, &events.unfinished, &kinds, &mut notes)?;
     ensure!(
         tasks.iter().any(Task::is_played),
-        "no task arrived during the recording; record for longer, or while the pool has work"
+        "no task both arrived and ended during the recording; record for longer, or while the pool has work{}",
+        String::from_iter(notes.iter().map(|note| format!("\nnote: {note}")))
     );
     if options.skip_durations {
         tasks.iter_mut().for_each(|task| task.service = None);

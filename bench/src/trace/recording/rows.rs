@@ -39,6 +39,10 @@ impl Task {
         self.arrival + self.wait
     }
 
+    pub fn end(&self) -> f64 {
+        self.start() + self.service.unwrap_or(0.0)
+    }
+
     pub fn is_played(&self) -> bool {
         self.is_chosen && self.arrival >= 0.0
     }
