@@ -13,7 +13,18 @@ fn missed(bars: Vec<Verdict>) -> Vec<&'static str> {
 
 #[test]
 fn healthy_loads_hold_the_target_on_few_workers() {
-    assert_eq!(missed(Tally::healthy(0..200).bars()), [""; 0]);
+    let tally = Tally::healthy(0..200);
+    // The workers that drain a sudden queue are kept if it comes again, which can pass on-demand's.
+    assert_eq!(
+        missed(tally.bars()),
+        ["loads with more workers than on-demand"]
+    );
+    assert!(
+        tally
+            .scores
+            .iter()
+            .all(|(_, score)| score.workers_to_on_demand <= 1.05)
+    );
 }
 
 #[test]

@@ -103,8 +103,10 @@ fn trusted(now: &Moment, room: Room) -> usize {
         // Each step takes a start-up time, so it goes as far as the evidence does.
         room.proven.max(WARY_GROWTH * running)
     } else if room.certain && room.workers.is_infinite() {
-        // No worker has lately been seen on a core, which is worth two doublings.
-        4.0 * running
+        // No worker has lately been seen on a core, which is worth two doublings while the pool is small.
+        (4.0 * running)
+            .min(now.settings.max as f64 / 4.0)
+            .max(2.0 * running)
     } else {
         2.0 * running
     };

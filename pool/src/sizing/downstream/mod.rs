@@ -33,6 +33,9 @@ pub(super) struct Test {
     last_finish: Span,
     /// The workers allowed past the size because nothing was finishing, and when they were.
     escape: Option<(usize, f64)>,
+    /// The escapes since throughput was last measured. Each doubles the gap that the next needs, or
+    /// a dependency that has become far slower would never be measured again.
+    escapes: i32,
 }
 
 impl Test {
@@ -52,6 +55,7 @@ impl Test {
             last_late: now.time,
             last_finish: now.mark,
             escape: None,
+            escapes: 0,
         }
     }
 
@@ -72,7 +76,7 @@ impl Test {
         }
         let between_finishes = self.search.between_finishes();
         // Runs of the usual length, equal or random, hardly ever leave such a gap.
-        let gap = between_finishes * (size as f64 + SIGMAS * SIGMAS);
+        let gap = between_finishes * (size as f64 + SIGMAS * SIGMAS) * 2f64.powi(self.escapes);
         let waited = now.time - self.last_finish.time;
         let is_stuck = now.pool.backlog > 0 && waited >= gap.max(now.stall());
 
@@ -81,7 +85,7 @@ impl Test {
             let busy = workers.max(now.pool.running).min(now.settings.max);
             self.escape = Some((ESCAPE_GROWTH * busy, now.time));
         } else if now.time - raised >= 2.0 * gap.max(now.stall()) {
-            self.escape = None;
+            self.escapes += i32::from(self.escape.take().is_some());
         }
 
         if now.time - self.last_late > CALM.max(FINISHES * between_finishes) {
@@ -89,7 +93,11 @@ impl Test {
         } else if size < now.settings.min || is_stuck && !self.search.is_confirmed() {
             Some(End::NoLimit)
         } else if has_finished {
-            self.search.advance(now, is_too_early)
+            let end = self.search.advance(now, is_too_early);
+            if self.search.between_finishes() != between_finishes {
+                self.escapes = 0;
+            }
+            end
         } else {
             None
         }
