@@ -141,14 +141,11 @@ impl Headroom {
                 "Even a small part of the {what}'s load is too much: {kind} gives out, {cause}."
             ),
             _ if self.is_lower_bound => format!(
-                "The pool can take at least {scale} the {what}'s load, the most that was tried. By {}, {kind} gives out, {cause}.",
+                "Every kind holds the target at {scale} the {what}'s load, the most that was tried. By {}, {kind} gives out, {cause}.",
                 times(self.capacity_scale)
             ),
-            ..1.0 => format!(
-                "The pool can take only {scale} the {what}'s load: {kind} gives out first, {cause}."
-            ),
             _ => format!(
-                "The pool can take {scale} the {what}'s load. Then {kind} gives out first, {cause}."
+                "Every kind holds the target up to {scale} the {what}'s load. Then {kind} gives out first, {cause}."
             ),
         };
         const NAMED: usize = 3;
@@ -163,7 +160,7 @@ impl Headroom {
             return answer;
         }
         format!(
-            "{answer} The {what} cannot tell when a dependency of {} would give out, since it shows none saturated. \
+            "{answer}\nThe {what} cannot tell when a dependency of {} would give out, since it shows none saturated. \
              This assumes never; --slots KIND=N sets a limit.",
             names.join(" or ")
         )

@@ -152,7 +152,7 @@ impl ResultArgs {
         } = detail
         {
             kinds = KindSummary::rows(all);
-            conclusion.extend(headroom.iter().flat_map(|it| [" ", it.sentence()]));
+            conclusion.extend(headroom.iter().flat_map(|it| ["\n", it.sentence()]));
         }
         let conclusion = &conclusion;
         let mut settings = vec![("Wait target", figures::time(target))];

@@ -55,7 +55,7 @@ impl Report<'_> {
                 }
                 body {
                     h1 { (self.title) }
-                    p.conclusion { (self.conclusion) }
+                    @for line in self.conclusion.lines() { p.conclusion { (line) } }
                     .facts { (facts("Settings", self.settings)) (facts("Input", self.input)) }
                     @for note in self.notes { p.aside { "Note: " (note) "." } }
                     @if !self.kinds.is_empty() { h2 { "Kinds under " (self.runs[0].name) } (table(self.kinds)) }
