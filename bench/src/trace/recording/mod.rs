@@ -46,7 +46,8 @@ pub(super) fn read(
     );
     let mut rows = Rows::new(header, options).with_context(|| format!("line {}", header.line))?;
     delimited::for_each_record(header, text, |line, record, _| rows.add(line, record))?;
-    let (mut tasks, events, kinds, mut notes) = rows.finish()?;
+    let mut notes = Vec::new();
+    let (mut tasks, events, kinds) = rows.finish(&mut notes)?;
     let events = Events::of(events, &mut notes)?;
     backlog::add_unfinished(&mut tasks, &events.unfinished, &kinds, &mut notes)?;
     ensure!(

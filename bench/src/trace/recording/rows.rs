@@ -175,8 +175,8 @@ impl<'a> Rows<'a> {
         self.columns[index].push(line, text, meanings)
     }
 
-    /// The tasks, the events, the kinds' names, and notes.
-    pub fn finish(mut self) -> Result<(Vec<Task>, Vec<Event>, Names, Vec<String>)> {
+    /// The tasks, the events, and the kinds' names.
+    pub fn finish(mut self, notes: &mut Vec<String>) -> Result<(Vec<Task>, Vec<Event>, Names)> {
         if let Some((line, last)) = self.pending.take() {
             let is = |text: usize, word| {
                 cell_at(&last, Some(self.texts[text])).eq_ignore_ascii_case(word)
@@ -220,7 +220,7 @@ impl<'a> Rows<'a> {
         {
             return Err(why);
         }
-        let mut notes = Vec::from_iter(self.selection.note());
+        notes.extend(self.selection.note());
         if !self.has_end {
             notes.push(format!(
                 "the recording has no end row, so it was cut short or is still being written; it has {} tasks so far",
@@ -233,7 +233,7 @@ impl<'a> Rows<'a> {
                     .to_owned(),
             );
         }
-        Ok((tasks, events, self.kinds, notes))
+        Ok((tasks, events, self.kinds))
     }
 }
 
