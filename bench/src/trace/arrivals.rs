@@ -40,6 +40,8 @@ pub struct Schedule {
     /// The time between one copy of a trace of requests and the next, in nanoseconds.
     copy_spacing: f64,
     span: Duration,
+    /// Whether a copy that its delay takes past the end comes at the start instead.
+    wraps: bool,
 }
 
 /// What some tasks ask for in all. Times are seconds.
@@ -91,8 +93,17 @@ impl Trace {
             0.0
         };
         let last_copy = Duration::from_nanos((copy_spacing * (copies - 0.5)) as u64);
+        // A recording is cut from a load that was already there, so more of it must not fade in.
+        let wraps = self.pool.is_some() && copy_spacing > 0.0;
+        let end = rows.last().map_or(Duration::ZERO, Row::end);
+        let beyond = if wraps {
+            end.div_f64((rows.len() - 1) as f64)
+        } else {
+            last_copy
+        };
         Schedule {
-            span: rows.last().map_or(Duration::ZERO, Row::end) + last_copy,
+            span: end + beyond,
+            wraps,
             rows: Arc::new(rows),
             kinds: (self.kinds.into_iter())
                 .map(|kind| Kind {
@@ -205,13 +216,10 @@ impl Schedule {
     /// The tasks, which are the same each time.
     pub fn load(&self) -> Load {
         let (schedule, rng) = (self.clone(), Rng::with_seed(self.seed));
-        let load = if self.copy_spacing > 0.0 {
-            Load::open(Copies {
-                schedule,
-                rng,
-                next_row: 0,
-                due: BinaryHeap::new(),
-            })
+        let load = if self.wraps {
+            Load::open(self.second_lap(rng))
+        } else if self.copy_spacing > 0.0 {
+            Load::open(Copies::new(schedule, rng))
         } else {
             Load::open(Arrivals {
                 schedule,
@@ -225,6 +233,34 @@ impl Schedule {
             length: self.span(),
             ..load
         }
+    }
+
+    /// What arrives during the second of two plays in a row.
+    fn second_lap(&self, rng: Rng) -> impl Iterator<Item = Arrival> + use<> {
+        let span = self.span;
+        let overruns = |row: &&Row| row.at + self.delay_of(row.count) >= span;
+        let later = |row: &Row| Row {
+            at: row.at + span,
+            ..*row
+        };
+        let rows = self
+            .rows
+            .iter()
+            .filter(overruns)
+            .copied()
+            .chain(self.rows.iter().map(later));
+        let both = Self {
+            rows: Arc::new(rows.collect()),
+            ..self.clone()
+        };
+        Copies::new(both, rng)
+            .filter_map(move |task| {
+                Some(Arrival {
+                    at: task.at.checked_sub(span)?,
+                    ..task
+                })
+            })
+            .take_while(move |task| task.at < span)
     }
 
     fn task(&self, row: &Row, at: Duration, rng: &mut Rng) -> Arrival {
@@ -291,6 +327,17 @@ struct Copies {
     next_row: usize,
     /// For each row that has begun: when its next copy is due, the row, and that copy's number.
     due: BinaryHeap<Reverse<(Duration, usize, u64)>>,
+}
+
+impl Copies {
+    fn new(schedule: Schedule, rng: Rng) -> Self {
+        Self {
+            schedule,
+            rng,
+            next_row: 0,
+            due: BinaryHeap::new(),
+        }
+    }
 }
 
 impl Iterator for Copies {

@@ -6,6 +6,7 @@ use std::fmt::Write;
 use std::time::Duration;
 
 use littlepool_bench::load::{Work, exponential, poisson};
+use littlepool_bench::trace::{Playback, Trace};
 use serde_json::{Value, json};
 
 use crate::{Desk, number};
@@ -174,6 +175,24 @@ fn a_saturated_dependency_is_measured_and_its_backlog_counts_as_load() {
     let wider = recording.ask("--slots query=20");
     assert_near(kind(&wider, "query"), "throughput", 600.0, 0.05);
     assert_near(&wider["headroom"], "capacity_scale", 800.0 / 600.0, 0.05);
+}
+
+#[test]
+fn more_of_a_recording_has_every_copy_and_its_full_rate_from_the_start() {
+    let trace = Trace::read(Recording::healthy().0.as_bytes(), &Default::default()).unwrap();
+    let schedule = trace.clone().schedule(&Playback {
+        window: Duration::ZERO..Duration::MAX,
+        speed: 1.0,
+        scale: 20.0,
+        length_scale: 1.0,
+        service: Duration::ZERO,
+        seed: 1,
+    });
+    let times: Vec<_> = schedule.load().arrivals.map(|task| task.at).collect();
+    assert_eq!(times.len() as u64, 20 * trace.tasks());
+    assert!(times.is_sorted() && schedule.span() < Duration::from_millis(20_100));
+    let early = times.partition_point(|at| at.as_millis() < 250);
+    assert!((350..650).contains(&early), "{early} of 500");
 }
 
 #[test]
