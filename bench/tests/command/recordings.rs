@@ -142,6 +142,13 @@ fn later_additions_are_passed_over_and_a_later_version_is_refused() {
 }
 
 #[test]
+fn a_task_without_cpu_time_has_its_kinds_share() {
+    let trace = read(&VERSION_1.replace("10000000,1000000,", "10000000,,")).unwrap();
+    let share = trace.rows.last().unwrap().cpu_share;
+    assert!((share - 5.04 / 90.0).abs() < 1e-6, "{share}");
+}
+
+#[test]
 fn a_kind_that_never_finished_is_named() {
     let hung = VERSION_1.replace("\nend,", "\nunfinished,1050000,hung,,,,,40\nend,");
     let notes = read(&hung).unwrap().notes.concat();
@@ -170,7 +177,7 @@ fn a_bad_cell_is_named_with_its_line() {
         (",cpu_ns", ",cpu", "no column \"cpu_ns\""),
         (
             "workers,0,,,,,,2\nkind",
-            "unfinished,9,load_user,,,,,99999999999\nkind",
+            "unfinished,1040000,load_user,,,,,99999999999\nkind",
             "passes the limit",
         ),
     ] {

@@ -30,20 +30,22 @@ pub(super) struct State {
 
 pub(super) struct Kind {
     pub cell: String,
-    /// Its recent sampled tasks' time on a core, and their whole time.
+    /// Its recent sampled runs' time on a core, and their whole time.
     sampled: (f64, f64),
-    /// The pool's figure, for a kind whose tasks are not sampled whole.
+    /// The pool's figure, for a kind that has had no sample during the recording.
     cpu_share: Option<f64>,
 }
 
 impl Kind {
     /// A task's time on a core: what was measured, or else its part at the kind's recent share.
-    pub(super) fn on_core(&mut self, measured: Option<Nanos>, service: Nanos) -> Option<Nanos> {
+    pub(super) fn on_core(&mut self, sampled: (Nanos, Nanos), service: Nanos) -> Option<Nanos> {
         let (on_core, time) = &mut self.sampled;
-        if let Some(measured) = measured {
-            *on_core = CPU_MEMORY * *on_core + measured as f64;
-            *time = CPU_MEMORY * *time + service as f64;
-            return Some(measured);
+        if sampled.1 > 0 {
+            *on_core = CPU_MEMORY * *on_core + sampled.0 as f64;
+            *time = CPU_MEMORY * *time + sampled.1 as f64;
+        }
+        if sampled.1 == service {
+            return Some(sampled.0);
         }
         let share = (*time > 0.0).then(|| *on_core / *time).or(self.cpu_share);
         share.map(|share| (share * service as f64) as Nanos)

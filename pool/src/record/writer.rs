@@ -126,7 +126,8 @@ impl<W: Write> Writer<W> {
 
     /// Adds the rows for all that has happened since the last time.
     fn gather(&mut self, is_last: bool) {
-        let (now, pool, state, rows) = (self.now(), &self.pool, &mut self.state, &mut self.rows);
+        let (now, pool, state, rows) =
+            (self.now(), &mut self.pool, &mut self.state, &mut self.rows);
         pool.shared.ledger.drain_all();
         let mut lane = (None, String::new());
         pool.tap.take(|task| {
@@ -138,7 +139,7 @@ impl<W: Write> Writer<W> {
             let arrived_at = times.ended_at.saturating_sub(times.sojourn);
             let row = TaskRow {
                 arrival_us: arrived_at.wrapping_sub(pool.began_at).cast_signed() / 1_000,
-                cpu: (times.service_time).and_then(|time| kind.on_core(task.on_core, time)),
+                cpu: (times.service_time).and_then(|time| kind.on_core(task.sampled, time)),
                 kind: &kind.cell,
                 lane: &lane.1,
                 wait: times.queue_wait,

@@ -42,6 +42,8 @@ struct Batch {
 /// The end from which the samples are read.
 pub(crate) struct Tap {
     batches: mpsc::Receiver<Batch>,
+    /// By kind: CPU samples that no task has taken. A drain can part one from its run.
+    cpu: Vec<(Nanos, Nanos)>,
     counts: Arc<Counts>,
 }
 
@@ -51,8 +53,9 @@ pub(crate) struct EndedTask<'a> {
     pub lane: Option<&'a Arc<str>>,
     pub times: TaskTimes,
     pub has_failed: bool,
-    /// Its time on a core, if that was measured for the whole task.
-    pub on_core: Option<Nanos>,
+    /// The time on a core, and the whole time, of its kind's sampled runs since the last task ended.
+    /// They are usually its own, or none.
+    pub sampled: (Nanos, Nanos),
 }
 
 impl TapSlot {
@@ -67,7 +70,11 @@ impl TapSlot {
             batches: sender,
             counts: Arc::clone(&counts),
         });
-        Some(Tap { batches, counts })
+        Some(Tap {
+            batches,
+            cpu: Vec::new(),
+            counts,
+        })
     }
 
     pub(crate) fn detach(&self) {
@@ -116,7 +123,8 @@ impl Inlet {
             _ = self.batches.send(Batch { lane, words });
         } else {
             let mut tasks = 0;
-            decode(words, &mut Tasks::new(None, |_| tasks += 1));
+            let (lane, cpu, visit) = (None, &mut Vec::new(), |_: EndedTask<'_>| tasks += 1);
+            decode(words, &mut Tasks { lane, cpu, visit });
             counts.dropped_tasks.fetch_add(tasks, Relaxed);
         }
     }
@@ -128,13 +136,14 @@ fn bytes_for(words: usize) -> usize {
 
 impl Tap {
     /// Visits the tasks that are waiting now, so it returns however fast more come.
-    pub(crate) fn take(&self, mut visit: impl FnMut(EndedTask<'_>)) {
+    pub(crate) fn take(&mut self, mut visit: impl FnMut(EndedTask<'_>)) {
         let mut left = self.counts.waiting_bytes.load(Relaxed);
         while left > 0
             && let Ok(Batch { lane, words }) = self.batches.try_recv()
         {
             let bytes = bytes_for(words.len());
-            decode(words, &mut Tasks::new(lane.as_ref(), &mut visit));
+            let (lane, cpu, visit) = (lane.as_ref(), &mut self.cpu, &mut visit);
+            decode(words, &mut Tasks { lane, cpu, visit });
             self.counts.waiting_bytes.fetch_sub(bytes, Relaxed);
             left = left.saturating_sub(bytes);
         }
@@ -149,27 +158,21 @@ impl Tap {
 /// Picks the ends of tasks out of entries.
 struct Tasks<'a, F> {
     lane: Option<&'a Arc<str>>,
-    /// A run's time on a core, and its whole time. They come just before the run's own entry.
-    cpu: Option<(Nanos, Nanos)>,
+    cpu: &'a mut Vec<(Nanos, Nanos)>,
     visit: F,
-}
-
-impl<'a, F: FnMut(EndedTask<'_>)> Tasks<'a, F> {
-    fn new(lane: Option<&'a Arc<str>>, visit: F) -> Self {
-        Self {
-            lane,
-            cpu: None,
-            visit,
-        }
-    }
 }
 
 impl<F: FnMut(EndedTask<'_>)> Sink for Tasks<'_, F> {
     #[inline]
     fn add(&mut self, entry: Entry, marks: Marks) {
+        let kind = usize::from(marks.kind);
         let times = match entry {
             Entry::Ready | Entry::Run(_) => return,
-            Entry::Cpu { on_core, time } => return self.cpu = Some((on_core, time)),
+            Entry::Cpu { on_core, time } => {
+                self.cpu.resize(self.cpu.len().max(kind + 1), (0, 0));
+                let sums = &mut self.cpu[kind];
+                return *sums = (sums.0.saturating_add(on_core), sums.1.saturating_add(time));
+            }
             Entry::WholeTask { run, ended_at } => TaskTimes {
                 outcome: Outcome::Completed,
                 queue_wait: run.wait,
@@ -179,14 +182,13 @@ impl<F: FnMut(EndedTask<'_>)> Sink for Tasks<'_, F> {
             },
             Entry::Task(times) => times,
         };
-        let cpu = self.cpu.take();
-        let own = cpu.filter(|&(_, time)| Some(time) == times.service_time);
+        let cpu = self.cpu.get_mut(kind).map(std::mem::take);
         (self.visit)(EndedTask {
             kind: marks.kind,
             lane: self.lane,
             times,
             has_failed: marks.has_failed,
-            on_core: own.map(|(on_core, _)| on_core),
+            sampled: cpu.unwrap_or_default(),
         });
     }
 }

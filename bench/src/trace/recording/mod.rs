@@ -4,6 +4,7 @@ mod backlog;
 mod events;
 mod rows;
 
+use std::collections::BTreeMap;
 use std::io::BufRead;
 use std::time::Duration;
 
@@ -80,11 +81,16 @@ fn arrange(
         time.filter(|&time| time <= MAX_SPAN)
             .with_context(|| format!("a time is past the limit of {}", figures::time(MAX_SPAN)))
     };
+    let mut sums: BTreeMap<u16, (f64, f64)> = BTreeMap::new();
+    for task in &tasks {
+        if let Some((cpu, all)) = task.cpu.zip(task.service) {
+            let sum = sums.entry(task.kind).or_default();
+            *sum = (sum.0 + cpu, sum.1 + all);
+        }
+    }
     let row = |task: &Task| {
-        let share = task
-            .cpu
-            .zip(task.service)
-            .map(|(cpu, all)| cpu / all.max(1e-9));
+        let times = (task.cpu.zip(task.service)).or_else(|| sums.get(&task.kind).copied());
+        let share = times.map(|(cpu, all)| cpu / all.max(1e-9));
         Ok(Row {
             at: time(task.arrival - origin)?,
             length: Duration::ZERO,
@@ -104,7 +110,7 @@ fn arrange(
     for (kind, location) in &events.locations {
         trace.kinds[usize::from(*kind)].location = Some(location.clone());
     }
-    if tasks.iter().all(|task| task.cpu.is_none()) {
+    if sums.is_empty() {
         trace.notes.push(format!(
             "the recording has no {}, so tasks are taken to block; --cpu says otherwise",
             quoted("cpu_ns")

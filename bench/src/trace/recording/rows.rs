@@ -185,7 +185,9 @@ impl<'a> Rows<'a> {
             let has_time = !cell_at(&last, Some(self.numbers[0])).is_empty();
             let reasons = Reason::ALL.iter().map(|reason| reason.as_str());
             let has_outcome = reasons.chain(OUTCOMES).any(|outcome| is(3, outcome));
-            if self.has_end || (is(0, "end") && has_time) || has_outcome {
+            // A power cut can leave zeros in place of the last bytes.
+            let is_end = is(0, "end") && has_time && !last.as_slice().contains(&0);
+            if self.has_end || is_end || has_outcome {
                 self.parse(line, &last)?;
             }
         }
