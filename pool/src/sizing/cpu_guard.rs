@@ -184,7 +184,10 @@ impl CpuGuard {
     /// Cores that others have taken also leave the process little CPU, but then most workers queue.
     fn are_only_waking(&mut self, now: &Moment, cores: Cores, probe: &mut dyn CpuProbe) -> bool {
         let usage = self.usage(now, UNUSED.1, cores, probe);
-        usage.is_some_and(|(share, _)| share < UNUSED.0) && self.runnable.get() < Some(0.5)
+        // A sample that expects less than one runnable worker says little either way.
+        let is_sparse = self.tally.get() < Some(1.0 / SAMPLE as f64);
+        let most = if is_sparse { SATURATED } else { UNUSED.0 };
+        usage.is_some_and(|(share, _)| share < most) && self.runnable.get() < Some(0.5)
     }
 
     fn by_usage(&mut self, now: &Moment, cores: Cores, probe: &mut dyn CpuProbe) -> (f64, bool) {

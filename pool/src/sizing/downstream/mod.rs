@@ -13,6 +13,7 @@ use super::moment::{Moment, Span};
 pub(super) use search::End;
 pub(super) use search::Search;
 pub(super) use trial::Measurement;
+use trial::Trial;
 pub(super) use watch::Watch;
 
 /// The confidence of every decision, in standard deviations: chance passes it 1 time in 4,000.
@@ -33,8 +34,8 @@ pub(super) struct Test {
     last_finish: Span,
     /// The workers allowed past the size because nothing was finishing, and when they were.
     escape: Option<(usize, f64)>,
-    /// The escapes since throughput was last measured. Each doubles the gap that the next needs, or
-    /// a dependency that has become far slower would never be measured again.
+    /// The escapes since throughput was last measured at the size held. Each doubles the wait for
+    /// the next, or a dependency that often pauses would never be measured again.
     escapes: i32,
 }
 
@@ -76,16 +77,25 @@ impl Test {
         }
         let between_finishes = self.search.between_finishes();
         // Runs of the usual length, equal or random, hardly ever leave such a gap.
-        let gap = between_finishes * (size as f64 + SIGMAS * SIGMAS) * 2f64.powi(self.escapes);
+        let gap = between_finishes * (size as f64 + SIGMAS * SIGMAS);
+        let patience = gap.max(now.stall()) * 2f64.powi(self.escapes);
         let waited = now.time - self.last_finish.time;
-        let is_stuck = now.pool.backlog > 0 && waited >= gap.max(now.stall());
+        let is_stuck = now.pool.backlog > 0 && waited >= patience;
 
         let (workers, raised) = self.escape.unwrap_or((size, f64::NEG_INFINITY));
-        if is_stuck && now.time - raised >= gap {
+        let since_raised = now.time - raised;
+        if is_stuck && since_raised >= gap {
             let busy = workers.max(now.pool.running).min(now.settings.max);
             self.escape = Some((ESCAPE_GROWTH * busy, now.time));
-        } else if now.time - raised >= 2.0 * gap.max(now.stall()) {
-            self.escapes += i32::from(self.escape.take().is_some());
+        } else if since_raised >= 2.0 * gap.max(now.stall()) {
+            if self.escape.take().is_some() {
+                self.escapes += 1;
+            }
+        }
+
+        if self.escape.is_some() {
+            // What the extra workers finish says nothing of the size being tried.
+            self.search.trial = Trial::new(now, size);
         }
 
         if now.time - self.last_late > CALM.max(FINISHES * between_finishes) {
@@ -93,8 +103,9 @@ impl Test {
         } else if size < now.settings.min || is_stuck && !self.search.is_confirmed() {
             Some(End::NoLimit)
         } else if has_finished {
+            let was_holding = self.search.is_holding();
             let end = self.search.advance(now, is_too_early);
-            if self.search.between_finishes() != between_finishes {
+            if was_holding && self.search.between_finishes() != between_finishes {
                 self.escapes = 0;
             }
             end

@@ -79,7 +79,10 @@ impl Trial {
     /// Whether throughput has clearly fallen from that of a larger size. This is known long before
     /// the result.
     pub fn has_lost_pace(&self, now: &Moment, from: &Measurement) -> bool {
-        [Some(self.began), self.reached]
+        // A lock that newcomers take first stands idle until they may start again. So the way down
+        // counts only below the maximum, where a slow answer would make runs late.
+        let is_urgent = from.size < now.settings.max;
+        [is_urgent.then_some(self.began), self.reached]
             .into_iter()
             .flatten()
             .any(|mark| {

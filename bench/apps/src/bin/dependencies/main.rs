@@ -13,7 +13,7 @@ use run::{Call, Contender, Figures, offer};
 
 const FIXED_SIZES: [usize; 7] = [1, 2, 4, 8, 12, 16, 32];
 const TRIAL: Duration = Duration::from_secs(2);
-const RUN: Duration = Duration::from_secs(10);
+const RUN: Duration = Duration::from_secs(14);
 
 fn main() -> Result<()> {
     let folder = tempfile::tempdir()?;
