@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use fastrand::Rng;
 
-use super::{Row, Trace};
+use super::{Kind, Row, Trace};
 use crate::load::{Arrival, Load, Work, exponential};
 use crate::outcome::nanos;
 
@@ -33,11 +33,26 @@ pub struct Playback {
 #[derive(Clone, Debug)]
 pub struct Schedule {
     rows: Arc<Vec<Row>>,
+    /// Their `service` is as played too.
+    kinds: Arc<[Kind]>,
     service: Duration,
     seed: u64,
     /// The time between one copy of a trace of requests and the next, in nanoseconds.
     copy_spacing: f64,
     span: Duration,
+    /// Whether a copy that its delay takes past the end comes at the start instead.
+    wraps: bool,
+}
+
+/// What some tasks ask for in all. Times are seconds.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Demand {
+    /// How many there are.
+    pub tasks: u64,
+    /// Their computation.
+    pub on_core: f64,
+    /// The rest of their lengths.
+    pub blocked: f64,
 }
 
 impl Trace {
@@ -55,10 +70,11 @@ impl Trace {
         let are_requests = rows.iter().all(|row| row.length.is_zero());
         let start = rows.first().map_or(Duration::ZERO, |row| row.at);
         // Fractions of a task carry over, so that a small scale thins the load and does not erase it.
-        let mut carried = 0.5;
+        let mut carried = vec![0.5; self.kinds.len().max(1)];
         for row in &mut rows {
-            let (at, tasks) = (row.at - start, carried + row.count as f64 * playback.scale);
-            carried = tasks.fract();
+            let carried = &mut carried[usize::from(row.kind)];
+            let (at, tasks) = (row.at - start, *carried + row.count as f64 * playback.scale);
+            *carried = tasks.fract();
             *row = Row {
                 at: times(at, pace),
                 length: times(at + row.length, pace) - times(at, pace),
@@ -66,6 +82,7 @@ impl Trace {
                 duration: row
                     .duration
                     .map(|time| times(time, pace * playback.length_scale)),
+                ..*row
             };
         }
         let service = times(playback.service, playback.length_scale);
@@ -76,9 +93,26 @@ impl Trace {
             0.0
         };
         let last_copy = Duration::from_nanos((copy_spacing * (copies - 0.5)) as u64);
+        // A recording is cut from a load that was already there, so more of it must not fade in.
+        let wraps = self.pool.is_some() && copy_spacing > 0.0;
+        let end = rows.last().map_or(Duration::ZERO, Row::end);
+        let beyond = if wraps {
+            end.div_f64((rows.len() - 1) as f64)
+        } else {
+            last_copy
+        };
         Schedule {
-            span: rows.last().map_or(Duration::ZERO, Row::end) + last_copy,
+            span: end + beyond,
+            wraps,
             rows: Arc::new(rows),
+            kinds: (self.kinds.into_iter())
+                .map(|kind| Kind {
+                    service: kind
+                        .service
+                        .map(|time| times(time, pace * playback.length_scale)),
+                    ..kind
+                })
+                .collect(),
             service,
             seed: playback.seed,
             copy_spacing,
@@ -89,7 +123,7 @@ impl Trace {
 /// Moves each row to a random moment within `resolution` of its time.
 fn spread(rows: &mut [Row], resolution: Duration, seed: u64) {
     // The order of rows in the file must not decide which gets which moment.
-    rows.sort_unstable_by_key(|row| (row.at, row.duration));
+    rows.sort_unstable_by_key(|row| (row.at, row.duration, row.kind));
     let mut rng = Rng::with_seed(!seed);
     for row in rows.iter_mut() {
         row.at += resolution.mul_f64(rng.f64());
@@ -133,7 +167,7 @@ impl Schedule {
     pub fn task_length(&self) -> Duration {
         self.rows
             .iter()
-            .filter_map(|row| row.duration)
+            .map(|row| self.mean_length(row))
             .max()
             .unwrap_or(self.service)
     }
@@ -145,16 +179,47 @@ impl Schedule {
         Duration::try_from_secs_f64(total / self.tasks() as f64).ok()
     }
 
+    /// Empty if the tasks only sleep.
+    pub fn kinds(&self) -> &[Kind] {
+        &self.kinds
+    }
+
+    /// One kind's tasks, at the times that they have in the whole.
+    pub fn of_kind(&self, kind: u16) -> Self {
+        let rows = self.rows.iter().filter(|row| row.kind == kind);
+        Self {
+            rows: Arc::new(rows.copied().collect()),
+            seed: self.seed.wrapping_add(u64::from(kind) << 16),
+            ..self.clone()
+        }
+    }
+
+    /// What the tasks ask for.
+    pub fn demand(&self) -> Demand {
+        let mut demand = Demand {
+            tasks: self.tasks(),
+            ..Demand::default()
+        };
+        for row in self.rows.iter() {
+            let work = self.mean_length(row).as_secs_f64() * row.count as f64;
+            demand.on_core += work * f64::from(row.cpu_share);
+            demand.blocked += work * f64::from(1.0 - row.cpu_share);
+        }
+        demand
+    }
+
+    fn mean_length(&self, row: &Row) -> Duration {
+        let of_kind = || self.kinds.get(usize::from(row.kind))?.service;
+        row.duration.or_else(of_kind).unwrap_or(self.service)
+    }
+
     /// The tasks, which are the same each time.
     pub fn load(&self) -> Load {
         let (schedule, rng) = (self.clone(), Rng::with_seed(self.seed));
-        let load = if self.copy_spacing > 0.0 {
-            Load::open(Copies {
-                schedule,
-                rng,
-                next_row: 0,
-                due: BinaryHeap::new(),
-            })
+        let load = if self.wraps {
+            Load::open(self.second_lap(rng))
+        } else if self.copy_spacing > 0.0 {
+            Load::open(Copies::new(schedule, rng))
         } else {
             Load::open(Arrivals {
                 schedule,
@@ -170,14 +235,53 @@ impl Schedule {
         }
     }
 
+    /// What arrives during the second of two plays in a row.
+    fn second_lap(&self, rng: Rng) -> impl Iterator<Item = Arrival> + use<> {
+        let span = self.span;
+        let overruns = |row: &&Row| row.at + self.delay_of(row.count) >= span;
+        let later = |row: &Row| Row {
+            at: row.at + span,
+            ..*row
+        };
+        let rows = self
+            .rows
+            .iter()
+            .filter(overruns)
+            .copied()
+            .chain(self.rows.iter().map(later));
+        let both = Self {
+            rows: Arc::new(rows.collect()),
+            ..self.clone()
+        };
+        Copies::new(both, rng)
+            .filter_map(move |task| {
+                Some(Arrival {
+                    at: task.at.checked_sub(span)?,
+                    ..task
+                })
+            })
+            .take_while(move |task| task.at < span)
+    }
+
     fn task(&self, row: &Row, at: Duration, rng: &mut Rng) -> Arrival {
         let length = row
             .duration
-            .unwrap_or_else(|| exponential(rng, self.service));
-        Arrival {
-            at,
-            work: Work::Sleep(length),
-        }
+            .unwrap_or_else(|| exponential(rng, self.mean_length(row)));
+        let compute = length.mul_f64(row.cpu_share.into()).min(length);
+        let (kind, rest) = (self.kinds.get(usize::from(row.kind)), length - compute);
+        let work = match kind.and_then(|kind| kind.dependency) {
+            Some(_) => Work::Call {
+                compute,
+                call: rest,
+            },
+            None if compute.is_zero() => Work::Sleep(rest),
+            None if rest.is_zero() => Work::Compute(compute),
+            None => Work::Both {
+                compute,
+                sleep: rest,
+            },
+        };
+        Arrival { at, work }
     }
 
     /// A copy has the same delay in every row, and so keeps the trace's bursts. The jitter keeps it
@@ -223,6 +327,17 @@ struct Copies {
     next_row: usize,
     /// For each row that has begun: when its next copy is due, the row, and that copy's number.
     due: BinaryHeap<Reverse<(Duration, usize, u64)>>,
+}
+
+impl Copies {
+    fn new(schedule: Schedule, rng: Rng) -> Self {
+        Self {
+            schedule,
+            rng,
+            next_row: 0,
+            due: BinaryHeap::new(),
+        }
+    }
 }
 
 impl Iterator for Copies {

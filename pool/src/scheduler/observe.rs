@@ -67,6 +67,7 @@ pub(crate) fn adopt(shared: &Arc<Shared>, decision: Decision, reading: &Reading)
     shared.status.conclude(|status| {
         (status.wanted, status.limit) = (decision.wanted, decision.limit);
         status.kind_limits = decision.kind_limits;
+        status.holds = decision.holds;
         status.forecast = decision.forecast;
         status.oldest_ready_at = (reading.backlog > 0).then_some(ready_at);
     });
@@ -129,7 +130,9 @@ pub(crate) fn stats(shared: &Arc<Shared>) -> Stats {
     let (totals, running, now) = shared.ledger.totals(|| admissions(shared));
     let queued = queued(shared);
     let oldest_ready_at = shared.status.conclusions().oldest_ready_at;
+    let throttled_at = (queued > 0).then(|| shared.lanes().oldest_throttled_at(None));
     let gauges = Gauges {
+        oldest_throttled_age: age_of(throttled_at.flatten(), now),
         age: shared.age(now),
         queued,
         running,
@@ -163,7 +166,9 @@ pub(crate) fn lane_stats(shared: &Arc<Shared>, lane: LaneId) -> Stats {
     let mut size = size(shared, now);
     size.worker_time = size.worker_time.saturating_sub(earlier_worker_time);
     let stuck_before = stuck_before(shared, now);
+    let throttled_at = shared.lanes().oldest_throttled_at(Some(lane));
     let gauges = Gauges {
+        oldest_throttled_age: age_of(throttled_at, now),
         age: age_of(Some(born_at), now),
         queued: figures.queued,
         running: running.count as usize,
