@@ -16,6 +16,7 @@ pages! {
     getting_started: "getting-started.md",
     #[cfg(all(feature = "futures", feature = "hyper", feature = "tokio", feature = "tower", feature = "tracing"))]
     migrating: "migrating.md",
+    kinds: "kinds.md",
     overload: "overload.md",
     queueing: "queueing.md",
     recording: "recording.md",

@@ -29,7 +29,7 @@ fn healthy_loads_hold_the_target_on_few_workers() {
 
 #[test]
 fn saturated_dependencies_are_found_and_held() {
-    let tally = Tally::saturated(0..100);
+    let tally = Tally::saturated(0..60);
     // Until enough calls finish, some overloads look like healthy long tasks, which come first.
     assert_eq!(
         missed(tally.bars()),

@@ -8,6 +8,8 @@
 //! - The *downstream guard* keeps the fewest workers that hold throughput when tasks queue on
 //!   something else, such as a lock or a connection pool.
 //!
+//! A kind of task that meets either guard is held, and sized apart from the rest.
+//!
 //! Only the policy can be replaced. Each change is logged as a [`Resize`], and a pool that cannot
 //! meet its target names the [`Limit`] that it has reached.
 
