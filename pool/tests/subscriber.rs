@@ -16,6 +16,7 @@ use littlepool::{Builder, Pool};
 use tracing::{Level, info, info_span};
 use tracing_subscriber::filter::Targets;
 use tracing_subscriber::prelude::*;
+use tracing_subscriber::registry::LookupSpan;
 
 use crate::support::{fixed, wait_until};
 
@@ -143,4 +144,32 @@ fn each_stuck_task_is_one_event() {
         release
     });
     assert_eq!(names.map(|name| lines_with(&[name])), [1; 4]);
+}
+
+#[test]
+fn a_task_that_respawns_itself_in_a_new_span_keeps_a_bounded_chain() {
+    fn step(left: u32, done: mpsc::Sender<usize>) {
+        let _entered = info_span!("step").entered();
+        if left > 0 {
+            return drop(littlepool::spawn_blocking(move || step(left - 1, done)));
+        }
+        let depth = tracing::Span::current().with_subscriber(|(id, dispatch)| {
+            let registry = dispatch.downcast_ref::<tracing_subscriber::Registry>();
+            registry.unwrap().span(id).unwrap().scope().count()
+        });
+        done.send(depth.unwrap()).unwrap();
+    }
+    let (pool, (done, depth)) = (logged(fixed(1), "chain"), mpsc::channel());
+    pool.spawn_blocking(|| step(100_000, done));
+    assert!((1..=65).contains(&depth.recv().unwrap()));
+    pool.wait_idle();
+}
+
+#[cfg(feature = "hyper")]
+#[test]
+fn hypers_tasks_are_outside_the_span_of_the_request_that_began_them() {
+    let (pool, (sender, had_span)) = (logged(fixed(1), "connection"), mpsc::channel());
+    let connection = async move { sender.send(!tracing::Span::current().is_none()) };
+    info_span!("request").in_scope(|| hyper::rt::Executor::execute(&pool, connection));
+    assert!(!had_span.recv().unwrap());
 }

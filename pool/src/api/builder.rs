@@ -3,12 +3,14 @@
 use std::error::Error;
 use std::fmt;
 use std::ops::RangeInclusive;
+use std::panic::Location;
 use std::sync::Arc;
 use std::time::Duration;
 
 use super::limits::limit_methods;
 use super::spawner::Owner;
 use super::{Pool, current};
+use crate::controller::ChosenPolicy;
 use crate::lane::Limits;
 use crate::scheduler::{Hooks, PoolSettings, ThreadOptions, launch};
 use crate::sizing::Policy;
@@ -31,7 +33,7 @@ pub struct Builder {
     pub(crate) settings: PoolSettings,
     pub(crate) threads: ThreadOptions,
     hooks: Hooks,
-    policy: Option<Box<dyn Policy>>,
+    policy: Option<ChosenPolicy>,
 }
 
 impl Builder {
@@ -43,7 +45,8 @@ impl Builder {
 
     /// The fewest and the most workers; `1..=512` by default. `n..=n` is a fixed pool.
     ///
-    /// The minimum may be 0. A maximum above 10,000 counts as 10,000.
+    /// The minimum may be 0. A maximum above 10,000 counts as 10,000. A worker counts against the
+    /// maximum from before its start hook until after its stop hook.
     pub fn workers(mut self, workers: RangeInclusive<usize>) -> Self {
         self.settings.workers = workers;
         self
@@ -63,7 +66,7 @@ impl Builder {
 
     /// Replaces the default sizing policy. The reflex and the guards stay in force.
     pub fn policy(mut self, policy: impl Policy) -> Self {
-        self.policy = Some(Box::new(policy));
+        self.policy = Some(ChosenPolicy::new(policy));
         self
     }
 
@@ -80,6 +83,7 @@ impl Builder {
     }
 
     /// Adds a hook that each worker runs before it takes a task. A panic in it fails the start.
+    #[track_caller]
     pub fn on_worker_start(self, hook: impl Fn() + Send + Sync + 'static) -> Self {
         self.try_on_worker_start(move || {
             hook();
@@ -97,6 +101,7 @@ impl Builder {
     /// let built = littlepool::Pool::builder().try_on_worker_start(|| Err("no database")).build();
     /// assert!(built.unwrap_err().to_string().contains("no database"));
     /// ```
+    #[track_caller]
     pub fn try_on_worker_start<E>(
         mut self,
         hook: impl Fn() -> Result<(), E> + Send + Sync + 'static,
@@ -104,6 +109,7 @@ impl Builder {
     where
         E: Into<Box<dyn Error + Send + Sync>>,
     {
+        self.hooks.start_location.get_or_insert(Location::caller());
         self.hooks
             .on_worker_start
             .push(Box::new(move || hook().map_err(Into::into)));
@@ -111,7 +117,9 @@ impl Builder {
     }
 
     /// Adds a hook that each worker runs as it retires, if it had started.
+    #[track_caller]
     pub fn on_worker_stop(mut self, hook: impl Fn() + Send + Sync + 'static) -> Self {
+        self.hooks.stop_location.get_or_insert(Location::caller());
         self.hooks.on_worker_stop.push(Box::new(hook));
         self
     }
@@ -148,6 +156,7 @@ impl Builder {
     /// # Errors
     ///
     /// If a setting is invalid, or a thread or a start hook fails.
+    #[track_caller]
     pub fn build(self) -> Result<Pool, SetupError> {
         let Self {
             name,
@@ -163,7 +172,7 @@ impl Builder {
             )));
         }
         let control = Box::new(controller::control(policy));
-        let shared = launch::launch(name, settings, hooks, threads, control)?;
+        let shared = launch::launch(name, settings, hooks, threads, control, Location::caller())?;
         let owner = Arc::new(Owner(shared));
         Ok(Pool { owner })
     }

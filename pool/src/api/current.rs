@@ -4,7 +4,7 @@ use std::sync::OnceLock;
 
 use super::{JoinHandle, Pool, TaskBuilder};
 use crate::SetupError;
-use crate::scheduler::{Context, Route};
+use crate::scheduler::{Affinity, Context, Route};
 use crate::task::Origin;
 
 static GLOBAL: OnceLock<Pool> = OnceLock::new();
@@ -17,10 +17,9 @@ static GLOBAL: OnceLock<Pool> = OnceLock::new();
 /// If it has to be built and the system cannot start a thread.
 pub fn global() -> &'static Pool {
     GLOBAL.get_or_init(|| {
-        Pool::builder()
-            .name("global")
-            .build()
-            .expect("only a thread can fail")
+        let mut builder = Pool::builder().name("global");
+        builder.threads.affinity = Some(Affinity::of_main_thread());
+        builder.build().expect("only a thread can fail")
     })
 }
 
@@ -38,6 +37,8 @@ pub(super) fn set_global(
 
 /// Runs a closure on the calling task's lane or pool, or from any other thread on [`global`].
 ///
+/// Inside a task it is part of work that was already admitted, so no bound or rate limit applies.
+///
 /// ```
 /// assert_eq!(littlepool::spawn_blocking(|| 2 + 2).join()?, 4);
 /// # Ok::<(), littlepool::JoinError>(())
@@ -53,6 +54,8 @@ where
 }
 
 /// Runs a future on the calling task's lane or pool, or from any other thread on [`global`].
+///
+/// Inside a task it is part of work that was already admitted, so no bound or rate limit applies.
 ///
 /// ```
 /// assert_eq!(littlepool::spawn(async { 2 + 2 }).join()?, 4);

@@ -51,8 +51,8 @@ impl<T> JoinHandle<T> {
 
     /// Cancels the task, unless it ends first.
     ///
-    /// A run in progress is never interrupted, so a closure that has started still finishes. The
-    /// task is dropped, and the handle resolves, when a worker next reaches it.
+    /// A run in progress is never interrupted, so a closure that has started still finishes. A
+    /// queued task gives up its room at once, and is dropped on one of the pool's threads.
     ///
     /// ```
     /// let handle = littlepool::spawn(std::future::pending::<()>());

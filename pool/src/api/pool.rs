@@ -36,6 +36,7 @@ impl Pool {
     /// # Panics
     ///
     /// If the system cannot start a thread. [`Builder::build`] returns that as an error.
+    #[track_caller]
     pub fn new() -> Self {
         Self::builder()
             .build()
@@ -91,7 +92,7 @@ impl Pool {
         kinds::busiest(self.shared(), usize::MAX)
     }
 
-    /// The runs in progress on workers, oldest first.
+    /// The runs in progress on workers, and the hooks and destructors that are slow. Oldest first.
     ///
     /// ```
     /// for task in littlepool::global().running_tasks().iter().filter(|task| task.is_stuck()) {
@@ -143,7 +144,8 @@ impl Pool {
 
     /// Like [`shutdown`](Self::shutdown), but after `timeout` it cancels all that is not running.
     ///
-    /// Cancelled tasks may be dropped on the calling thread.
+    /// It then waits up to 100 ms, and 10 µs more for each task, for destructors and stop hooks. It
+    /// returns then even if one hangs, and the report lists it.
     pub fn shutdown_timeout(&self, timeout: Duration) -> ShutdownReport {
         block_on(self.shutdown_timeout_async(timeout))
     }

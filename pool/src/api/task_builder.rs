@@ -8,7 +8,7 @@ use std::time::Instant;
 use super::JoinHandle;
 use crate::kind::KindId;
 use crate::lane::Patience;
-use crate::scheduler::{Blocking, Denial, Permit, Route, Shared, submit};
+use crate::scheduler::{Blocking, Denial, Permit, Route, Shared, alarms, submit};
 use crate::task::{Ambient, Options, Origin, Refusal, Rejected};
 use crate::unwind;
 
@@ -85,7 +85,7 @@ impl<'a> TaskBuilder<'a> {
     /// The task is not started after this moment. Once it has started, it is left to finish.
     ///
     /// If the queue ahead of it is already too long, it is rejected at once. Otherwise it is
-    /// cancelled if a worker reaches it too late. The reason is [`Deadline`](crate::Reason::Deadline).
+    /// cancelled at this moment if it is still queued. The reason is [`Deadline`](crate::Reason::Deadline).
     pub fn deadline(mut self, deadline: Instant) -> Self {
         self.options().deadline = Some(deadline);
         self
@@ -183,7 +183,7 @@ impl<'a> TaskBuilder<'a> {
     /// Awaits room under the bounds, whatever their overflow policy, and then spawns the closure.
     ///
     /// This is back-pressure for async callers. If the returned future is dropped, nothing was
-    /// spawned. A deadline is checked whenever room is offered.
+    /// spawned. At its deadline it stops waiting, and is rejected.
     ///
     /// ```
     /// use littlepool::{Overflow, Pool};
@@ -291,7 +291,12 @@ impl<'a> TaskBuilder<'a> {
     where
         F: Future<Output: Send + 'static> + Send + 'static,
     {
-        let (ambient, kind) = (Ambient::capture(), self.kind_of::<W>());
+        let ambient = match self.route {
+            // hyper's tasks serve a connection, which outlives the request that opened it.
+            Route::Unlimited => Ambient::capture_runtime(),
+            _ => Ambient::capture(),
+        };
+        let kind = self.kind_of::<W>();
         let Some(permit) = submit::spend_budget(self.shared, self.route, &self.origin, kind) else {
             return self.submit_without_budget(work, body, can_suspend, patience, ambient);
         };
@@ -357,7 +362,7 @@ impl<'a> TaskBuilder<'a> {
                 Err(Denial::Refused(refusal)) => return Err(Rejected::new(work, refusal)),
                 Err(Denial::NoRoom(room)) => room,
             };
-            room.await;
+            alarms::await_room(shared, room, origin.deadline()).await;
             has_waited = true;
         }
     }

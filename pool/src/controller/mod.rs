@@ -1,8 +1,9 @@
 //! The one thread that observes the pool, asks sizing, and acts. It is also the pool's only timer.
 //!
-//! It runs no destructor, hook, waker or subscriber, since any of them may block.
+//! It runs no destructor, hook, waker, subscriber or user's policy, since any of them may block.
 
 pub(crate) mod cpu;
+mod policy;
 mod timers;
 
 use std::sync::Arc;
@@ -13,10 +14,11 @@ use parking_lot::Mutex;
 use crate::clock::{self, Nanos};
 use crate::scheduler::kinds::{self, KindReader};
 use crate::scheduler::{Shared, Wakeups, launch, observe, shutdown};
-use crate::sizing::Policy;
 use crate::sizing::reading::{Hold, Settings};
 use crate::sizing::sizer::Sizer;
 use cpu::SystemCpu;
+pub(crate) use policy::ChosenPolicy;
+use policy::Link;
 use timers::Timers;
 
 /// How soon to look again when work came between a look and the lowering of the backlog flag.
@@ -24,6 +26,7 @@ const RECHECK: Nanos = 200_000;
 
 struct Controller {
     sizer: Sizer,
+    policy: Arc<Link>,
     kinds: KindReader,
     holds: Vec<Hold>,
     cpu: SystemCpu,
@@ -36,9 +39,12 @@ struct Controller {
 }
 
 /// The body of a pool's controller thread.
-pub(crate) fn control(policy: Option<Box<dyn Policy>>) -> impl Fn(&Arc<Shared>) + Send + Sync {
+pub(crate) fn control(policy: Option<ChosenPolicy>) -> impl Fn(&Arc<Shared>) + Send + Sync {
+    let link = Arc::<Link>::default();
+    let policy = policy.map(|policy| policy.for_controller(&link));
     let controller = Mutex::new(Controller {
         sizer: Sizer::new(policy),
+        policy: link,
         kinds: KindReader::default(),
         holds: Vec::new(),
         cpu: SystemCpu::new(),
@@ -53,6 +59,9 @@ pub(crate) fn control(policy: Option<Box<dyn Policy>>) -> impl Fn(&Arc<Shared>) 
 impl Controller {
     fn run(&mut self, shared: &Arc<Shared>) {
         let signals = &shared.signals;
+        self.policy.attach(shared);
+        // The thread that built the pool may have had other CPUs.
+        self.cpu.read_cores();
         let mut wake_at = None;
         loop {
             signals.controller.wait(
@@ -60,10 +69,14 @@ impl Controller {
             );
             let settings = shared.settings.get();
             let timers_at = self.timers.run_due(shared, &settings, clock::now());
+            if let Some(at) = self.policy.take_news() {
+                self.look_at = Some(self.look_at.map_or(at, |other| other.min(at)));
+            }
             let is_winding_down = signals.workers.count().is_winding_down;
             self.size(shared, settings.for_sizing(), is_winding_down);
             let retry_at = self.timers.next_retry(shared);
-            wake_at = [timers_at, self.look_at, retry_at]
+            let start_due_at = launch::replace_late_start(shared, clock::now());
+            wake_at = [timers_at, self.look_at, retry_at, start_due_at]
                 .into_iter()
                 .flatten()
                 .min();

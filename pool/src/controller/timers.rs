@@ -31,14 +31,16 @@ impl Timers {
         self.keep_watch(shared, settings.wait_target, now);
         self.report_stuck_tasks(shared, settings.stuck_after, now);
         self.give_up_without_workers(shared);
-        let paced_at = shared.change_lanes(|lanes| {
+        let (purge_at, paced_at) = shared.change_lanes(|lanes| {
             lanes.sweep(now);
-            lanes.release_due(now)
+            (lanes.purge_due(now), lanes.release_due(now))
         });
         [
             self.watch_at,
             self.stuck_check_at,
+            purge_at,
             paced_at,
+            shared.alarms.ring(now),
             shutdown::pass_timeouts(shared, now),
         ]
         .into_iter()
@@ -49,7 +51,8 @@ impl Timers {
     /// When to try again to start a worker, after a failure. The end of an attempt notifies.
     pub(super) fn next_retry(&self, shared: &Shared) -> Option<Nanos> {
         let count = shared.signals.workers.count();
-        let is_short = count.starting == 0 && count.ready < count.target && !count.is_winding_down;
+        let is_short = count.starting == 0 && count.ready < count.target;
+        let is_short = is_short && count.has_room() && !count.is_winding_down;
         shared
             .threads
             .starts()
@@ -98,7 +101,7 @@ impl Timers {
         let stays_up = shared
             .signals
             .activity
-            .fade(|| shared.signals.workers.is_anyone_awake());
+            .fade(|| shared.signals.workers.is_anyone_awake() || !shared.threads.callbacks().is_empty());
         let period = (clock::nanos(stuck_after) / 2).clamp(10_000_000, 5_000_000_000);
         self.stuck_check_at = stays_up.then_some(now + period);
     }
@@ -111,9 +114,7 @@ impl Timers {
             std::mem::replace(&mut self.failure_seen, outage.last_failure) != outage.last_failure;
         let has_lasted = outage.last_failure.saturating_sub(outage.since) >= LONGEST_OUTAGE;
         if is_news && has_lasted && shared.signals.workers.count().ready == 0 {
-            offload(shared, UserCode::Destructors, |shared| {
-                shutdown::cancel_queued(shared, Reason::NoWorker)
-            });
+            shutdown::cancel_queued(shared, Reason::NoWorker);
         }
     }
 }

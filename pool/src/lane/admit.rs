@@ -78,7 +78,11 @@ impl Lanes {
     pub(crate) fn admit(&mut self, id: LaneId, request: &Request, now: Nanos) -> Admission {
         let at = Duration::from_nanos(now);
         self.make_exact_if_near_a_limit(id, request.cost, now);
-        self.lanes[id].used_at = now;
+        let lane = &mut self.lanes[id];
+        lane.used_at = now;
+        if lane.workers.is_empty() && lane.queues.len() == 0 {
+            lane.run_times.begin_spell(now);
+        }
         if let Err(refusal) = self.check_permission(id, request, at) {
             self.note_rejection(id, refusal.reason);
             return Admission::Refuse(refusal);
@@ -116,16 +120,19 @@ impl Lanes {
         lane.note(|ledger| ledger.accepted.add(now));
         self.admissions.accepted.add(now);
         self.victims.note_change(id);
+        if let Some(left) = request.time_left {
+            self.purge_by(id, now.saturating_add(left));
+        }
         admission
     }
 
-    /// Like [`Self::admit`], for a task of the default lane that no limit applies to. It must be
-    /// queued as if it had been woken.
-    pub(crate) fn admit_unlimited(&mut self, has_parent: bool, now: Nanos) -> Result<(), Refusal> {
+    /// Like [`Self::admit`], for a task that no limit applies to. It is queued as if it had been woken.
+    pub(crate) fn admit_unlimited(&mut self, id: LaneId, has_parent: bool, now: Nanos) -> Result<(), Refusal> {
         if self.is_closed && !has_parent {
-            self.note_rejection(DEFAULT_LANE, Reason::Shutdown);
+            self.note_rejection(id, Reason::Shutdown);
             return Err(Reason::Shutdown.into());
         }
+        self.lanes[id].note(|ledger| ledger.accepted.add(now));
         self.admissions.accepted.add(now);
         Ok(())
     }
@@ -147,6 +154,32 @@ impl Lanes {
         if lane.usage.is_near_a_limit(&lane.settings.limits, cost, now) {
             self.revoke(id, now);
         }
+        let lane = &self.lanes[id];
+        let is_full = lane.usage.room_left(&lane.settings.limits) == 0;
+        if is_full || self.usage.room_left(&self.sharing.limits) == 0 {
+            self.purge_aborted(now);
+        }
+    }
+
+    fn idle_workers(&self) -> usize {
+        self.workers.len() - self.serving
+    }
+
+    /// Whether a queue is at its bound even without the tasks that idle workers are about to take.
+    fn is_queue_full(&self, id: LaneId, kind: KindId, bound: usize, is_pools: bool) -> bool {
+        let (lane, idle) = (&self.lanes[id], self.idle_workers());
+        let is_active = id == DEFAULT_LANE || self.active.has_room_for(lane.activity);
+        let has_place = self.holds.hold_of(kind).is_none_or(|hold| self.holds.all[hold].room() > lane.held_back);
+        let starts_at_once = idle > self.startable
+            && lane.free_slots() > lane.startable + lane.held_back
+            && is_active
+            && has_place
+            && !(lane.usage.is_paced() || self.usage.is_paced());
+        let (usage, taken) = match is_pools {
+            true => (&self.usage, self.startable.min(idle)),
+            false => (&lane.usage, (lane.startable + idle).saturating_sub(self.startable).min(lane.startable)),
+        };
+        !starts_at_once && usage.against(Reason::QueueFull).saturating_sub(taken) >= bound
     }
 
     fn note_rejection(&mut self, id: LaneId, reason: Reason) {
@@ -168,7 +201,8 @@ impl Lanes {
         let lane = &self.lanes[id];
         let (work_ahead, workers) = match self.holds.hold_of(kind) {
             None => (
-                lane.queues.free.len() as f64 * lane.run_times.mean() as f64,
+                lane.queues.free.len().saturating_sub(self.idle_workers().min(lane.startable)) as f64
+                    * lane.run_times.least_mean() as f64,
                 self.attainable_workers.max(1) as f64 * self.fair.share(id),
             ),
             Some(hold) => {
@@ -258,8 +292,12 @@ impl Lanes {
         let reached = own.map(|full| (full, false));
         let reached: Vec<_> = reached.chain(pools.map(|full| (full, true))).collect();
         for (full, is_pools) in reached {
+            if full.reason == Reason::QueueFull
+                && (caller_runs || !self.is_queue_full(id, request.kind, full.bound, is_pools))
+            {
+                continue;
+            }
             let room = match is_pools {
-                _ if caller_runs && full.reason == Reason::QueueFull => continue,
                 true => self.overflow_pool(id, full, request),
                 false => self.overflow(id, full, request.patience),
             };

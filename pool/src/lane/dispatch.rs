@@ -1,11 +1,11 @@
 //! Giving workers slices: which lane each serves next, and with which runs.
 
-use std::sync::Arc;
+use std::sync::{Arc, Weak};
 use std::time::Duration;
 
 use super::active::Activity;
 use super::holds::HeldChoice;
-use super::{DEFAULT_LANE, LaneId, Lanes, LocalQueue};
+use super::{DEFAULT_LANE, LaneId, LaneKey, Lanes, LocalQueue};
 use crate::admission;
 use crate::clock::Nanos;
 use crate::kind::KindId;
@@ -18,7 +18,8 @@ pub(crate) const SLICE_TIME: Nanos = 1_000_000;
 /// A worker's turn in one lane. Its runs are in the worker's local queue.
 pub(crate) struct Slice {
     pub lane: LaneId,
-    pub lane_name: Option<Arc<str>>,
+    /// `None` for the default lane.
+    pub lane_key: Option<Weak<LaneKey>>,
     pub began_at: Nanos,
     /// When the lane's own limits last stopped holding it back.
     pub released_at: Nanos,
@@ -35,8 +36,27 @@ pub(crate) struct Start {
     pub verdict: Option<Reason>,
 }
 
+/// A run that the pool took from its queue, for another thread than a worker to cancel.
+pub(crate) struct Cancellation {
+    pub start: Start,
+    pub has_freed_room: bool,
+    /// Keeps the lane until then.
+    pub(super) _lane: Arc<LaneKey>,
+}
+
+/// What a task that ends has of its lane's bounds.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Charge {
+    Held,
+    /// It gave up its room when it left the queue.
+    Freed,
+    /// It was part of work that had been admitted, and never had any.
+    Exempt,
+}
+
 /// A task's end that the lanes are told of at once.
 pub(crate) struct Ending {
+    pub charge: Charge,
     pub kind: KindId,
     pub times: TaskTimes,
     pub reported_failure: bool,
@@ -92,6 +112,7 @@ impl Lanes {
         let worker = &mut self.workers[local.id];
         (worker.lane, worker.slice_began_at) = (id, now);
         self.lanes[id].workers.insert(local.id);
+        self.serving += 1;
         self.join_share(local.id, held, now);
         self.grant_lease(local, now);
         if let Some(kind) = held {
@@ -104,10 +125,10 @@ impl Lanes {
         } else {
             self.review(id, now);
         }
-        let (lane_name, lane) = (self.name(id), &mut self.lanes[id]);
+        let lane = &mut self.lanes[id];
         Some(Slice {
             lane: id,
-            lane_name,
+            lane_key: (id != DEFAULT_LANE).then(|| Arc::downgrade(&lane.key)),
             began_at: now,
             released_at: lane.released_at,
             recorders: lane.note(|ledger| Arc::clone(&ledger.recorders)),
@@ -146,6 +167,8 @@ impl Lanes {
         let id = local.terms.take().lane?;
         self.end_lease(local.id, now);
         self.lanes[id].workers.remove(&local.id);
+        self.lanes[id].run_times.note_service(now);
+        self.serving -= 1;
         let length = now.saturating_sub(self.workers[local.id].slice_began_at);
         self.leave_share(local.id, length, now);
         self.unlist_if_empty(local.id);
@@ -262,7 +285,7 @@ impl Lanes {
         }
     }
 
-    fn start(&mut self, lane: LaneId, run: Run, verdict: Option<Reason>) -> Start {
+    pub(super) fn start(&mut self, lane: LaneId, run: Run, verdict: Option<Reason>) -> Start {
         if run.is_fresh() {
             self.count_out(lane, 1, 0);
         }
@@ -280,7 +303,7 @@ impl Lanes {
 
     /// Counts a task's end that no lease covers.
     pub(crate) fn finish(&mut self, id: LaneId, ending: &Ending) {
-        let task = &ending.times;
+        let (task, charge) = (&ending.times, ending.charge);
         let (now, accepted_at) = (task.ended_at, task.ended_at.saturating_sub(task.sojourn));
         if self.lanes[id].breaker.is_some() {
             // The breaker must have heard of the successes before it judges a failure.
@@ -296,7 +319,13 @@ impl Lanes {
             };
             let [now, accepted_at, service] =
                 [now, accepted_at, task.service_time.unwrap_or(0)].map(Duration::from_nanos);
-            breaker.record(now, accepted_at, service, ending);
+            // An exempt task is not one of the probes, though its failure is its parent's.
+            if charge != Charge::Exempt || breaker.is_closed() || matches!(ending, admission::Ending::Failed) {
+                breaker.record(now, accepted_at, service, ending);
+            }
+        }
+        if charge != Charge::Held {
+            return;
         }
         if task.outcome.is_too_late() && ending.released_at <= accepted_at {
             self.note_shortage(id, ending.kind);
@@ -311,7 +340,7 @@ impl Lanes {
     }
 
     /// Takes every ready run, to be cancelled, whatever holds it.
-    pub(crate) fn take_all(&mut self, reason: Reason, now: Nanos) -> Vec<Start> {
+    pub(crate) fn take_all(&mut self, reason: Reason, now: Nanos) -> Vec<Cancellation> {
         self.recall_runs(now);
         let mut starts = Vec::with_capacity(std::mem::take(&mut self.queued));
         for id in self.ids() {
@@ -319,7 +348,11 @@ impl Lanes {
             let parts = queues.flat_map(|queue| [&mut queue.woken, &mut queue.fresh]);
             for mut part in parts.map(std::mem::take).collect::<Vec<_>>() {
                 let runs = std::iter::from_fn(|| part.pop_front());
-                starts.extend(runs.map(|run| self.start(id, run, Some(reason))));
+                starts.extend(runs.map(|run| Cancellation {
+                    start: self.start(id, run, Some(reason)),
+                    has_freed_room: false,
+                    _lane: Arc::clone(&self.lanes[id].key),
+                }));
             }
             self.review(id, now);
         }

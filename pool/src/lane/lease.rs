@@ -101,6 +101,8 @@ impl Lanes {
             lane: Some(id),
             budget_expires_at: 0,
             is_bounded: bounds.next().is_some(),
+            is_limited: lane.settings.limits.is_any_set() || self.sharing.limits.is_any_set(),
+            has_breaker: routine_time.is_some(),
             routine_time: routine_time.flatten().map(clock::nanos),
         };
         if room > 0 && routine_time != Some(None) && !is_shedding && !is_held {

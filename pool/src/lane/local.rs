@@ -37,6 +37,9 @@ pub(super) struct Terms {
     pub budget_expires_at: Nanos,
     /// A submitter may come to wait for the room that its runs make.
     pub is_bounded: bool,
+    /// A bound, a rate limit or a shedding rule applies to its lane.
+    pub is_limited: bool,
+    pub has_breaker: bool,
     /// With a circuit breaker, the service time above which an ending must be reported at once.
     pub routine_time: Option<Nanos>,
 }
@@ -140,6 +143,15 @@ impl LocalQueue {
     #[inline]
     pub(crate) fn try_accept(&self, now: Nanos) -> bool {
         now < self.terms.get().budget_expires_at && self.remote.lease.try_spend()
+    }
+
+    #[inline]
+    pub(crate) fn is_limited(&self) -> bool {
+        self.terms.get().is_limited
+    }
+
+    pub(crate) fn has_breaker(&self) -> bool {
+        self.terms.get().has_breaker
     }
 
     /// Whether asking for a new budget is likely to give one.

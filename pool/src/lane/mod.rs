@@ -15,6 +15,7 @@ mod inbox;
 mod kind_queues;
 mod lease;
 mod local;
+mod purge;
 mod queue;
 mod run_times;
 mod settings;
@@ -26,7 +27,7 @@ mod usage;
 mod victim;
 
 pub(crate) use admit::{Admission, Patience, Request};
-pub(crate) use dispatch::{Ending, SLICE_TIME, Slice, Start};
+pub(crate) use dispatch::{Cancellation, Charge, Ending, SLICE_TIME, Slice, Start};
 pub(crate) use figures::KindAdmissions;
 pub(crate) use inbox::{Inbox, InboxSlot};
 pub(crate) use local::LocalQueue;

@@ -168,6 +168,18 @@ impl RunQueue {
         self.chunks.push_back(chunk);
     }
 
+    /// Takes out the runs that `judge` has something to say about.
+    pub(super) fn extract<T>(&mut self, mut judge: impl FnMut(&Run) -> Option<T>) -> Vec<(Run, T)> {
+        let (mut all, mut taken) = (std::mem::take(self), Vec::new());
+        while let Some(run) = all.pop_front() {
+            match judge(&run) {
+                Some(verdict) => taken.push((run, verdict)),
+                None => self.push_back(run),
+            }
+        }
+        taken
+    }
+
     /// Takes in the runs of `other`, each at its place by when it became ready.
     pub(super) fn merge(&mut self, other: Self) {
         let mut parts = [std::mem::take(self), other];

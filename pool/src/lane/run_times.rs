@@ -7,11 +7,17 @@ const BATCH_TIME: Nanos = 25_000;
 /// More would make a worker's deque grow and shrink again for each batch.
 const LARGEST_BATCH: Nanos = 64;
 
+/// After a rest this long, earlier runs say nothing of the next ones.
+const STALE_AFTER: Nanos = 100_000_000;
+
 pub(super) struct RunTimes {
     /// It rises at once and falls slowly.
     cautious: Nanos,
     runs: u64,
     time: Nanos,
+    /// The runs and their time since the lane was last idle.
+    spell: (u64, Nanos),
+    served_at: Nanos,
 }
 
 impl Default for RunTimes {
@@ -20,6 +26,8 @@ impl Default for RunTimes {
             cautious: BATCH_TIME,
             runs: 0,
             time: 0,
+            spell: (0, 0),
+            served_at: 0,
         }
     }
 }
@@ -33,6 +41,7 @@ impl RunTimes {
             self.cautious = mean.min(4 * BATCH_TIME).max(self.cautious * 8 / (8 + runs));
         }
         (self.runs, self.time) = (self.runs + runs, self.time.saturating_add(time));
+        self.spell = (self.spell.0 + runs, self.spell.1.saturating_add(time));
         if self.runs > 2 * MEMORY.0 && self.time > 2 * MEMORY.1 {
             (self.runs, self.time) = (self.runs / 2, self.time / 2);
         }
@@ -41,6 +50,24 @@ impl RunTimes {
     /// Zero until there are some.
     pub(super) fn mean(&self) -> Nanos {
         self.time.checked_div(self.runs).unwrap_or(0)
+    }
+
+    pub(super) fn note_service(&mut self, now: Nanos) {
+        self.served_at = now;
+    }
+
+    /// Work has come to an idle lane.
+    pub(super) fn begin_spell(&mut self, now: Nanos) {
+        self.spell = (0, 0);
+        if now.saturating_sub(self.served_at) > STALE_AFTER {
+            (self.runs, self.time) = (0, 0);
+        }
+    }
+
+    /// The mean, unless the present spell of work has been quicker. A task is refused on this.
+    pub(super) fn least_mean(&self) -> Nanos {
+        let (runs, time) = self.spell;
+        self.mean().min(time.checked_div(runs).unwrap_or(Nanos::MAX))
     }
 
     pub(super) fn batch(&self) -> usize {

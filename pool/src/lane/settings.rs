@@ -40,6 +40,10 @@ pub(crate) struct Limits {
 }
 
 impl Limits {
+    pub(super) fn is_any_set(&self) -> bool {
+        *self != Self::default()
+    }
+
     fn validate(&self) -> Result<(), String> {
         at_least_one(
             "queue_capacity",

@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use super::active::Activity;
 use super::kind_queues::KindQueues;
+use super::purge::Purge;
 use super::run_times::RunTimes;
 use super::usage::{Budget, Usage};
 use super::{DEFAULT_LANE, Inbox, LaneId, LaneSettings, WorkerId};
@@ -47,6 +48,7 @@ pub(super) struct LaneState {
     pub released_at: Nanos,
     /// When pacing releases it.
     pub timer: Option<Nanos>,
+    pub purge: Purge,
     pub breaker: Option<Box<Breaker>>,
     /// Of its free kinds.
     pub run_times: RunTimes,
@@ -79,6 +81,7 @@ impl LaneState {
             is_throttled: false,
             released_at: 0,
             timer: None,
+            purge: Purge::default(),
             breaker: None,
             run_times: RunTimes::default(),
             ledger: None,
@@ -108,7 +111,7 @@ impl LaneState {
 
     /// Whether nothing refers to it any more, and forgetting it would let nobody past a limit.
     pub(super) fn has_expired(&self, keep_alive: Duration, now: Nanos) -> bool {
-        let has_work = self.usage.in_flight > 0 || !self.workers.is_empty();
+        let has_work = self.usage.in_flight > 0 || !self.workers.is_empty() || self.queues.len() > 0;
         if Arc::strong_count(&self.key) > 1 || has_work || self.activity != Activity::Inactive {
             return false;
         }

@@ -11,10 +11,11 @@ use super::active::{ActiveLanes, Activity};
 use super::fair::FairQueue;
 use super::holds::Holds;
 use super::lease::WorkerState;
+use super::purge::Purges;
 use super::state::LaneState;
 use super::usage::Usage;
 use super::victim::Victims;
-use super::{DEFAULT_LANE, KindAdmissions, LaneId, LaneKey, LaneSettings, Sharing};
+use super::{Cancellation, DEFAULT_LANE, KindAdmissions, LaneId, LaneKey, LaneSettings, Sharing};
 use crate::admission::{Breaker, BreakerState};
 use crate::clock::{self, Nanos};
 use crate::kind::ByKind;
@@ -27,6 +28,7 @@ pub(crate) struct Notices {
     pub room: Vec<(Arc<Event>, usize)>,
     /// A timer is due sooner than the controller knows.
     pub timer_moved: bool,
+    pub cancellations: Vec<Cancellation>,
 }
 
 #[derive(Default)]
@@ -35,6 +37,8 @@ pub(crate) struct Lanes {
     by_name: HashMap<Arc<str>, LaneId>,
     swept_at: Nanos,
     pub(super) workers: Slab<WorkerState>,
+    /// Those of them that are in a slice.
+    pub(super) serving: usize,
 
     pub(super) sharing: Sharing,
     pub(super) is_closed: bool,
@@ -55,6 +59,7 @@ pub(crate) struct Lanes {
     pub(super) active: ActiveLanes,
     pub(super) victims: Victims,
     pub(super) timers: BTreeSet<(Nanos, LaneId)>,
+    pub(super) purges: Purges,
     /// The lanes that may have a budget or a lease out.
     pub(super) with_budgets: BTreeSet<LaneId>,
     pub(super) notices: Notices,
@@ -69,8 +74,9 @@ impl Lanes {
     }
 
     pub(crate) fn take_notices(&mut self) -> Option<Notices> {
-        (self.notices.timer_moved || !self.notices.room.is_empty())
-            .then(|| std::mem::take(&mut self.notices))
+        let notices = &mut self.notices;
+        (notices.timer_moved || !notices.room.is_empty() || !notices.cancellations.is_empty())
+            .then(|| std::mem::take(notices))
     }
 
     pub(crate) fn find(&mut self, name: &str, now: Nanos) -> Option<&Arc<LaneKey>> {
@@ -217,6 +223,7 @@ impl Lanes {
             }
             if expired {
                 self.with_budgets.remove(&id);
+                self.purges.forget(id, &mut lane.purge);
             }
             !expired
         });

@@ -4,7 +4,7 @@ use std::cell::{Cell, OnceCell, RefCell};
 use std::collections::VecDeque;
 use std::mem::ManuallyDrop;
 use std::rc::Rc;
-use std::sync::Arc;
+use std::sync::{Arc, Weak};
 
 use async_task::Runnable;
 
@@ -14,7 +14,7 @@ use super::signals::{Urgency, Wakeups};
 use super::suspended::SuspendedList;
 use crate::clock::{self, Nanos};
 use crate::kind::KindId;
-use crate::lane::{LaneId, LocalQueue, Start};
+use crate::lane::{LaneId, LaneKey, LocalQueue, Start};
 use crate::task::{Header, Reason};
 
 thread_local! {
@@ -43,8 +43,12 @@ pub(crate) struct Context {
 #[derive(Default)]
 pub(super) struct CurrentRun {
     pub lane: Cell<LaneId>,
-    /// Only a worker keeps it.
-    pub lane_name: RefCell<Option<Arc<str>>>,
+    /// Only a worker keeps it, and only for a named lane.
+    pub lane_key: RefCell<Option<Weak<LaneKey>>>,
+    /// The address of the waker of the future that was last polled.
+    pub waker: Cell<usize>,
+    /// The task gave up its room when it was taken from the queue.
+    pub has_freed_room: Cell<bool>,
     /// When the lane's own limits last stopped holding it back.
     pub released_at: Cell<Nanos>,
     /// Whether the thread is inside a task that has not ended.
@@ -123,6 +127,16 @@ impl Context {
     #[inline]
     pub(crate) fn lane(&self) -> Option<LaneId> {
         self.run.is_open.get().then(|| self.run.lane.get())
+    }
+
+    /// The same, for the calling thread, if it is in a task of this pool.
+    pub(crate) fn lane_in(shared: &Shared) -> Option<LaneId> {
+        Self::of(shared)?.lane()
+    }
+
+    /// The named lane that the thread serves, if it is a worker.
+    pub(super) fn lane_key(&self) -> Option<Arc<LaneKey>> {
+        self.run.lane_key.borrow().as_ref()?.upgrade()
     }
 
     /// The thread's local queue, if it is a worker that serves this lane.

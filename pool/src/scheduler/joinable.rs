@@ -1,14 +1,16 @@
 //! A task that can be joined: the user's future, wrapped so that it is timed and cannot unwind.
 
+use std::mem::needs_drop;
 use std::pin::Pin;
 use std::sync::Arc;
 use std::task::{self, Poll, Waker};
 
 use async_task::{Runnable, Task, WithInfo};
 
+use super::directory::LaneAddress;
 use super::suspended::SuspendedList;
 use super::{Context, enqueue};
-use crate::task::{Ambient, Header, JoinError, Outcome, Output, Reason, SavedProgress, Suspension};
+use crate::task::{Ambient, Header, JoinError, Outcome, Output, Reason, SavedProgress, Suspension, budget};
 use crate::unwind;
 
 impl Context {
@@ -29,12 +31,14 @@ impl Context {
         let list = self
             .suspended
             .get_or_init(|| SuspendedList::new(&self.shared));
+        let lane_key = header.is_unlimited.then(|| self.lane_key()).flatten();
         header.suspension.get_or_init(|| {
             Box::new(Suspension {
                 owner: Arc::<SuspendedList>::clone(list),
                 key: list.insert(waker),
                 pool: self.shared.address(),
                 lane: self.run.lane.get(),
+                _lane_handle: lane_key.map(|key| key as _),
                 progress: SavedProgress::new(self.run.ready_at.get()),
             })
         });
@@ -60,12 +64,16 @@ pub(crate) struct Spawned<T> {
     task: Option<Task<Output<T>, Header>>,
     /// Lets an abort reach a suspended future. A closure is never suspended.
     waker: Option<Waker>,
+    lane: LaneAddress,
 }
 
 impl<T> Spawned<T> {
     pub(crate) fn abort(&self) {
-        self.task.iter().for_each(|task| task.metadata().abort());
-        self.waker.iter().for_each(Waker::wake_by_ref);
+        if let Some(task) = self.task.as_ref().filter(|task| !task.is_finished()) {
+            task.metadata().abort();
+            self.waker.iter().for_each(Waker::wake_by_ref);
+            self.lane.note_abort();
+        }
     }
 
     pub(crate) fn is_finished(&self) -> bool {
@@ -74,6 +82,9 @@ impl<T> Spawned<T> {
 
     pub(crate) fn poll(&mut self, cx: &mut task::Context<'_>) -> Poll<Result<T, JoinError>> {
         let task = self.task.as_mut().expect("the task is taken only on drop");
+        if !task.is_finished() {
+            task.metadata().set_awaited();
+        }
         Pin::new(task).poll(cx).map(Output::into_result)
     }
 }
@@ -114,13 +125,14 @@ impl<F: FnOnce() -> T, T> Future for Blocking<F> {
 #[allow(unsafe_code)]
 pub(super) fn spawn<F>(
     body: F,
-    can_suspend: bool,
     header: Header,
     ambient: Ambient,
+    lane: LaneAddress,
 ) -> (Runnable<Header>, Spawned<F::Output>)
 where
     F: Future<Output: Send + 'static> + Send + 'static,
 {
+    let can_suspend = header.can_suspend;
     let builder = async_task::Builder::new().metadata(header);
     let track = |header| Tracked {
         body: Some(body),
@@ -135,7 +147,7 @@ where
     let (runnable, task) = unsafe { builder.spawn_unchecked(track, schedule) };
     let waker = can_suspend.then(|| runnable.waker());
     let task = Some(task);
-    (runnable, Spawned { task, waker })
+    (runnable, Spawned { task, waker, lane })
 }
 
 pin_project_lite::pin_project! {
@@ -176,7 +188,11 @@ impl<F: Future> Future for Tracked<'_, F> {
                     .as_mut()
                     .as_pin_mut()
                     .expect("a task is not polled once it is ready");
-                match unwind::catch(|| this.ambient.enter(|| body.poll(cx))) {
+                context.run.waker.set(cx.waker().data().addr());
+                // A closure is never told to yield, and a caller that runs a task has its own budget.
+                let has_budget = this.header.can_suspend && context.local.is_some();
+                let poll = || budget::fresh_if(has_budget, || this.ambient.enter(|| body.poll(cx)));
+                match unwind::catch(poll) {
                     Ok(Poll::Ready(value)) => Ok(value),
                     Err(payload) => Err(JoinError::panicked(payload)),
                     Ok(Poll::Pending) => {
@@ -194,6 +210,11 @@ impl<F: Future> Future for Tracked<'_, F> {
             Err(error) => Outcome::Cancelled(error.reason()),
         };
         context.end_task(this.header, outcome);
-        Poll::Ready(Output::new(result, this.ambient.take_runtime()))
+        let runtime = this.ambient.take_runtime();
+        // A destructor, a waker or a subscriber may follow, and its time is not the next run's.
+        if needs_drop::<F::Output>() || this.header.is_awaited() || !this.ambient.is_empty() {
+            context.run.was_quick.set(false);
+        }
+        Poll::Ready(Output::new(result, runtime))
     }
 }

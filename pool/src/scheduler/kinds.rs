@@ -12,7 +12,7 @@ use crate::clock::{self, Nanos};
 use crate::kind::{ByKind, KindId};
 use crate::lane::KindAdmissions;
 use crate::sizing::reading::{Hold, KindReading};
-use crate::stats::{KindCounts, KindStats};
+use crate::stats::{KindCounts, KindStats, WrapUp};
 
 /// Replaces the holds, and wakes a worker for whatever that releases.
 pub(crate) fn hold(shared: &Arc<Shared>, holds: Vec<Hold>) {
@@ -28,7 +28,7 @@ pub(crate) struct KindReader {
 
 impl KindReader {
     /// The kinds that have runs, or have had any since the last call.
-    pub(crate) fn read(&mut self, shared: &Arc<Shared>, now: Nanos) -> Vec<KindReading> {
+    pub(crate) fn read(&mut self, shared: &Arc<Shared>, wrap_ups: &[WrapUp], now: Nanos) -> Vec<KindReading> {
         let latest = &mut self.latest;
         // Arrivals are read first. A run that came and started in between would else look queued.
         (shared.lanes().kind_admissions(now))
@@ -38,6 +38,7 @@ impl KindReader {
             in_progress
         });
         in_progress.sort_unstable_by_key(|run| run.kind);
+        self.had_runs.extend(wrap_ups.iter().map(|it| it.kind));
         for kind in (self.had_runs.drain(..)).chain(in_progress.iter().map(|run| run.kind)) {
             latest.change(kind);
         }
@@ -50,7 +51,7 @@ impl KindReader {
             let runs = counts.runs;
             readings.push(KindReading {
                 id,
-                running: runs.running.count as usize,
+                running: runs.running.count as usize + wrap_ups.iter().filter(|it| it.kind == id).count(),
                 backlog: counts.backlog(admissions.queued),
                 runs_started: runs.finished + runs.running.count,
                 runs_finished: runs.finished,

@@ -1,17 +1,19 @@
 //! Building a pool, changing its settings, and starting its workers and its controller.
 
 use std::io;
+use std::panic::Location;
 use std::sync::{Arc, mpsc};
 
 use crossbeam_utils::CachePadded;
 
+use super::directory::Entry;
 use super::offload::{UserCode, offload};
 use super::queues::Queues;
 use super::settings::LiveSettings;
 use super::shared::Control;
 use super::signals::{Signals, Wakeups};
 use super::status::Status;
-use super::threads::{self, Role, ThreadOptions, Threads};
+use super::threads::{self, Callback, Role, ThreadOptions, Threads};
 use super::workers::Workers;
 use super::{Context, Hooks, PoolSettings, Shared, worker};
 use crate::clock::{self, Nanos};
@@ -31,11 +33,15 @@ pub(crate) fn launch(
     hooks: Hooks,
     threads: ThreadOptions,
     control: Control,
+    built_at: &'static Location<'static>,
 ) -> Result<Arc<Shared>, SetupError> {
     settings.validate().map_err(SetupError::invalid)?;
     let range = settings.worker_range();
-    let shared = Arc::new(Shared {
+    let shared = Arc::new_cyclic(|shared| Shared {
         name,
+        built_at,
+        entry: Entry::new(shared),
+        alarms: Default::default(),
         born_at: clock::now(),
         hooks,
         control,
@@ -127,7 +133,7 @@ pub(crate) fn start_workers(shared: &Arc<Shared>, at_hand: usize) {
 }
 
 pub(super) fn start_controller(shared: &Arc<Shared>) -> io::Result<()> {
-    let control = |shared: &Arc<Shared>| (shared.control)(shared);
+    let control = |shared: &Arc<Shared>, _| (shared.control)(shared);
     start_thread(shared, Role::Controller, control).inspect_err(|error| {
         shared.signals.controller.stand_down();
         _ = shared.signals.backlog.lower(|| false);
@@ -139,7 +145,7 @@ pub(super) fn start_controller(shared: &Arc<Shared>) -> io::Result<()> {
 
 fn start_worker(shared: &Arc<Shared>, witness: Witness) -> io::Result<()> {
     let booked_at = clock::now();
-    let live = move |shared: &Arc<Shared>| live_as_worker(shared, booked_at, witness);
+    let live = move |shared: &Arc<Shared>, thread| live_as_worker(shared, thread, booked_at, witness);
     start_thread(shared, Role::Worker, live).inspect_err(|error| {
         shared.threads.note_failure(booked_at);
         if events::are_warnings_wanted() {
@@ -149,53 +155,106 @@ fn start_worker(shared: &Arc<Shared>, witness: Witness) -> io::Result<()> {
             offload(shared, UserCode::Subscriber, emit);
         }
         shared.signals.workers.end_start(false);
+        shared.signals.workers.end_thread();
     })
 }
 
-fn live_as_worker(shared: &Arc<Shared>, booked_at: Nanos, witness: Witness) {
+/// Stops counting on a start hook that seems to hang. Says when to ask again.
+pub(crate) fn replace_late_start(shared: &Arc<Shared>, now: Nanos) -> Option<Nanos> {
+    shared.hooks.start_location?;
+    let give_up = || shared.signals.workers.give_up_start();
+    shared.threads.give_up_late_start(now, give_up)
+}
+
+fn live_as_worker(shared: &Arc<Shared>, thread: usize, booked_at: Nanos, witness: Witness) {
+    let (hooks, workers) = (&shared.hooks, &shared.signals.workers);
     // Hooks run as the pool's own code, so that waiting for the pool inside one returns.
     let context = Context::new(shared, None);
-    let started = context.enter(|| shared.hooks.start_worker());
-    let is_ready = started.is_ok();
-    let ends_outage = shared.threads.starts().outage.is_some();
-    match &started {
-        Ok(()) => shared.threads.note_start(booked_at),
-        Err(error) => {
-            shared.threads.note_failure(booked_at);
-            events::start_failed(&shared.name, error);
-        }
+    if hooks.start_location.is_some() {
+        shared.watch_for_stuck();
     }
-    shared.signals.workers.end_start(is_ready);
+    let started = context.enter(|| hooks.start_worker());
+    if let Err(error) = &started {
+        events::start_failed(&shared.name, error);
+    }
+    let was_given_up = shared.threads.leave_start_hook(thread);
+    if was_given_up {
+        workers.resume_start();
+    }
+    let ends_outage = shared.threads.starts().outage.is_some();
+    let worker = started.is_ok().then(|| worker::enrol(shared, threads::os_id()));
+    match started {
+        Ok(()) => shared.threads.note_start(booked_at, was_given_up),
+        Err(_) => shared.threads.note_failure(booked_at),
+    }
+    workers.end_start(worker.is_some());
     match witness {
         Some(witness) => _ = witness.send(started),
-        None if ends_outage || !is_ready => shared.wake_controller(),
+        // A success restores the patience with other start hooks.
+        None if ends_outage || worker.is_none() || workers.count().given_up > 0 => {
+            shared.wake_controller();
+        }
         None => {}
     }
-    if is_ready {
-        worker::work(shared, threads::os_id());
+    if let Some(worker) = worker {
+        worker::work(shared, worker);
         shared.shutdown.note_progress();
-        let count = shared.signals.workers.count();
+        let count = workers.count();
         if count.ready + count.starting < count.target && !count.is_winding_down {
             shared.wake_controller();
         }
-        context.enter(|| shared.hooks.on_worker_stop.iter().for_each(unwind::contain));
+        if let Some(location) = hooks.stop_location {
+            enter_callback(shared, thread, "on_worker_stop", location);
+            context.enter(|| hooks.on_worker_stop.iter().for_each(unwind::contain));
+        }
     }
+    enter_callback(shared, thread, "thread-local destructor", shared.built_at);
 }
 
+/// Lists the users' code that a thread is about to run, so that it can be found if it hangs.
+pub(super) fn enter_callback(
+    shared: &Arc<Shared>,
+    thread: usize,
+    name: &'static str,
+    location: &'static Location<'static>,
+) {
+    let callback = Callback {
+        name,
+        location,
+        since: clock::now(),
+    };
+    shared.threads.set_callback(thread, Some(callback));
+    shared.watch_for_stuck();
+}
+
+/// `body` is given the thread's number.
 pub(super) fn start_thread(
     shared: &Arc<Shared>,
     role: Role,
-    body: impl FnOnce(&Arc<Shared>) + Send + 'static,
+    body: impl FnOnce(&Arc<Shared>, usize) + Send + 'static,
 ) -> io::Result<()> {
-    let owner = Arc::clone(shared);
-    let spawned = shared.threads.spawn(&shared.name, role, move |exit| {
-        body(&owner);
-        owner.threads.end(exit, || {
-            owner.shutdown.note_progress();
-            if owner.signals.workers.count().is_winding_down {
-                owner.signals.controller.notify_if_running();
-            }
-        });
+    let location = shared.hooks.start_location.filter(|_| role == Role::Worker);
+    let start_hook = location.map(|location| Callback {
+        name: "on_worker_start",
+        location,
+        since: clock::now(),
     });
-    spawned.inspect_err(|_| shared.shutdown.note_progress())
+    let owner = Arc::clone(shared);
+    let spawned = (shared.threads).spawn(&shared.name, role, start_hook, move |exit| {
+        let (number, shared) = (exit.number, Arc::clone(&owner));
+        threads::at_exit(move || shared.threads.end(exit, || note_exit(&shared, role)));
+        body(&owner, number);
+    });
+    if spawned.is_err() && role != Role::Relay {
+        shared.shutdown.note_progress();
+    }
+    spawned
+}
+
+fn note_exit(shared: &Arc<Shared>, role: Role) {
+    let is_replaced = role == Role::Worker && shared.signals.workers.end_thread();
+    shared.shutdown.note_progress();
+    if is_replaced || shared.signals.workers.count().is_winding_down {
+        shared.signals.controller.notify_if_running();
+    }
 }

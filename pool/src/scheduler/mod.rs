@@ -6,8 +6,11 @@
 //! `docs/architecture.md` argues why no wake-up is lost. The types that the argument is about
 //! ([`signals`], [`workers`], [`notify`]) use only [`crate::sync`], and loom checks them.
 
+mod affinity;
+pub(crate) mod alarms;
 mod context;
 mod cpu_sampler;
+mod directory;
 mod enqueue;
 mod joinable;
 pub(crate) mod kinds;
@@ -27,9 +30,11 @@ mod status;
 pub(crate) mod submit;
 mod suspended;
 mod threads;
+pub(crate) mod waiting;
 mod worker;
 mod workers;
 
+pub(crate) use affinity::Affinity;
 pub(crate) use context::Context;
 pub(crate) use joinable::{Blocking, Spawned};
 pub(crate) use settings::{Hooks, PoolSettings};

@@ -1,5 +1,6 @@
 //! Reading a pool: counters for the controller, snapshots for users.
 
+use std::cmp::Reverse;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -12,10 +13,16 @@ use crate::kind::KindId;
 use crate::lane::LaneId;
 use crate::sizing::reading::{Decision, Hold, KindReading, Reading};
 use crate::stats::{Admissions, Gauges, Moments, Size, Stats};
-use crate::task::{Label, RunningTask};
+use crate::task::{Label, RunningTask, Stage};
 
 /// The busiest kinds that the text of [`Stats`] lists, besides those at a limit.
 const KINDS_IN_SUMMARY: usize = 5;
+
+/// A wrap-up that has lasted this long counts as a run in progress for sizing.
+const SLOW_FOR_SIZING: Nanos = 1_000_000;
+/// Users are shown code outside a run after this long. Sooner, the thread may only have been
+/// preempted by the joiner that it woke.
+const SLOW_FOR_USERS: Nanos = 10_000_000;
 
 /// What the controller sees at one look.
 pub(crate) struct Look {
@@ -33,13 +40,16 @@ pub(crate) fn look(shared: &Arc<Shared>, kinds: &mut KindReader) -> Look {
         let mut lanes = shared.lanes();
         (lanes.backlog(now), lanes.admissions(now))
     };
+    let running = runs.running.count as usize;
+    let mut wrap_ups = (shared.ledger).slow_wrap_ups(now.saturating_sub(SLOW_FOR_SIZING));
+    wrap_ups.truncate(count.ready.saturating_sub(running));
     let pool = Reading {
         now: shared.age(now),
         workers: count.ready,
         starting: count.starting,
         startup: Duration::from_nanos(starts.mean_time),
         starts_failing: starts.outage.is_some(),
-        running: runs.running.count as usize,
+        running: running + wrap_ups.len(),
         peak_running: shared.signals.workers.take_peak_awake(),
         backlog: backlog.due,
         runs_started: runs.finished + runs.running.count,
@@ -52,7 +62,7 @@ pub(crate) fn look(shared: &Arc<Shared>, kinds: &mut KindReader) -> Look {
     };
     Look {
         pool,
-        kinds: kinds.read(shared, now),
+        kinds: kinds.read(shared, &wrap_ups, now),
         startable: backlog.startable,
     }
 }
@@ -94,7 +104,9 @@ fn attainable_by_free_kinds(decision: &Decision, most: usize) -> usize {
 /// The kind of each run in progress, and the system's id of its thread.
 pub(crate) fn busy_threads(shared: &Shared) -> Vec<(KindId, u32)> {
     let runs = shared.ledger.runs_in_progress();
-    runs.iter().map(|run| (run.kind, run.thread_id)).collect()
+    let wrap_ups = (shared.ledger).slow_wrap_ups(clock::now().saturating_sub(SLOW_FOR_SIZING));
+    let runs = runs.iter().map(|run| (run.kind, run.thread_id));
+    runs.chain(wrap_ups.iter().map(|it| (it.kind, it.thread_id))).collect()
 }
 
 pub(crate) fn run_starts(shared: &Shared, kind: KindId) -> Vec<Duration> {
@@ -103,37 +115,56 @@ pub(crate) fn run_starts(shared: &Shared, kind: KindId) -> Vec<Duration> {
     own.map(|run| shared.age(run.started_at)).collect()
 }
 
-/// Oldest first.
+/// The runs in progress, and the slow code of users outside runs. Oldest first.
 pub(crate) fn running_tasks(shared: &Arc<Shared>, now: Nanos) -> Vec<RunningTask> {
-    let stuck_after = shared.settings.get().stuck_after;
-    let mut runs = shared.ledger.current_runs();
-    runs.sort_by_key(|run| run.started_at);
+    let (stuck_after, slow_before) = (shared.settings.get().stuck_after, slow_before(shared, now));
+    let task = |label, since, stage| {
+        let age = age_of(Some(since), now);
+        RunningTask {
+            label,
+            age,
+            is_stuck: age > stuck_after,
+            stage,
+        }
+    };
+    let mut tasks = Vec::new();
+    for callback in shared.threads.callbacks() {
+        let label = Label {
+            name: Some(callback.name.into()),
+            lane: None,
+            location: callback.location,
+        };
+        tasks.extend((callback.since < slow_before).then(|| task(label, callback.since, Stage::Callback)));
+    }
+    let runs = shared.ledger.current_runs().into_iter();
+    let wrap_ups = shared.ledger.slow_wrap_ups(slow_before).into_iter();
+    let runs = (runs.map(|run| (run, Stage::Run))).chain(wrap_ups.map(|it| (it.run, Stage::WrapUp)));
     let lanes = shared.lanes();
-    let tasks = runs.into_iter().map(|run| {
-        let age = age_of(Some(run.started_at), now);
+    tasks.extend(runs.map(|(run, stage)| {
         let label = Label {
             name: run.name,
             lane: lanes.name(run.lane),
             location: run.location,
         };
-        RunningTask {
-            label,
-            age,
-            is_stuck: age > stuck_after,
-        }
-    });
-    tasks.collect()
+        task(label, run.started_at, stage)
+    }));
+    tasks.sort_by_key(|task| Reverse(task.age));
+    tasks
 }
 
 pub(crate) fn stats(shared: &Arc<Shared>) -> Stats {
     let (totals, running, now) = shared.ledger.totals(|| admissions(shared));
     let queued = queued(shared);
     let oldest_ready_at = shared.status.conclusions().oldest_ready_at;
+    let stuck_before = stuck_before(shared, now);
+    let wrap_ups = shared.ledger.slow_wrap_ups(slow_before(shared, now));
+    let callbacks = shared.threads.callbacks();
+    let others = (wrap_ups.iter().map(|it| it.run.started_at)).chain(callbacks.iter().map(|it| it.since));
     let gauges = Gauges {
         age: shared.age(now),
         queued,
-        running,
-        stuck: shared.ledger.count_runs(stuck_before(shared, now)),
+        running: running + wrap_ups.len(),
+        stuck: shared.ledger.count_runs(stuck_before) + others.filter(|&at| at < stuck_before).count(),
         oldest_ready_age: age_of(oldest_ready_at.filter(|_| queued > 0), now),
     };
     Stats {
@@ -163,15 +194,20 @@ pub(crate) fn lane_stats(shared: &Arc<Shared>, lane: LaneId) -> Stats {
     let mut size = size(shared, now);
     size.worker_time = size.worker_time.saturating_sub(earlier_worker_time);
     let stuck_before = stuck_before(shared, now);
+    let wrap_ups = |before| {
+        let meters = figures.meters.iter();
+        meters.filter_map(|it| it.slow_wrap_up(before)).count()
+    };
     let gauges = Gauges {
         age: age_of(Some(born_at), now),
         queued: figures.queued,
-        running: running.count as usize,
+        running: running.count as usize + wrap_ups(slow_before(shared, now)),
         stuck: figures
             .meters
             .iter()
             .filter(|meter| meter.is_in_run(stuck_before))
-            .count(),
+            .count()
+            + wrap_ups(stuck_before),
         oldest_ready_age: age_of(figures.oldest_ready_at, now),
     };
     Stats {
@@ -203,6 +239,10 @@ fn stuck_before(shared: &Shared, now: Nanos) -> Nanos {
     now.saturating_sub(clock::nanos(shared.settings.get().stuck_after))
 }
 
+fn slow_before(shared: &Shared, now: Nanos) -> Nanos {
+    stuck_before(shared, now).max(now.saturating_sub(SLOW_FOR_USERS))
+}
+
 fn size(shared: &Shared, now: Nanos) -> Size {
     let (count, starts) = (shared.signals.workers.count(), shared.threads.starts());
     // Without a hook a worker is as good as ready, so a resize shows at once.
@@ -211,7 +251,7 @@ fn size(shared: &Shared, now: Nanos) -> Size {
     let status = shared.status.conclusions();
     Size {
         workers: count.ready + count.starting - starting,
-        starting,
+        starting: starting + count.given_up,
         wanted: status.wanted,
         wait_target: Duration::from_nanos(shared.settings.wait_target()),
         limit: status.limit,

@@ -8,6 +8,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use crossbeam_utils::CachePadded;
 
 use super::signals::Wakeups;
+use super::{Shared, offload};
 use crate::lane::{LaneKey, Lanes};
 use crate::sync::{Mutex, MutexGuard};
 
@@ -31,10 +32,10 @@ impl Queues {
     }
 
     #[inline]
-    pub(super) fn lock<'a>(&'a self, wakeups: &'a dyn Wakeups) -> LanesGuard<'a> {
+    pub(super) fn lock<'a>(&'a self, shared: &'a Arc<Shared>) -> LanesGuard<'a> {
         LanesGuard {
             queues: self,
-            wakeups,
+            shared,
             lanes: Some(self.lanes.lock()),
         }
     }
@@ -52,7 +53,7 @@ impl Queues {
 
 pub(crate) struct LanesGuard<'a> {
     queues: &'a Queues,
-    wakeups: &'a dyn Wakeups,
+    shared: &'a Arc<Shared>,
     /// `None` only while dropping.
     lanes: Option<MutexGuard<'a, Lanes>>,
 }
@@ -93,8 +94,9 @@ impl Drop for LanesGuard<'_> {
                 room.notify(listeners);
             }
             if notices.timer_moved {
-                self.wakeups.wake_controller();
+                self.shared.wake_controller();
             }
+            offload::cancel(self.shared, notices.cancellations);
         }
     }
 }

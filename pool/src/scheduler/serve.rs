@@ -8,9 +8,9 @@ use async_task::Runnable;
 use super::{Context, Shared};
 use crate::clock::{self, Nanos};
 use crate::kind::KindId;
-use crate::lane::{Ending, LocalQueue, Start};
+use crate::lane::{Cancellation, Charge, Ending, LocalQueue, Start};
 use crate::task::{
-    Header, Job, Label, Marks, Origin, Outcome, Progress, Reason, Run, TaskReport, TaskTimes,
+    Call, Header, Job, Label, Marks, Origin, Outcome, Progress, Reason, Run, TaskReport, TaskTimes,
 };
 use crate::{events, unwind};
 
@@ -23,6 +23,13 @@ impl Context {
         let context = Self::new(shared, None);
         context.run.was_never_queued.set(start.verdict.is_none());
         context.enter(|| context.serve_first(start));
+        shared.shutdown.note_progress();
+    }
+
+    pub(super) fn cancel_here(shared: &Arc<Shared>, task: Cancellation) {
+        let context = Self::new(shared, None);
+        context.run.has_freed_room.set(task.has_freed_room);
+        context.enter(|| context.serve_first(task.start));
         shared.shutdown.note_progress();
     }
 
@@ -59,14 +66,27 @@ impl Context {
                 let overdue = || call.origin.is_overdue().then_some(Reason::Deadline);
                 let verdict =
                     self.begin_run(ready_at, &call.origin, call.kind, verdict.or_else(overdue));
-                match (call.consume(verdict.is_none()), verdict) {
-                    (true, None) => self.end_run(&call.origin, None, Some(Outcome::Completed)),
-                    (false, None) => self.end_any_run(&call.origin, None, Some(Outcome::Panicked)),
-                    (_, Some(reason)) => {
-                        self.end_any_run(&call.origin, None, Some(Outcome::Cancelled(reason)));
+                match verdict {
+                    Some(reason) => self.cancel_call(call, reason),
+                    None if call.consume(true) => {
+                        self.end_run(&call.origin, None, Some(Outcome::Completed));
                     }
+                    None => self.end_any_run(&call.origin, None, Some(Outcome::Panicked)),
                 }
             }
+        }
+    }
+
+    #[inline(never)]
+    fn cancel_call(&self, call: &mut Call, reason: Reason) {
+        self.wrap_up(|| _ = call.consume(false));
+        self.end_any_run(&call.origin, None, Some(Outcome::Cancelled(reason)));
+    }
+
+    fn wrap_up(&self, code: impl FnOnce()) {
+        match &self.local {
+            Some(local) => local.meter().wrap_up(code),
+            None => code(),
         }
     }
 
@@ -121,6 +141,8 @@ impl Context {
                 ..Marks::of(kind)
             };
             (local.meter()).begin_run(now, now.saturating_sub(ready_at), marks, origin);
+        } else if let Some(local) = &self.local {
+            (local.meter()).begin_cancellation(self.now.get(), kind, origin);
         }
         verdict
     }
@@ -164,7 +186,7 @@ impl Context {
             if time >= QUICK_RUN || self.cpu_sampler.is_sampling() {
                 self.sample_cpu(local, time);
             }
-            local.meter().end_run(time, origin);
+            local.meter().end_run(time, now);
         }
         let marks = Marks {
             kind: run.kind.get(),
@@ -181,10 +203,12 @@ impl Context {
         if self.local.is_none() {
             self.shared.lanes().record(run.lane.get(), sample, marks);
         }
-        if let Some(times) = sample.task
-            && !header.is_some_and(|header| header.is_unlimited)
-        {
-            self.count_end(times, progress.has_failed);
+        if let Some(times) = sample.task {
+            if !header.is_some_and(|header| header.is_unlimited) {
+                self.count_end(times, progress.has_failed);
+            } else if self.local.as_ref().is_none_or(LocalQueue::has_breaker) {
+                self.finish_in_lanes(times, progress.has_failed, Charge::Exempt);
+            }
         }
         // Last, because this is what lets `wait_idle` return.
         match &self.local {
@@ -214,7 +238,8 @@ impl Context {
         match self.local.as_ref().filter(is_covered) {
             Some(local) if local.count_end() => {}
             Some(_) => self.report_counts(),
-            None => self.finish_in_lanes(times, has_failed),
+            None if self.run.has_freed_room.get() => self.finish_in_lanes(times, has_failed, Charge::Freed),
+            None => self.finish_in_lanes(times, has_failed, Charge::Held),
         }
     }
 
@@ -227,8 +252,9 @@ impl Context {
     }
 
     #[inline(never)]
-    fn finish_in_lanes(&self, times: TaskTimes, reported_failure: bool) {
+    fn finish_in_lanes(&self, times: TaskTimes, reported_failure: bool, charge: Charge) {
         let ending = Ending {
+            charge,
             kind: self.run.kind.get(),
             times,
             reported_failure,
@@ -241,7 +267,7 @@ impl Context {
     fn report(&self, origin: &Origin, times: TaskTimes) {
         let shared = &self.shared;
         let lane = match self.local {
-            Some(_) => self.run.lane_name.borrow().clone(),
+            Some(_) => self.lane_key().map(|key| Arc::clone(&key.name)),
             None => shared.lanes().name(self.run.lane.get()),
         };
         let label = Label {
@@ -250,13 +276,18 @@ impl Context {
             location: origin.location,
         };
         let report = TaskReport { label, times };
-        if times.outcome == Outcome::Panicked {
-            events::task_panicked(&shared.name, &report);
+        self.wrap_up(|| {
+            if times.outcome == Outcome::Panicked {
+                events::task_panicked(&shared.name, &report);
+            }
+            for hook in &shared.hooks.on_task_end {
+                unwind::contain(|| hook(&report));
+            }
+        });
+        // The hooks' time is the worker's, but no task's.
+        if let Some(local) = &self.local {
+            (local.meter()).add_busy_time(clock::now().saturating_sub(times.ended_at));
         }
-        for hook in &shared.hooks.on_task_end {
-            unwind::contain(|| hook(&report));
-        }
-        // The hook's time is not the next run's.
         self.run.was_quick.set(false);
     }
 }
@@ -268,8 +299,7 @@ mod tests {
     use super::*;
     use crate::Pool;
     use crate::lane::DEFAULT_LANE;
-    use crate::task::Call;
-
+    
     #[test]
     fn a_clock_that_steps_back_gives_no_wait_and_no_growth() {
         let pool = Pool::builder()

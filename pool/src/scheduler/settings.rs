@@ -1,6 +1,7 @@
 //! What a pool is built with.
 
 use std::ops::RangeInclusive;
+use std::panic::Location;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
@@ -122,6 +123,9 @@ pub(crate) struct Hooks {
     pub on_worker_start: Vec<StartHook>,
     pub on_worker_stop: Vec<Box<dyn Fn() + Send + Sync>>,
     pub on_task_end: Vec<TaskEndHook>,
+    /// Where the first hook of each sort was added.
+    pub start_location: Option<&'static Location<'static>>,
+    pub stop_location: Option<&'static Location<'static>>,
 }
 
 impl Hooks {

@@ -1,10 +1,13 @@
 //! The state that a pool's handles, workers and controller share.
 
+use std::panic::Location;
 use std::sync::Arc;
 use std::time::Duration;
 
 use crossbeam_utils::CachePadded;
 
+use super::alarms::Alarms;
+use super::directory::Entry;
 use super::offload::Offloads;
 use super::queues::{LanesGuard, Queues};
 use super::settings::LiveSettings;
@@ -15,6 +18,7 @@ use super::suspended::SuspendedLists;
 use super::threads::Threads;
 use super::{Hooks, launch};
 use crate::clock::Nanos;
+use crate::events;
 use crate::kind::{KindFlags, Registry};
 use crate::lane::Lanes;
 use crate::stats::Ledger;
@@ -24,6 +28,9 @@ pub(crate) type Control = Box<dyn Fn(&Arc<Shared>) + Send + Sync>;
 
 pub(crate) struct Shared {
     pub(crate) name: String,
+    pub(crate) built_at: &'static Location<'static>,
+    pub(super) entry: Entry,
+    pub(crate) alarms: Alarms,
     pub(super) born_at: Nanos,
     pub(super) hooks: Hooks,
     pub(super) control: Control,
@@ -58,6 +65,14 @@ impl Shared {
     pub(super) fn announce_lanes(self: &Arc<Self>) {
         if self.queues.has_startable_in_lanes() {
             self.announce(Urgency::Now);
+        }
+    }
+
+    /// Only someone who listens for stuck tasks pays for the controller's timer.
+    pub(super) fn watch_for_stuck(&self) {
+        if events::are_warnings_wanted() && self.signals.activity.raise() {
+            // The controller is the last to leave a pool, so this is no reason to start one.
+            self.signals.controller.notify_if_running();
         }
     }
 

@@ -11,14 +11,16 @@ use event_listener::Event;
 use parking_lot::Mutex;
 
 use super::observe::{self, unfinished};
-use super::offload::{UserCode, offload};
 use super::signals::Wakeups;
-use super::{Context, Shared};
+use super::waiting::relayed;
+use super::{Context, Shared, offload};
 use crate::clock::{self, Nanos};
 use crate::task::{Reason, RunningTask};
 
 /// After a timeout, how long to wait for the cancellations and exits that are already under way.
 const GRACE: Nanos = 100_000_000;
+/// What each task adds to that, so that a long queue is dropped in full unless a destructor is slow.
+const GRACE_PER_TASK: Nanos = 10_000;
 
 /// What [`Pool::shutdown_timeout`](crate::Pool::shutdown_timeout) had to give up on.
 ///
@@ -37,9 +39,9 @@ pub struct ShutdownReport {
 }
 
 impl ShutdownReport {
-    /// Whether every task ended by itself in time.
+    /// Whether every task ended by itself in time, and no hook or destructor was left running.
     pub fn is_clean(&self) -> bool {
-        self.cancelled == 0 && self.unfinished == 0
+        self.cancelled == 0 && self.unfinished == 0 && self.still_running.is_empty()
     }
 
     /// The queued tasks and suspended futures that were cancelled.
@@ -47,7 +49,7 @@ impl ShutdownReport {
         self.cancelled
     }
 
-    /// The runs that could not be stopped. Each one's thread exits when it ends.
+    /// The runs, hooks and destructors that could not be stopped. Each one's thread exits when it ends.
     pub fn still_running(&self) -> &[RunningTask] {
         &self.still_running
     }
@@ -104,14 +106,17 @@ pub(crate) async fn shut_down(shared: &Arc<Shared>, timeout: Option<Duration>) -
     if !wait_for(shared, deadline, || unfinished(shared) == 0).await {
         // 4. Out of time: cancel all that is not running.
         cancel_everything(shared);
-        deadline = Some(clock::now() + GRACE);
+        let grace = GRACE + GRACE_PER_TASK * unfinished(shared);
+        deadline = Some(clock::now() + grace);
         let are_all_running = || unfinished(shared) <= shared.ledger.run_counts().running.count;
         wait_for(shared, deadline, are_all_running).await;
+    } else {
+        deadline = deadline.map(|at| at.max(clock::now() + GRACE));
     }
 
     // 5. Let the threads go, and join them unless one is held by a task.
     wind_down(shared);
-    let (report, mut last_thread) = (report(shared), None);
+    let mut last_thread = None;
     let have_ended = || {
         shared
             .threads
@@ -119,13 +124,13 @@ pub(crate) async fn shut_down(shared: &Arc<Shared>, timeout: Option<Duration>) -
             .map(|last| last_thread = last)
             .is_some()
     };
-    if report.unfinished == 0 {
+    if deadline.is_none() || unfinished(shared) == 0 {
         wait_for(shared, deadline, have_ended).await;
     }
     if let Some(thread) = last_thread {
         _ = thread.join();
     }
-    report
+    report(shared)
 }
 
 /// The last handle is gone. Accepted work goes on, and a later wake-up starts a worker again.
@@ -145,6 +150,7 @@ pub(crate) fn abandon(shared: &Shared) {
 
 fn wind_down(shared: &Shared) {
     shared.signals.workers.wind_down();
+    shared.offloads.rouse();
     shared.signals.controller.notify_if_running();
 }
 
@@ -154,12 +160,10 @@ fn cancel_everything(shared: &Arc<Shared>) {
     cancel_queued(shared, Reason::Shutdown);
 }
 
-/// Cancels every ready run on the calling thread, which does not need a worker to be free.
+/// Cancels every ready run. That needs no worker to be free, and runs no destructor on this thread.
 pub(crate) fn cancel_queued(shared: &Arc<Shared>, reason: Reason) {
-    let starts = shared.lanes().take_all(reason, clock::now());
-    starts
-        .into_iter()
-        .for_each(|start| Context::serve_here(shared, start));
+    let tasks = shared.lanes().take_all(reason, clock::now());
+    offload::cancel(shared, tasks);
 }
 
 /// For the controller: acts on the timeouts that have passed, and says when the next one does.
@@ -169,13 +173,10 @@ pub(crate) fn pass_timeouts(shared: &Arc<Shared>, now: Nanos) -> Option<Nanos> {
     // A run may be queued just after the rest were cancelled, and find every worker stuck.
     let has_stragglers = shared.shutdown.is_cancelling() && observe::queued(shared) > 0;
     if has_stragglers || passed.iter().any(|timeout| timeout.cancels) {
-        shared.shutdown.is_cancelling.store(true, SeqCst);
-        offload(shared, UserCode::Destructors, cancel_everything);
+        cancel_everything(shared);
     }
     if !passed.is_empty() {
-        offload(shared, UserCode::Wakers, |shared| {
-            shared.shutdown.note_progress()
-        });
+        shared.shutdown.note_progress();
     }
     timeouts.lock().iter().map(|timeout| timeout.at).min()
 }
@@ -205,7 +206,7 @@ async fn wait_for(
         if let Some(timeout) = timeout.take() {
             set_timeout(shared, timeout);
         }
-        progress.await;
+        relayed(shared, progress).await;
     }
 }
 
@@ -216,8 +217,13 @@ fn set_timeout(shared: &Arc<Shared>, timeout: Timeout) {
 
 fn report(shared: &Arc<Shared>) -> ShutdownReport {
     let stats = observe::stats(shared);
+    // Those that no worker has are on their way to be dropped, perhaps behind a slow destructor.
+    let doomed = match shared.shutdown.is_cancelling() {
+        true => stats.in_flight().saturating_sub(stats.running()) as u64,
+        false => 0,
+    };
     ShutdownReport {
-        cancelled: stats.cancelled_for(Reason::Shutdown),
+        cancelled: stats.cancelled_for(Reason::Shutdown) + doomed,
         unfinished: stats.in_flight() as u64,
         still_running: observe::running_tasks(shared, clock::now()),
     }

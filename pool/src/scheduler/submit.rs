@@ -6,6 +6,7 @@ use std::time::Instant;
 
 use event_listener::{EventListener, Listener};
 
+use super::directory::LaneAddress;
 use super::joinable::{self, Spawned};
 use super::queues::LanesGuard;
 use super::signals::Urgency;
@@ -23,7 +24,7 @@ pub(crate) enum Route<'a> {
     /// The default lane.
     Pool,
     Lane(&'a LaneKey),
-    /// The lane of the task that spawns it.
+    /// The lane of the task that spawns it, past every limit but `max_running`. It must be joinable.
     Parent(LaneId),
     /// The default lane, behind all that was submitted before, even from inside the pool.
     InOrder,
@@ -44,6 +45,7 @@ pub(crate) struct Permit<'a> {
     now: Nanos,
     kind: KindId,
     is_unlimited: bool,
+    lane: LaneAddress,
     destination: Destination<'a>,
 }
 
@@ -79,6 +81,7 @@ pub(crate) fn spend_budget<'a>(
     };
     let now = clock::now();
     let destination = match Context::of(shared).filter(|_| !matches!(route, Route::InOrder)) {
+        Some(context) if key.is_none() && context.local.as_ref()?.is_limited() => return None,
         Some(context) if context.accept_child(lane, now) => Destination::Local(context),
         _ => Destination::Inbox(key?.inbox.admit(now)?),
     };
@@ -86,6 +89,7 @@ pub(crate) fn spend_budget<'a>(
         now,
         kind,
         is_unlimited: false,
+        lane: shared.entry.address(lane),
         destination,
     })
 }
@@ -109,14 +113,14 @@ impl Context {
     }
 }
 
-fn admit_unlimited(shared: &Arc<Shared>, kind: KindId) -> Result<Permit<'_>, Denial> {
+fn admit_unlimited(shared: &Arc<Shared>, lane: LaneId, kind: KindId) -> Result<Permit<'_>, Denial> {
     let (now, parent) = (
         clock::now(),
         Context::of(shared).filter(|it| it.is_parent()),
     );
     let destination = match parent {
         Some(parent)
-            if parent.local_for(DEFAULT_LANE).is_some() && !shared.kind_flags.is_held(kind) =>
+            if parent.local_for(lane).is_some() && !shared.kind_flags.is_held(kind) =>
         {
             parent
                 .local
@@ -126,11 +130,11 @@ fn admit_unlimited(shared: &Arc<Shared>, kind: KindId) -> Result<Permit<'_>, Den
         }
         _ => {
             let mut lanes = shared.lanes();
-            (lanes.admit_unlimited(parent.is_some(), now)).map_err(Denial::Refused)?;
+            (lanes.admit_unlimited(lane, parent.is_some(), now)).map_err(Denial::Refused)?;
             Destination::Lanes(Box::new(Decided {
                 shared,
                 lanes,
-                lane: DEFAULT_LANE,
+                lane,
                 admission: Admission::Queue { displaced: None },
             }))
         }
@@ -139,6 +143,7 @@ fn admit_unlimited(shared: &Arc<Shared>, kind: KindId) -> Result<Permit<'_>, Den
         now,
         kind,
         is_unlimited: true,
+        lane: shared.entry.address(lane),
         destination,
     })
 }
@@ -154,8 +159,8 @@ pub(crate) fn admit<'a>(
     let lane = match route {
         Route::Pool | Route::InOrder => DEFAULT_LANE,
         Route::Lane(key) => key.id,
-        Route::Parent(lane) => lane,
-        Route::Unlimited => return admit_unlimited(shared, kind),
+        Route::Parent(lane) => return admit_unlimited(shared, lane, kind),
+        Route::Unlimited => return admit_unlimited(shared, DEFAULT_LANE, kind),
     };
     let has_parent = Context::of(shared).is_some_and(|context| context.is_parent());
     let (patience, awaits, mut has_waited) = match patience {
@@ -194,6 +199,7 @@ pub(crate) fn admit<'a>(
                     now,
                     kind,
                     is_unlimited: false,
+                    lane: shared.entry.address(lane),
                     destination: Destination::Lanes(Box::new(decided)),
                 });
             }
@@ -240,8 +246,8 @@ impl Permit<'_> {
     where
         F: Future<Output: Send + 'static> + Send + 'static,
     {
-        let header = Header::new(origin, self.kind, self.is_unlimited);
-        let (runnable, spawned) = joinable::spawn(body, can_suspend, header, ambient);
+        let header = Header::new(origin, self.kind, self.is_unlimited, can_suspend);
+        let (runnable, spawned) = joinable::spawn(body, header, ambient, self.lane);
         let if_alone = if can_suspend {
             Urgency::IfStranded
         } else {

@@ -1,22 +1,37 @@
 //! Naming, starting and joining the pool's threads, and backing off when workers fail to start.
 
+use std::cell::Cell;
 use std::io;
+use std::panic::Location;
 use std::sync::mpsc;
 use std::thread::{self, JoinHandle};
 
 use parking_lot::Mutex;
 use slab::Slab;
 
+use super::Affinity;
 use crate::clock::{self, Nanos};
 
 const FIRST_BACKOFF: Nanos = 10_000_000;
 const LONGEST_BACKOFF: Nanos = 1_000_000_000;
+
+/// A start hook is taken to hang after four times the usual time, and no sooner than this.
+const SHORTEST_PATIENCE: Nanos = 100_000_000;
+/// The same, until a start has been timed.
+const FIRST_PATIENCE: Nanos = 1_000_000_000;
+
+thread_local! {
+    static IS_CONTROLLER: Cell<bool> = const { Cell::new(false) };
+    static AT_EXIT: Cell<Option<AtExit>> = const { Cell::new(None) };
+}
 
 #[derive(Default)]
 pub(crate) struct ThreadOptions {
     /// If set, every worker has exactly this name, or none, in place of a numbered one.
     pub worker_name: Option<Option<String>>,
     pub stack_size: Option<usize>,
+    /// `None` is that of the thread that builds the pool.
+    pub affinity: Option<Affinity>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -25,20 +40,42 @@ pub(super) enum Role {
     Controller,
     /// Runs what the controller must not.
     Auxiliary,
+    /// Runs wakers. A shutdown does not wait for it, because it may be what wakes that shutdown.
+    Relay,
+}
+
+/// Users' code that one of the pool's threads is in, outside any task.
+#[derive(Clone, Copy)]
+pub(crate) struct Callback {
+    pub name: &'static str,
+    pub location: &'static Location<'static>,
+    pub since: Nanos,
 }
 
 pub(crate) struct Threads {
     options: ThreadOptions,
+    affinity: Affinity,
     state: Mutex<State>,
 }
 
 #[derive(Default)]
 struct State {
-    /// The numbers in use, which name the workers.
-    live: Slab<()>,
+    /// Their keys name the workers.
+    live: Slab<Thread>,
+    relays: usize,
     /// Each thread that ends joins the one before it, so joining this one joins them all.
     last_ended: Option<JoinHandle<()>>,
     starts: Starts,
+    /// When the latest start that succeeded was tried.
+    last_good_try: Nanos,
+    /// The starts that were given up since one succeeded. Each doubles the patience.
+    given_up: u32,
+}
+
+struct Thread {
+    callback: Option<Callback>,
+    /// It is in a start hook that the pool still counts on.
+    is_awaited: bool,
 }
 
 /// How the starts of workers have gone.
@@ -60,28 +97,49 @@ pub(crate) struct Outage {
 
 /// What a thread must give to [`Threads::end`].
 pub(super) struct Exit {
-    number: usize,
+    pub number: usize,
+    role: Role,
     handle: mpsc::Receiver<JoinHandle<()>>,
+}
+
+struct AtExit(Option<Box<dyn FnOnce()>>);
+
+impl Drop for AtExit {
+    fn drop(&mut self) {
+        if let Some(step) = self.0.take() {
+            step();
+        }
+    }
+}
+
+/// Sets the calling thread's last step. Thread-locals are dropped newest first, so if this is
+/// called before users' code, the step follows the destructors of all theirs.
+pub(super) fn at_exit(step: impl FnOnce() + 'static) {
+    AT_EXIT.set(Some(AtExit(Some(Box::new(step)))));
 }
 
 impl Threads {
     pub(crate) fn new(options: ThreadOptions) -> Self {
-        let state = Mutex::default();
-        Self { options, state }
+        Self {
+            affinity: options.affinity.unwrap_or_else(Affinity::of_this_thread),
+            options,
+            state: Mutex::default(),
+        }
     }
 
     pub(super) fn spawn(
         &self,
         pool: &str,
         role: Role,
+        start_hook: Option<Callback>,
         body: impl FnOnce(Exit) + Send + 'static,
     ) -> io::Result<()> {
-        let number = self.state.lock().live.insert(());
+        let number = self.state.lock().add(role, start_hook);
         let name = match (role, &self.options.worker_name) {
             (Role::Worker, Some(exact)) => exact.clone(),
             (Role::Worker, None) => Some(format!("{pool}-{number}")),
             (Role::Controller, _) => Some(format!("{pool}-ctl")),
-            (Role::Auxiliary, _) => Some(format!("{pool}-aux")),
+            (Role::Auxiliary | Role::Relay, _) => Some(format!("{pool}-aux")),
         };
         let mut builder = thread::Builder::new();
         if let Some(name) = name {
@@ -90,9 +148,19 @@ impl Threads {
         if let Some(size) = self.options.stack_size.filter(|_| role == Role::Worker) {
             builder = builder.stack_size(size);
         }
+        // The controller's own CPUs are the pool's, and follow a change to the whole process's.
+        let affinity = (!IS_CONTROLLER.get()).then_some(self.affinity);
         let (sender, handle) = mpsc::sync_channel(1);
-        let spawned = builder.spawn(move || body(Exit { number, handle }));
-        let spawned = spawned.inspect_err(|_| self.state.lock().live.remove(number));
+        let spawned = builder.spawn(move || {
+            affinity.iter().for_each(Affinity::adopt);
+            IS_CONTROLLER.set(role == Role::Controller);
+            body(Exit {
+                number,
+                role,
+                handle,
+            });
+        });
+        let spawned = spawned.inspect_err(|_| self.state.lock().remove(role, number));
         spawned.map(|handle| _ = sender.send(handle))
     }
 
@@ -100,7 +168,10 @@ impl Threads {
     pub(super) fn end(&self, exit: Exit, then: impl FnOnce()) {
         let handle = exit.handle.recv().ok();
         let mut state = self.state.lock();
-        state.live.remove(exit.number);
+        state.remove(exit.role, exit.number);
+        if exit.role == Role::Relay {
+            return;
+        }
         let before = std::mem::replace(&mut state.last_ended, handle);
         drop(state);
         then();
@@ -112,24 +183,65 @@ impl Threads {
     /// The one handle left to join, once every thread has ended.
     pub(super) fn all_ended(&self) -> Option<Option<JoinHandle<()>>> {
         let mut state = self.state.lock();
-        state.live.is_empty().then(|| state.last_ended.take())
+        (state.live.len() == state.relays).then(|| state.last_ended.take())
     }
 
     pub(super) fn count(&self) -> usize {
-        self.state.lock().live.len()
+        let state = self.state.lock();
+        state.live.len() - state.relays
+    }
+
+    pub(super) fn set_callback(&self, number: usize, callback: Option<Callback>) {
+        self.state.lock().live[number].callback = callback;
+    }
+
+    pub(crate) fn callbacks(&self) -> Vec<Callback> {
+        let state = self.state.lock();
+        (state.live.iter().filter_map(|(_, it)| it.callback)).collect()
+    }
+
+    /// Says whether the start had been given up.
+    pub(super) fn leave_start_hook(&self, number: usize) -> bool {
+        let thread = &mut self.state.lock().live[number];
+        let was_awaited = std::mem::take(&mut thread.is_awaited);
+        thread.callback.take().is_some() && !was_awaited
+    }
+
+    /// Stops counting on the oldest start hook if it seems to hang, and calls `then`. Says when to
+    /// ask again.
+    pub(super) fn give_up_late_start(&self, now: Nanos, then: impl FnOnce()) -> Option<Nanos> {
+        let state = &mut *self.state.lock();
+        let usual = match state.starts.count {
+            0 => FIRST_PATIENCE,
+            _ => SHORTEST_PATIENCE.max(4 * state.starts.mean_time),
+        };
+        let patience = usual.saturating_mul(1 << state.given_up.min(32));
+        let awaited = state.live.iter_mut().filter(|(_, it)| it.is_awaited);
+        let (since, oldest) = awaited
+            .filter_map(|(_, it)| Some((it.callback?.since, it)))
+            .min_by_key(|&(since, _)| since)?;
+        let due_at = since.saturating_add(patience);
+        if due_at <= now {
+            oldest.is_awaited = false;
+            state.given_up += 1;
+            then();
+        }
+        Some(due_at)
     }
 
     pub(crate) fn starts(&self) -> Starts {
         self.state.lock().starts
     }
 
-    pub(super) fn note_start(&self, tried_at: Nanos) {
-        let (took, starts) = (
-            clock::now().saturating_sub(tried_at),
-            &mut self.state.lock().starts,
-        );
+    pub(super) fn note_start(&self, tried_at: Nanos, was_given_up: bool) {
+        let (took, state) = (clock::now().saturating_sub(tried_at), &mut *self.state.lock());
+        // One that hung while later ones succeeded says nothing of the usual time.
+        let is_outlier = was_given_up && tried_at < state.last_good_try;
+        (state.last_good_try, state.given_up) = (state.last_good_try.max(tried_at), 0);
+        let starts = &mut state.starts;
         starts.mean_time = match starts.count {
             0 => took,
+            _ if is_outlier => starts.mean_time,
             _ => starts.mean_time - starts.mean_time / 4 + took / 4,
         };
         starts.count += 1;
@@ -148,6 +260,21 @@ impl Threads {
             last_failure: now,
             retry_at: now + backoff.clamp(FIRST_BACKOFF, LONGEST_BACKOFF),
         });
+    }
+}
+
+impl State {
+    fn add(&mut self, role: Role, start_hook: Option<Callback>) -> usize {
+        self.relays += usize::from(role == Role::Relay);
+        self.live.insert(Thread {
+            callback: start_hook,
+            is_awaited: start_hook.is_some(),
+        })
+    }
+
+    fn remove(&mut self, role: Role, number: usize) {
+        self.relays -= usize::from(role == Role::Relay);
+        self.live.remove(number);
     }
 }
 

@@ -6,7 +6,6 @@ use super::signals::{Urgency, Wakeups};
 use super::workers::Parker;
 use super::{Context, Shared};
 use crate::clock::{self, Nanos};
-use crate::events;
 use crate::lane::{DEFAULT_LANE, LocalQueue, SLICE_TIME, Slice};
 use crate::stats::Meter;
 use crate::task::{Job, Run};
@@ -32,11 +31,21 @@ struct Worker<'a> {
     has_seen_backlog: bool,
 }
 
-/// Serves the pool on this thread until the worker retires.
-pub(super) fn work(shared: &Arc<Shared>, thread_id: u32) {
+/// A worker that the lanes and the statistics know of.
+pub(super) struct Enrolled {
+    local: LocalQueue,
+    key: usize,
+}
+
+pub(super) fn enrol(shared: &Arc<Shared>, thread_id: u32) -> Enrolled {
     let meter = Meter::new(thread_id);
     let key = shared.ledger.enrol(Arc::clone(&meter));
     let local = shared.lanes().add_worker(meter);
+    Enrolled { local, key }
+}
+
+/// Serves the pool on this thread until the worker retires.
+pub(super) fn work(shared: &Arc<Shared>, Enrolled { local, key }: Enrolled) {
     let context = &Context::new(shared, Some(local));
     let local = context.local.as_ref().expect("it was just given");
     let mut worker = Worker {
@@ -58,7 +67,7 @@ impl Worker<'_> {
     fn serve(&mut self) {
         let (context, shared) = (self.context, self.shared);
         let parker = Parker::for_this_thread();
-        self.note_activity();
+        shared.watch_for_stuck();
         while let Some(slice) = shared.next_work(&parker, context.must_retire.get(), |has_slept| {
             self.next_slice(has_slept)
         }) {
@@ -69,7 +78,7 @@ impl Worker<'_> {
     fn next_slice(&self, has_slept: bool) -> Option<Slice> {
         let (shared, local, last) = (self.shared, self.local, self.context.run.lane.get());
         if has_slept {
-            self.note_activity();
+            shared.watch_for_stuck();
         }
         if last != DEFAULT_LANE {
             // A lane's statistics look only at the workers that serve it.
@@ -91,7 +100,7 @@ impl Worker<'_> {
         let (context, shared, local) = (self.context, self.shared, self.local);
         (shared.ledger).set_lane(local.meter(), slice.lane, slice.recorders);
         context.run.lane.set(slice.lane);
-        context.run.lane_name.replace(slice.lane_name);
+        context.run.lane_key.replace(slice.lane_key);
         context.run.released_at.set(slice.released_at);
         context.run.was_quick.set(false);
         let length = SLICE_TIME.min(shared.settings.wait_target() / 4);
@@ -205,12 +214,5 @@ impl Worker<'_> {
         self.local.has_lease()
             && !self.context.must_retire.get()
             && !self.shared.signals.workers.has_surplus()
-    }
-
-    /// Only someone who listens for stuck tasks pays for the controller's timer.
-    fn note_activity(&self) {
-        if events::are_warnings_wanted() && self.shared.signals.activity.raise() {
-            self.shared.wake_controller();
-        }
     }
 }

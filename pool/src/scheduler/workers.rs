@@ -58,6 +58,10 @@ pub(crate) struct WorkerCount {
     /// Workers that can serve, asleep or not.
     pub ready: usize,
     pub starting: usize,
+    /// Those in a start hook that seems to hang. Others are started in their place.
+    pub given_up: usize,
+    /// Those that count against the maximum: all from their booking until their thread's end.
+    pub threads: usize,
     /// How many there should be.
     pub target: usize,
     pub range: RangeInclusive<usize>,
@@ -71,6 +75,10 @@ impl WorkerCount {
     /// The lifetimes of all workers up to `now`, summed.
     pub(crate) fn worker_time(&self, now: Nanos) -> u128 {
         self.worker_time + self.ready as u128 * u128::from(now.saturating_sub(self.counted_at))
+    }
+
+    pub(crate) fn has_room(&self) -> bool {
+        self.threads < *self.range.end()
     }
 
     fn set_ready(&mut self, ready: usize) {
@@ -106,6 +114,8 @@ impl Workers {
         let count = WorkerCount {
             ready: 0,
             starting: 0,
+            given_up: 0,
+            threads: 0,
             target,
             range,
             is_winding_down: false,
@@ -221,9 +231,28 @@ impl Workers {
         } else {
             count.target
         };
-        let is_short = count.ready + count.starting < wanted;
-        count.starting += usize::from(is_short);
-        is_short
+        let is_booked = count.ready + count.starting < wanted && count.has_room();
+        count.starting += usize::from(is_booked);
+        count.threads += usize::from(is_booked);
+        is_booked
+    }
+
+    pub(super) fn give_up_start(&self) {
+        let count = &mut self.state.lock().count;
+        (count.starting, count.given_up) = (count.starting - 1, count.given_up + 1);
+    }
+
+    /// Undoes [`Self::give_up_start`], for a hook that has returned after all.
+    pub(super) fn resume_start(&self) {
+        let count = &mut self.state.lock().count;
+        (count.starting, count.given_up) = (count.starting + 1, count.given_up - 1);
+    }
+
+    /// Frees a booking's place under the maximum. True if another worker should have it.
+    pub(super) fn end_thread(&self) -> bool {
+        let count = &mut self.state.lock().count;
+        count.threads -= 1;
+        count.ready + count.starting < count.target && !count.is_winding_down
     }
 
     /// Ends a booked start. A worker that is ready looks at the queues before it first sleeps.

@@ -10,8 +10,10 @@ use std::sync::Arc;
 use parking_lot::Mutex;
 
 use self::registry::{Id, Registry, Work};
+use crate::lane::LaneId;
+use crate::scheduler::{Context, Route};
 use crate::unwind::{self, Payload};
-use crate::{JoinError, Pool};
+use crate::{JoinError, Pool, TaskBuilder};
 
 impl Pool {
     /// Runs `body`, whose closures may borrow, and returns when all of them have ended. It has the
@@ -23,6 +25,9 @@ impl Pool {
     /// - one that the pool refused, shed or cancelled, which is counted as that;
     /// - any that has not started, if the waiter is one of this pool's tasks. So nested scopes do not
     ///   deadlock, even on one worker. The closure's time counts as the waiter's service time.
+    ///
+    /// Inside one of the pool's tasks the closures are that task's children. They run in its lane,
+    /// within its `max_running`, and no bound or rate limit applies to them.
     ///
     /// Closures need not run at the same time, so let one wait for another only through
     /// [`ScopedJoinHandle::join`].
@@ -47,6 +52,7 @@ impl Pool {
     {
         let scope = Scope {
             pool: self.clone(),
+            lane: Context::lane_in(self.shared()),
             registry: Arc::default(),
             lifetimes: PhantomData,
         };
@@ -78,6 +84,8 @@ impl Pool {
 /// ```
 pub struct Scope<'scope, 'env: 'scope> {
     pool: Pool,
+    /// That of the task which made the scope.
+    lane: Option<LaneId>,
     registry: Arc<Registry>,
     /// Both are invariant, so that `'scope` cannot shrink to fit a borrow that ends too soon.
     lifetimes: PhantomData<(&'scope mut &'scope (), &'env mut &'env ())>,
@@ -112,8 +120,7 @@ impl<'scope> Scope<'scope, '_> {
         #[allow(unsafe_code)]
         let work = unsafe { std::mem::transmute::<Work<'scope>, Work<'static>>(work) };
         let (id, task) = self.registry.register(work);
-        self.pool
-            .task()
+        TaskBuilder::new(self.pool.shared(), self.lane.map_or(Route::Pool, Route::Parent))
             .wrapping::<F>()
             .spawn_blocking(move || task.run());
         ScopedJoinHandle {

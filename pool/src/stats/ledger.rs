@@ -12,7 +12,7 @@ use super::recorder::Recorder;
 use super::recorders::Subject;
 use super::ring::{Ring, Writer};
 use super::totals::ByReason;
-use super::{KindTally, Meter, Moments, Recorders, RunCounts, RunInProgress, Totals};
+use super::{KindTally, Meter, Moments, Recorders, RunCounts, RunInProgress, Totals, WrapUp};
 use crate::clock::{self, Nanos};
 use crate::kind::{ByKind, KindId};
 use crate::sync::Mutex;
@@ -141,6 +141,11 @@ impl Ledger {
     pub(crate) fn runs_in_progress(&self) -> Vec<RunInProgress> {
         let meters = self.meters.lock();
         meters.iter().filter_map(Meter::run_in_progress).collect()
+    }
+
+    pub(crate) fn slow_wrap_ups(&self, began_before: Nanos) -> Vec<WrapUp> {
+        let meters = self.meters.lock();
+        (meters.iter().filter_map(|it| it.slow_wrap_up(began_before))).collect()
     }
 
     /// Looks at each kind's tally, and at the runs that are not in one yet. A run that is just

@@ -44,6 +44,13 @@ pub(crate) struct CurrentRun {
     pub name: Option<Arc<str>>,
 }
 
+/// A worker that a task's hook, destructor or joiner's waker keeps busy outside any run.
+pub(crate) struct WrapUp {
+    pub run: CurrentRun,
+    pub kind: KindId,
+    pub thread_id: u32,
+}
+
 /// What sizing needs to know of that run, which takes no lock to read.
 pub(crate) struct RunInProgress {
     pub kind: KindId,
@@ -61,8 +68,11 @@ pub(crate) struct Meter {
     wait: AtomicU64,
     /// Twice the kind, and odd if the run was late.
     marks: AtomicUsize,
-    /// Outlasts the run: until the handle has resolved, or the unwanted output has been dropped.
+    /// Outlasts the run: until its hooks have returned and its handle has resolved, or the unwanted
+    /// output has been dropped. That part, or a cancellation, is its *wrap-up*.
     is_polling: AtomicBool,
+    wrap_up_began_at: AtomicU64,
+    has_name: AtomicBool,
     finished: AtomicU64,
     finished_time: AtomicU64,
     wait_time: WideCounter,
@@ -103,32 +113,67 @@ impl Meter {
         self.wait_time.add(wait);
         add(&self.over_target, marks.is_late.into());
         self.wait.store(wait, Release);
+        self.describe(marks, origin);
+        self.started_at.store(now, Release);
+    }
+
+    /// The worker is to drop a task instead of running it.
+    pub(crate) fn begin_cancellation(&self, now: Nanos, kind: KindId, origin: &Origin) {
+        self.describe(Marks::of(kind), origin);
+        self.wrap_up_began_at.store(now, Relaxed);
+    }
+
+    #[inline(always)]
+    fn describe(&self, marks: Marks, origin: &Origin) {
         (self.marks).store(
             2 * usize::from(marks.kind) + usize::from(marks.is_late),
             Release,
         );
         self.location.store(Some(origin.location));
-        if let Some(name) = origin.name() {
-            self.set_name(Some(name));
+        if origin.name().is_some() || self.has_name.load(Relaxed) {
+            self.set_name(origin.name());
         }
-        self.started_at.store(now, Release);
     }
 
     #[inline(always)]
-    pub(crate) fn end_run(&self, time: Nanos, origin: &Origin) {
-        self.started_at.store(0, Relaxed);
-        if origin.name().is_some() {
-            self.set_name(None);
-        }
-        self.finished_time
-            .store(self.finished_time.load(Relaxed) + time, Release);
+    pub(crate) fn end_run(&self, time: Nanos, now: Nanos) {
+        self.wrap_up_began_at.store(now, Relaxed);
+        self.started_at.store(0, Release);
+        self.add_busy_time(time);
         self.finished
             .store(self.finished.load(Relaxed) + 1, Release);
     }
 
+    #[inline(always)]
+    pub(crate) fn add_busy_time(&self, time: Nanos) {
+        self.finished_time
+            .store(self.finished_time.load(Relaxed) + time, Release);
+    }
+
     #[inline(never)]
     fn set_name(&self, name: Option<&Arc<str>>) {
+        self.has_name.store(name.is_some(), Relaxed);
         *self.name.lock() = name.cloned();
+    }
+
+    /// Runs users' code that is part of a wrap-up.
+    pub(crate) fn wrap_up(&self, code: impl FnOnce()) {
+        let was_polling = self.is_polling.load(Relaxed);
+        self.set_polling(true);
+        code();
+        self.set_polling(was_polling);
+    }
+
+    /// The wrap-up that the worker is in, if it began before a moment.
+    pub(crate) fn slow_wrap_up(&self, began_before: Nanos) -> Option<WrapUp> {
+        let is_wrapping_up = self.is_polling() && self.started_at.load(Acquire) == 0;
+        let started_at = self.wrap_up_began_at.load(Relaxed);
+        (is_wrapping_up && started_at < began_before).then_some(())?;
+        Some(WrapUp {
+            run: self.labelled(started_at)?,
+            kind: (self.marks.load(Acquire) / 2) as KindId,
+            thread_id: self.thread_id,
+        })
     }
 
     #[inline]
@@ -192,14 +237,18 @@ impl Meter {
 
     /// `None` between runs, and for a run so short that it ended while it was being read.
     pub(super) fn current_run(&self) -> Option<CurrentRun> {
-        let started_at = self.started_at.load(Acquire);
-        let run = CurrentRun {
+        let started_at = Some(self.started_at.load(Acquire)).filter(|&at| at != 0)?;
+        let run = self.labelled(started_at)?;
+        (self.started_at.load(Acquire) == started_at).then_some(run)
+    }
+
+    fn labelled(&self, started_at: Nanos) -> Option<CurrentRun> {
+        Some(CurrentRun {
             started_at,
-            location: self.location.load().filter(|_| started_at != 0)?,
+            location: self.location.load()?,
             lane: self.lane.load(Acquire),
             name: self.name.lock().clone(),
-        };
-        (self.started_at.load(Acquire) == started_at).then_some(run)
+        })
     }
 }
 

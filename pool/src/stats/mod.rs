@@ -34,7 +34,7 @@ pub use kind_stats::KindStats;
 pub(crate) use kind_tally::{KindCounts, KindTally};
 pub(crate) use lane_ledger::LaneLedger;
 pub(crate) use ledger::{Admissions, Ledger};
-pub(crate) use meter::{Meter, RunCounts, RunInProgress};
+pub(crate) use meter::{Meter, RunCounts, RunInProgress, WrapUp};
 pub(crate) use recorders::Recorders;
 pub use snapshot::Stats;
 pub(crate) use snapshot::{Gauges, Size};

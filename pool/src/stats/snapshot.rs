@@ -98,7 +98,7 @@ impl Stats {
         self.gauges.queued
     }
 
-    /// Runs in progress on workers.
+    /// Runs in progress on workers. A slow hook or destructor at the end of one counts as part of it.
     pub fn running(&self) -> usize {
         self.gauges.running
     }
@@ -110,7 +110,7 @@ impl Stats {
             .saturating_sub(self.totals.tasks_ended()) as usize
     }
 
-    /// Runs in progress for longer than [`Builder::stuck_after`](crate::Builder::stuck_after).
+    /// Runs, hooks and destructors in progress for longer than [`Builder::stuck_after`](crate::Builder::stuck_after).
     pub fn stuck(&self) -> usize {
         self.gauges.stuck
     }

@@ -180,7 +180,7 @@ macro_rules! totals_accessors {
             $crate::clock::total(self.totals.task_time)
         }
 
-        /// The time that workers spent in runs, those in progress included.
+        /// The time that workers spent in runs, those in progress included, and in their task-end hooks.
         pub fn busy_time(&self) -> ::std::time::Duration {
             $crate::clock::total(self.totals.busy_time)
         }

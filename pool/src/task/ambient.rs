@@ -3,6 +3,9 @@
 #[cfg(feature = "tokio")]
 use tokio::runtime::Handle;
 
+#[cfg(feature = "tracing")]
+use super::span::InheritedSpan;
+
 /// At most two words, and nothing unless a feature asks. Only a span is worth an allocation.
 pub(crate) enum Ambient {
     Empty,
@@ -10,16 +13,13 @@ pub(crate) enum Ambient {
     Runtime(Handle),
     /// The second part is never a span.
     #[cfg(feature = "tracing")]
-    Span(Box<(tracing::Span, Ambient)>),
+    Span(Box<(InheritedSpan, Ambient)>),
 }
 
 impl Ambient {
     #[inline]
     pub(crate) fn capture() -> Self {
-        #[cfg(feature = "tokio")]
-        let runtime = Handle::try_current().map_or(Self::Empty, Self::Runtime);
-        #[cfg(not(feature = "tokio"))]
-        let runtime = Self::Empty;
+        let runtime = Self::capture_runtime();
         #[cfg(feature = "tracing")]
         if tracing::level_filters::LevelFilter::current() > tracing::level_filters::LevelFilter::OFF
         {
@@ -28,13 +28,19 @@ impl Ambient {
         runtime
     }
 
+    #[inline]
+    pub(crate) fn capture_runtime() -> Self {
+        #[cfg(feature = "tokio")]
+        return Handle::try_current().map_or(Self::Empty, Self::Runtime);
+        #[cfg(not(feature = "tokio"))]
+        Self::Empty
+    }
+
     #[cfg(feature = "tracing")]
     fn with_current_span(self) -> Self {
-        let span = tracing::Span::current();
-        if span.is_disabled() {
-            self
-        } else {
-            Self::Span(Box::new((span, self)))
+        match InheritedSpan::capture() {
+            Some(span) => Self::Span(Box::new((span, self))),
+            None => self,
         }
     }
 

@@ -1,12 +1,15 @@
 //! One task's life: where it came from, how it was timed, and how it ended.
 
 mod ambient;
+pub(crate) mod budget;
 mod error;
 mod origin;
 mod output;
 mod reason;
 mod report;
 mod run;
+#[cfg(feature = "tracing")]
+mod span;
 mod timing;
 
 pub(crate) use ambient::Ambient;
@@ -15,6 +18,7 @@ pub use error::{JoinError, Rejected};
 pub(crate) use origin::{Label, Options, Origin};
 pub(crate) use output::Output;
 pub use reason::Reason;
+pub(crate) use report::Stage;
 pub use report::{Outcome, RunningTask, TaskReport};
 pub(crate) use run::{Call, FutureOwner, Header, Job, LaneId, Run, Suspension};
 pub(crate) use timing::{Marks, Progress, RunTimes, Sample, SavedProgress, TaskTimes};

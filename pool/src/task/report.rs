@@ -58,12 +58,26 @@ impl TaskReport {
     }
 }
 
+/// What a thread is doing.
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Stage {
+    Run,
+    /// A task's end hook, a destructor of it or its output, or its joiner's waker.
+    WrapUp,
+    /// Users' code that belongs to no task on a worker.
+    Callback,
+}
+
 /// A run in progress, from [`Pool::running_tasks`](crate::Pool::running_tasks).
+///
+/// A hook, a destructor, a waker or a policy is listed too once it has lasted 10 ms. At the end of a
+/// task's run it has that task's name. Otherwise its name says what it is, such as `on_worker_start`.
 #[derive(Clone, Debug)]
 pub struct RunningTask {
     pub(crate) label: Label,
     pub(crate) age: Duration,
     pub(crate) is_stuck: bool,
+    pub(crate) stage: Stage,
 }
 
 impl RunningTask {
@@ -80,6 +94,14 @@ impl RunningTask {
 
 impl fmt::Display for RunningTask {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match (self.stage, self.name()) {
+            (Stage::Callback, Some(name)) => {
+                let (location, age) = (self.location(), self.age);
+                return write!(f, "{name}, from {location}, has run for {age:.1?}");
+            }
+            (Stage::WrapUp, _) => f.write_str("a hook, destructor or waker at the end of ")?,
+            _ => {}
+        }
         match self.name() {
             Some(name) => write!(f, "task {name:?}")?,
             None => f.write_str("a task")?,

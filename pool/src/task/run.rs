@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
-use std::sync::atomic::Ordering::{Acquire, Release};
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 
 use async_task::Runnable;
 use once_cell::race::OnceBox;
@@ -49,15 +49,29 @@ impl Run {
         }
     }
 
+    pub(crate) fn origin(&self) -> &Origin {
+        match &self.job {
+            Job::Call(call) => &call.origin,
+            Job::Poll(runnable) => &runnable.metadata().origin,
+        }
+    }
+
+    /// Why it will be cancelled instead of run, if that is settled.
+    pub(crate) fn verdict(&self) -> Option<Reason> {
+        match &self.job {
+            Job::Call(call) => call.origin.is_overdue().then_some(Reason::Deadline),
+            Job::Poll(runnable) => runnable.metadata().verdict(),
+        }
+    }
+
+    /// Whether its task counts against the bounds.
+    pub(crate) fn is_charged(&self) -> bool {
+        !matches!(&self.job, Job::Poll(runnable) if runnable.metadata().is_unlimited)
+    }
+
     /// What starting it takes from a leaky bucket; `None` if it will only be cancelled.
     pub(crate) fn start_cost(&self) -> Option<u64> {
-        match &self.job {
-            Job::Call(Call { origin, .. }) => (!origin.is_overdue()).then(|| origin.cost()),
-            Job::Poll(runnable) => {
-                let header = runnable.metadata();
-                header.verdict().is_none().then(|| header.origin.cost())
-            }
-        }
+        self.verdict().is_none().then(|| self.origin().cost())
     }
 }
 
@@ -132,7 +146,11 @@ pub(crate) struct Header {
     pub kind: KindId,
     /// It passes every limit, and counts against no bound.
     pub is_unlimited: bool,
+    /// It is a future, and not a closure.
+    pub can_suspend: bool,
     is_aborted: AtomicBool,
+    /// Its end will call a waker.
+    is_awaited: AtomicBool,
     /// Set at the first `Pending`, before any wake-up can be scheduled. Boxed, because most tasks
     /// end sooner, and one of up to 120 bytes is much cheaper for glibc to free from another thread.
     pub suspension: OnceBox<Suspension>,
@@ -140,12 +158,14 @@ pub(crate) struct Header {
 
 impl Header {
     #[inline]
-    pub(crate) fn new(origin: Origin, kind: KindId, is_unlimited: bool) -> Self {
+    pub(crate) fn new(origin: Origin, kind: KindId, is_unlimited: bool, can_suspend: bool) -> Self {
         Self {
             origin,
             kind,
             is_unlimited,
+            can_suspend,
             is_aborted: AtomicBool::new(false),
+            is_awaited: AtomicBool::new(false),
             suspension: OnceBox::new(),
         }
     }
@@ -157,6 +177,15 @@ impl Header {
     #[inline]
     pub(crate) fn is_aborted(&self) -> bool {
         self.is_aborted.load(Acquire)
+    }
+
+    pub(crate) fn set_awaited(&self) {
+        self.is_awaited.store(true, Relaxed);
+    }
+
+    #[inline]
+    pub(crate) fn is_awaited(&self) -> bool {
+        self.is_awaited.load(Relaxed)
     }
 
     /// Why its next run must be cancelled instead, if it must.
@@ -178,6 +207,8 @@ pub(crate) struct Suspension {
     /// The address of its pool, by which the pool's own workers know it.
     pub pool: usize,
     pub lane: LaneId,
+    /// Keeps the lane of a task that it does not count.
+    pub _lane_handle: Option<Arc<dyn Send + Sync>>,
     pub progress: SavedProgress,
 }
 

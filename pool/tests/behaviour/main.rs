@@ -1,5 +1,6 @@
 //! What a pool promises, tested through its public API. `docs/testing.md` is the index.
 
+mod admission;
 mod api;
 mod awaiting_room;
 mod deadlines;
@@ -9,6 +10,7 @@ mod extreme_limits;
 mod extremes;
 mod failing_starts;
 mod handles;
+mod hangs;
 mod held_overload;
 mod holds;
 mod hooks;

@@ -5,6 +5,7 @@ use littlepool::{Overflow, Pool};
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::{TcpListener, TcpStream};
 use tokio::runtime::{Builder, Handle};
+use tokio::time::timeout;
 
 use crate::support::{OnDrop, PATIENCE, fixed, occupy};
 
@@ -118,4 +119,53 @@ fn a_detached_tasks_output_is_dropped_in_its_runtime() {
     pool.spawn_blocking(|| OnDrop(move || sender.send(Handle::try_current().is_ok()).unwrap()));
     drop((context, busy));
     assert_eq!(had_runtime.recv_timeout(PATIENCE), Ok(true));
+}
+
+#[tokio::test]
+async fn a_future_that_is_always_ready_still_times_out_and_can_be_aborted() {
+    async fn spin() {
+        let (sender, mut receiver) = tokio::sync::mpsc::unbounded_channel();
+        while sender.send(()).is_ok() && receiver.recv().await.is_some() {}
+    }
+    let pool = fixed(1).build().unwrap();
+    let timed = pool.spawn(tokio::time::timeout(Duration::from_millis(10), spin()));
+    assert!(timeout(PATIENCE, timed).await.unwrap().unwrap().is_err());
+
+    let endless = pool.spawn(spin());
+    timeout(PATIENCE, pool.spawn(async {})).await.unwrap().unwrap();
+    endless.abort();
+    assert!(timeout(PATIENCE, endless).await.unwrap().unwrap_err().is_cancelled());
+}
+
+#[tokio::test]
+async fn the_budget_is_whole_at_each_poll_and_stops_no_blocking_call() {
+    async fn spend_all() -> usize {
+        tokio::task::yield_now().await;
+        let mut spent = 0;
+        while tokio::task::coop::has_budget_remaining() {
+            tokio::task::coop::consume_budget().await;
+            spent += 1;
+        }
+        spent
+    }
+    let (pool, on_tokio) = (fixed(1).build().unwrap(), tokio::spawn(spend_all()).await.unwrap());
+    let blocks = pool.spawn(async move {
+        for _ in 0..3 {
+            assert!(spend_all().await.abs_diff(on_tokio) <= 1);
+        }
+        let lock = tokio::sync::Mutex::new(7);
+        littlepool::block_on(async { drop(lock.lock().await) });
+        *lock.blocking_lock()
+    });
+    assert_eq!(timeout(PATIENCE, blocks).await.unwrap().unwrap(), 7);
+    let closure = || futures::executor::block_on(async { for _ in 0..1_000 { tokio::task::coop::consume_budget().await } });
+    timeout(PATIENCE, pool.spawn_blocking(closure)).await.unwrap().unwrap();
+}
+
+/// Only tokio's own blocking tasks hold a paused clock still. This is the manual's way round that.
+#[tokio::test(start_paused = true)]
+async fn a_paused_clock_waits_for_a_task_that_is_joined_in_tokios_spawn_blocking() {
+    let handle = littlepool::spawn_blocking(|| std::thread::sleep(Duration::from_millis(50)));
+    let joined = tokio::task::spawn_blocking(move || handle.join());
+    assert!(timeout(Duration::from_secs(1), joined).await.is_ok());
 }

@@ -1,5 +1,7 @@
 //! Tests that need a process to themselves. Each runs again, alone, in a child process.
 
+#[cfg(target_os = "linux")]
+mod affinity;
 mod global;
 #[cfg(target_os = "linux")]
 mod memory;

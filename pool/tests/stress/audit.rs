@@ -7,6 +7,8 @@ use std::sync::atomic::{AtomicU8, AtomicU64, AtomicUsize};
 use littlepool::stats::Outcome;
 use littlepool::{JoinError, Reason};
 
+use crate::stall::Stall;
+
 /// What can happen to a task, each at most once.
 const STARTED: u8 = 1;
 const RETURNED: u8 = 1 << 1;
@@ -19,15 +21,17 @@ pub struct Audit {
     issued: AtomicUsize,
     /// The outcomes that the task-end hook was given.
     reported: [AtomicU64; 3],
+    /// Shared by the task-end hook and the destructors of tasks and outputs.
+    stall: Stall,
 }
 
 impl Audit {
     pub fn new(tasks: usize) -> Arc<Self> {
-        let tasks = (0..tasks).map(|_| AtomicU8::new(0)).collect();
         Arc::new(Self {
-            tasks,
+            tasks: (0..tasks).map(|_| AtomicU8::new(0)).collect(),
             issued: AtomicUsize::new(0),
             reported: Default::default(),
+            stall: Stall::new(tasks.clamp(500, 20_000)),
         })
     }
 
@@ -50,6 +54,7 @@ impl Audit {
             Outcome::Panicked => 1,
             _ => 2,
         };
+        self.stall.pass();
         self.reported[index].fetch_add(1, Relaxed);
     }
 
@@ -154,6 +159,7 @@ impl Token {
 
 impl Drop for Token {
     fn drop(&mut self) {
+        self.audit.stall.pass();
         self.audit.note(self.id, DROPPED);
     }
 }
@@ -166,6 +172,7 @@ pub struct Output {
 
 impl Drop for Output {
     fn drop(&mut self) {
+        self.audit.stall.pass();
         self.audit.note(self.id, OUTPUT_DROPPED);
     }
 }

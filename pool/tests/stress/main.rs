@@ -9,6 +9,7 @@ mod audit;
 mod procfs;
 mod round;
 mod settings;
+mod stall;
 mod submitter;
 #[allow(dead_code, reason = "the behaviour tests use the rest")]
 #[path = "../behaviour/support.rs"]

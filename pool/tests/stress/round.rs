@@ -10,6 +10,7 @@ use littlepool::{Pool, Reason, Stats};
 
 use crate::audit::Audit;
 use crate::settings::{self, NEVER_WOKEN};
+use crate::stall::Stall;
 use crate::submitter::{Submitter, never_ready};
 use crate::support::{Count, OnDrop};
 
@@ -53,6 +54,10 @@ impl Round {
         let held = Mutex::new(OnDrop::new(freed.adder()));
         let mut builder = settings::pool(settings::room(tasks), &mut rng)
             .on_worker_stop(move || drop(held.lock()));
+        if rng.bool() {
+            let (starts, stops) = (Stall::for_starts(7), Stall::new(3));
+            builder = (builder.on_worker_start(move || starts.pass())).on_worker_stop(move || stops.pass());
+        }
         if has_hook {
             let audit = Arc::clone(&audit);
             builder = builder.on_task_end(move |task| audit.report(task.outcome()));

@@ -1,8 +1,6 @@
-use std::num::NonZero;
-use std::thread;
-
 use super::ThreadPool;
 use crate::Pool;
+use crate::controller::cpu;
 
 /// The settings of a [`ThreadPool`].
 ///
@@ -58,7 +56,7 @@ impl Builder {
     pub fn build(self) -> ThreadPool {
         let threads = self
             .num_threads
-            .unwrap_or_else(|| thread::available_parallelism().map_or(1, NonZero::get));
+            .unwrap_or_else(cpu::parallelism);
         let mut builder = Pool::builder()
             .name(
                 self.thread_name

@@ -14,7 +14,11 @@ pub(super) fn cores() -> Cores {
     };
     // `available_parallelism` knows quotas too, but rounds them down to whole cores.
     let groups = fs::read_to_string("/proc/self/cgroup").unwrap_or_default();
-    let quota = quota(&groups, Path::new("/sys/fs/cgroup")).filter(|&quota| quota < allowed);
+    cores_under(allowed, &groups, Path::new("/sys/fs/cgroup"))
+}
+
+fn cores_under(allowed: f64, groups: &str, mount: &Path) -> Cores {
+    let quota = quota(groups, mount).filter(|&quota| quota < allowed);
     Cores {
         count: quota.unwrap_or(allowed),
         by_quota: quota.is_some(),
@@ -116,6 +120,18 @@ mod tests {
             ("cpu.max", "100 0\n"),
         ];
         assert_eq!(quota_with("1:cpu:/\n0::/\nnonsense\n", &files), None);
+    }
+
+    #[test]
+    fn a_quota_counts_if_it_is_under_the_affinity_and_rounds_up_to_threads() {
+        let mount = tempfile::tempdir().unwrap();
+        fs::write(mount.path().join("cpu.max"), "150000 100000\n").unwrap();
+        let seen = [1.0, 8.0].map(|allowed| {
+            let cores = cores_under(allowed, "0::/\n", mount.path());
+            let threads = crate::controller::cpu::threads_to_fill(cores);
+            (cores.count, cores.by_quota, threads)
+        });
+        assert_eq!(seen, [(1.0, false, 1), (1.5, true, 2)]);
     }
 
     #[test]

@@ -22,6 +22,15 @@ pub fn use_thread_signals(on: bool) {
     THREAD_SIGNALS.store(on, Ordering::Relaxed);
 }
 
+/// The threads that can use all the CPU which the calling thread may have.
+pub(crate) fn parallelism() -> usize {
+    threads_to_fill(cores())
+}
+
+fn threads_to_fill(cores: Cores) -> usize {
+    cores.count.ceil() as usize
+}
+
 /// The CPU of the machine that the process runs on.
 #[derive(Debug)]
 pub struct SystemCpu {
@@ -42,6 +51,10 @@ impl SystemCpu {
                 && is_runnable(std::process::id()).is_some(),
             turn: 0,
         }
+    }
+
+    pub(super) fn read_cores(&mut self) {
+        (self.cores, self.cores_read) = (cores(), Instant::now());
     }
 
     /// A probe for one look. `busy_threads` gives the kind and the system's thread id of each run in progress.
@@ -70,8 +83,7 @@ struct Probe<'a> {
 impl CpuProbe for Probe<'_> {
     fn cores(&mut self) -> Cores {
         if self.system.cores_read.elapsed() > CORES_VALID_FOR {
-            self.system.cores = cores();
-            self.system.cores_read = Instant::now();
+            self.system.read_cores();
         }
         self.system.cores
     }

@@ -8,10 +8,11 @@ use super::{add_workers, number_of, run};
 use crate::admission::RateLimit;
 use crate::clock::Nanos;
 use crate::lane::*;
-use crate::task::{Origin, Outcome, Progress, Reason, Run};
+use crate::task::{Outcome, Progress, Reason, Run};
 
 #[derive(Default)]
 struct Truth {
+    takers: usize,
     /// Tasks are numbered by when they were accepted.
     unstarted: BTreeSet<u64>,
     in_flight: usize,
@@ -85,12 +86,13 @@ impl Model {
         self.now += 50;
         let (now, local) = (self.now, &self.workers[worker]);
         if let Some(id) = self.running[worker].take() {
-            local.meter().end_run(50, &Origin::here());
+            local.meter().end_run(50, now);
             if local.has_lease() {
                 assert!(local.count_end());
             } else {
                 let sample = Progress::new(now).add(0, Some(0), Some(Outcome::Completed), now);
                 let ending = Ending {
+                    charge: crate::lane::Charge::Held,
                     kind: 0,
                     times: sample.task.unwrap(),
                     reported_failure: false,
@@ -115,6 +117,14 @@ impl Model {
         Some(number_of(&run))
     }
 
+    /// The idle workers that could start a task of lane 1.
+    fn takers(&self) -> usize {
+        let serving = |id| self.workers.iter().filter(|it| it.serves(id)).count();
+        let idle = self.workers.len() - (0..3).map(serving).sum::<usize>();
+        let most = self.lanes.settings(1).max_running.unwrap_or(usize::MAX);
+        (idle.saturating_sub(self.truth[2].unstarted.len())).min(most - serving(1))
+    }
+
     /// Has `expected` say, before each submission to lane 1, why it must be refused, if it must.
     fn check(mut self, seed: u64, expected: impl Fn(&Truth) -> Option<Reason>) {
         let rng = &mut fastrand::Rng::with_seed(seed);
@@ -132,6 +142,7 @@ impl Model {
                 }
                 3..5 => {
                     for _ in 0..rng.usize(..50) {
+                        self.truth[1].takers = self.takers();
                         let expected = expected(&self.truth[1]);
                         assert_eq!(self.submit(1, parent).err(), expected, "seed {seed}");
                     }
@@ -167,7 +178,7 @@ fn a_queue_refuses_exactly_when_it_is_full() {
         ..Limits::default()
     };
     on_pool_and_lane(&limits, |truth| {
-        (truth.unstarted.len() == 60).then_some(Reason::QueueFull)
+        (truth.unstarted.len() >= 60 + truth.takers).then_some(Reason::QueueFull)
     });
 }
 

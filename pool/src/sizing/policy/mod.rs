@@ -22,8 +22,8 @@ use super::Observation;
 /// The worker range, the reflex and the guards still apply, so a poor answer costs threads but not
 /// the wait target.
 ///
-/// A policy is asked a few dozen times a second at most, on the pool's controller thread, so it
-/// must not block. It is not asked while the pool is idle at its minimum, unless it
+/// A policy is asked a few dozen times a second at most, on a thread of its own. If it is slow, its
+/// last answer stands, and after a second [`Erlang`] answers until it returns. It is not asked while the pool is idle at its minimum, unless it
 /// [forecasts](Policy::forecast). One that panics is replaced by [`Erlang`].
 ///
 /// A closure is a policy:

@@ -1,0 +1,39 @@
+//! The CPUs that a pool's threads may use. A new thread would else have those of whoever started it.
+
+#[cfg(target_os = "linux")]
+use rustix::thread::{CpuSet, sched_getaffinity, sched_setaffinity};
+
+/// It does nothing on systems other than Linux.
+#[derive(Clone, Copy)]
+pub(crate) struct Affinity(#[cfg(target_os = "linux")] Option<CpuSet>);
+
+#[cfg(target_os = "linux")]
+impl Affinity {
+    pub(crate) fn of_this_thread() -> Self {
+        Self(sched_getaffinity(None).ok())
+    }
+
+    pub(crate) fn of_main_thread() -> Self {
+        Self(sched_getaffinity(Some(rustix::process::getpid())).ok())
+    }
+
+    /// It fails if the process has lost all those CPUs, and the thread then keeps what it has.
+    pub(super) fn adopt(&self) {
+        if let Some(cpus) = &self.0 {
+            _ = sched_setaffinity(None, cpus);
+        }
+    }
+}
+
+#[cfg(not(target_os = "linux"))]
+impl Affinity {
+    pub(crate) fn of_this_thread() -> Self {
+        Self()
+    }
+
+    pub(crate) fn of_main_thread() -> Self {
+        Self()
+    }
+
+    pub(super) fn adopt(&self) {}
+}
