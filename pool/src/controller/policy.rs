@@ -112,10 +112,13 @@ impl Policy for Offloaded {
             (exchange.asked_at, exchange.is_awaited) = (clock::now(), true);
             drop(exchange);
             let (other, seen) = (Arc::clone(link), *seen);
-            offload(&shared, UserCode::Policy, move |shared| other.answer(shared, policy, &seen));
+            offload(&shared, UserCode::Policy, move |shared| {
+                other.answer(shared, policy, &seen)
+            });
             exchange = link.exchange.lock();
             let is_open = |it: &mut Exchange| it.policy.is_none() && !it.has_panicked;
-            link.answered.wait_while_for(&mut exchange, is_open, LONGEST_WAIT);
+            link.answered
+                .wait_while_for(&mut exchange, is_open, LONGEST_WAIT);
             exchange.is_awaited = false;
         }
         if exchange.has_panicked {

@@ -98,10 +98,9 @@ impl Timers {
                     .for_each(|task| events::task_stuck(&shared.name, task));
             });
         }
-        let stays_up = shared
-            .signals
-            .activity
-            .fade(|| shared.signals.workers.is_anyone_awake() || !shared.threads.callbacks().is_empty());
+        let stays_up = shared.signals.activity.fade(|| {
+            shared.signals.workers.is_anyone_awake() || !shared.threads.callbacks().is_empty()
+        });
         let period = (clock::nanos(stuck_after) / 2).clamp(10_000_000, 5_000_000_000);
         self.stuck_check_at = stays_up.then_some(now + period);
     }

@@ -62,7 +62,8 @@ impl ActiveLanes {
     /// Whether a lane with this activity could start a run now.
     pub(super) fn has_room_for(&self, activity: Activity) -> bool {
         let is_active = matches!(activity, Activity::ActiveSince(_));
-        self.cap.is_none_or(|cap| self.line.is_empty() && (is_active || self.count < cap))
+        self.cap
+            .is_none_or(|cap| self.line.is_empty() && (is_active || self.count < cap))
     }
 
     /// The next lane in line, if the cap has room. The caller must make it active.

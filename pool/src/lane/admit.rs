@@ -127,7 +127,12 @@ impl Lanes {
     }
 
     /// Like [`Self::admit`], for a task that no limit applies to. It is queued as if it had been woken.
-    pub(crate) fn admit_unlimited(&mut self, id: LaneId, has_parent: bool, now: Nanos) -> Result<(), Refusal> {
+    pub(crate) fn admit_unlimited(
+        &mut self,
+        id: LaneId,
+        has_parent: bool,
+        now: Nanos,
+    ) -> Result<(), Refusal> {
         if self.is_closed && !has_parent {
             self.note_rejection(id, Reason::Shutdown);
             return Err(Reason::Shutdown.into());
@@ -169,7 +174,10 @@ impl Lanes {
     fn is_queue_full(&self, id: LaneId, kind: KindId, bound: usize, is_pools: bool) -> bool {
         let (lane, idle) = (&self.lanes[id], self.idle_workers());
         let is_active = id == DEFAULT_LANE || self.active.has_room_for(lane.activity);
-        let has_place = self.holds.hold_of(kind).is_none_or(|hold| self.holds.all[hold].room() > lane.held_back);
+        let has_place = self
+            .holds
+            .hold_of(kind)
+            .is_none_or(|hold| self.holds.all[hold].room() > lane.held_back);
         let starts_at_once = idle > self.startable
             && lane.free_slots() > lane.startable + lane.held_back
             && is_active
@@ -177,7 +185,12 @@ impl Lanes {
             && !(lane.usage.is_paced() || self.usage.is_paced());
         let (usage, taken) = match is_pools {
             true => (&self.usage, self.startable.min(idle)),
-            false => (&lane.usage, (lane.startable + idle).saturating_sub(self.startable).min(lane.startable)),
+            false => (
+                &lane.usage,
+                (lane.startable + idle)
+                    .saturating_sub(self.startable)
+                    .min(lane.startable),
+            ),
         };
         !starts_at_once && usage.against(Reason::QueueFull).saturating_sub(taken) >= bound
     }
@@ -201,7 +214,10 @@ impl Lanes {
         let lane = &self.lanes[id];
         let (work_ahead, workers) = match self.holds.hold_of(kind) {
             None => (
-                lane.queues.free.len().saturating_sub(self.idle_workers().min(lane.startable)) as f64
+                lane.queues
+                    .free
+                    .len()
+                    .saturating_sub(self.idle_workers().min(lane.startable)) as f64
                     * lane.run_times.least_mean() as f64,
                 self.attainable_workers.max(1) as f64 * self.fair.share(id),
             ),

@@ -320,7 +320,10 @@ impl Lanes {
             let [now, accepted_at, service] =
                 [now, accepted_at, task.service_time.unwrap_or(0)].map(Duration::from_nanos);
             // An exempt task is not one of the probes, though its failure is its parent's.
-            if charge != Charge::Exempt || breaker.is_closed() || matches!(ending, admission::Ending::Failed) {
+            if charge != Charge::Exempt
+                || breaker.is_closed()
+                || matches!(ending, admission::Ending::Failed)
+            {
                 breaker.record(now, accepted_at, service, ending);
             }
         }

@@ -198,7 +198,11 @@ impl KindQueues {
         };
         if self.held.iter().all(|held| held.kind != kind) {
             let peers = self.held.iter().filter(|held| held.hold == hold);
-            let served = peers.map(|held| held.served).min().unwrap_or(0);
+            // Like a kind that has rested, it goes before those that have just been served.
+            let served = peers
+                .map(|held| held.served.saturating_sub(1))
+                .min()
+                .unwrap_or(0);
             let queue = Queue {
                 codel: (self.shedding.as_ref()).map(|rule| Box::new(Codel::new(rule))),
                 ..Queue::default()

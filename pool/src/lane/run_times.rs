@@ -67,7 +67,8 @@ impl RunTimes {
     /// The mean, unless the present spell of work has been quicker. A task is refused on this.
     pub(super) fn least_mean(&self) -> Nanos {
         let (runs, time) = self.spell;
-        self.mean().min(time.checked_div(runs).unwrap_or(Nanos::MAX))
+        self.mean()
+            .min(time.checked_div(runs).unwrap_or(Nanos::MAX))
     }
 
     pub(super) fn batch(&self) -> usize {

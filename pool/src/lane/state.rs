@@ -111,7 +111,8 @@ impl LaneState {
 
     /// Whether nothing refers to it any more, and forgetting it would let nobody past a limit.
     pub(super) fn has_expired(&self, keep_alive: Duration, now: Nanos) -> bool {
-        let has_work = self.usage.in_flight > 0 || !self.workers.is_empty() || self.queues.len() > 0;
+        let has_work =
+            self.usage.in_flight > 0 || !self.workers.is_empty() || self.queues.len() > 0;
         if Arc::strong_count(&self.key) > 1 || has_work || self.activity != Activity::Inactive {
             return false;
         }

@@ -10,7 +10,9 @@ use async_task::{Runnable, Task, WithInfo};
 use super::directory::LaneAddress;
 use super::suspended::SuspendedList;
 use super::{Context, enqueue};
-use crate::task::{Ambient, Header, JoinError, Outcome, Output, Reason, SavedProgress, Suspension, budget};
+use crate::task::{
+    Ambient, Header, JoinError, Outcome, Output, Reason, SavedProgress, Suspension, budget,
+};
 use crate::unwind;
 
 impl Context {

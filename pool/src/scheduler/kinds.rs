@@ -28,7 +28,12 @@ pub(crate) struct KindReader {
 
 impl KindReader {
     /// The kinds that have runs, or have had any since the last call.
-    pub(crate) fn read(&mut self, shared: &Arc<Shared>, wrap_ups: &[WrapUp], now: Nanos) -> Vec<KindReading> {
+    pub(crate) fn read(
+        &mut self,
+        shared: &Arc<Shared>,
+        wrap_ups: &[WrapUp],
+        now: Nanos,
+    ) -> Vec<KindReading> {
         let latest = &mut self.latest;
         // Arrivals are read first. A run that came and started in between would else look queued.
         (shared.lanes().kind_admissions(now))
@@ -51,7 +56,8 @@ impl KindReader {
             let runs = counts.runs;
             readings.push(KindReading {
                 id,
-                running: runs.running.count as usize + wrap_ups.iter().filter(|it| it.kind == id).count(),
+                running: runs.running.count as usize
+                    + wrap_ups.iter().filter(|it| it.kind == id).count(),
                 backlog: counts.backlog(admissions.queued),
                 runs_started: runs.finished + runs.running.count,
                 runs_finished: runs.finished,

@@ -145,7 +145,8 @@ pub(super) fn start_controller(shared: &Arc<Shared>) -> io::Result<()> {
 
 fn start_worker(shared: &Arc<Shared>, witness: Witness) -> io::Result<()> {
     let booked_at = clock::now();
-    let live = move |shared: &Arc<Shared>, thread| live_as_worker(shared, thread, booked_at, witness);
+    let live =
+        move |shared: &Arc<Shared>, thread| live_as_worker(shared, thread, booked_at, witness);
     start_thread(shared, Role::Worker, live).inspect_err(|error| {
         shared.threads.note_failure(booked_at);
         if events::are_warnings_wanted() {
@@ -182,7 +183,9 @@ fn live_as_worker(shared: &Arc<Shared>, thread: usize, booked_at: Nanos, witness
         workers.resume_start();
     }
     let ends_outage = shared.threads.starts().outage.is_some();
-    let worker = started.is_ok().then(|| worker::enrol(shared, threads::os_id()));
+    let worker = started
+        .is_ok()
+        .then(|| worker::enrol(shared, threads::os_id()));
     match started {
         Ok(()) => shared.threads.note_start(booked_at, was_given_up),
         Err(_) => shared.threads.note_failure(booked_at),

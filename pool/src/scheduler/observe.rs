@@ -106,7 +106,8 @@ pub(crate) fn busy_threads(shared: &Shared) -> Vec<(KindId, u32)> {
     let runs = shared.ledger.runs_in_progress();
     let wrap_ups = (shared.ledger).slow_wrap_ups(clock::now().saturating_sub(SLOW_FOR_SIZING));
     let runs = runs.iter().map(|run| (run.kind, run.thread_id));
-    runs.chain(wrap_ups.iter().map(|it| (it.kind, it.thread_id))).collect()
+    runs.chain(wrap_ups.iter().map(|it| (it.kind, it.thread_id)))
+        .collect()
 }
 
 pub(crate) fn run_starts(shared: &Shared, kind: KindId) -> Vec<Duration> {
@@ -134,11 +135,14 @@ pub(crate) fn running_tasks(shared: &Arc<Shared>, now: Nanos) -> Vec<RunningTask
             lane: None,
             location: callback.location,
         };
-        tasks.extend((callback.since < slow_before).then(|| task(label, callback.since, Stage::Callback)));
+        tasks.extend(
+            (callback.since < slow_before).then(|| task(label, callback.since, Stage::Callback)),
+        );
     }
     let runs = shared.ledger.current_runs().into_iter();
     let wrap_ups = shared.ledger.slow_wrap_ups(slow_before).into_iter();
-    let runs = (runs.map(|run| (run, Stage::Run))).chain(wrap_ups.map(|it| (it.run, Stage::WrapUp)));
+    let runs =
+        (runs.map(|run| (run, Stage::Run))).chain(wrap_ups.map(|it| (it.run, Stage::WrapUp)));
     let lanes = shared.lanes();
     tasks.extend(runs.map(|(run, stage)| {
         let label = Label {
@@ -159,12 +163,14 @@ pub(crate) fn stats(shared: &Arc<Shared>) -> Stats {
     let stuck_before = stuck_before(shared, now);
     let wrap_ups = shared.ledger.slow_wrap_ups(slow_before(shared, now));
     let callbacks = shared.threads.callbacks();
-    let others = (wrap_ups.iter().map(|it| it.run.started_at)).chain(callbacks.iter().map(|it| it.since));
+    let others =
+        (wrap_ups.iter().map(|it| it.run.started_at)).chain(callbacks.iter().map(|it| it.since));
     let gauges = Gauges {
         age: shared.age(now),
         queued,
         running: running + wrap_ups.len(),
-        stuck: shared.ledger.count_runs(stuck_before) + others.filter(|&at| at < stuck_before).count(),
+        stuck: shared.ledger.count_runs(stuck_before)
+            + others.filter(|&at| at < stuck_before).count(),
         oldest_ready_age: age_of(oldest_ready_at.filter(|_| queued > 0), now),
     };
     Stats {

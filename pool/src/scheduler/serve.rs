@@ -238,7 +238,9 @@ impl Context {
         match self.local.as_ref().filter(is_covered) {
             Some(local) if local.count_end() => {}
             Some(_) => self.report_counts(),
-            None if self.run.has_freed_room.get() => self.finish_in_lanes(times, has_failed, Charge::Freed),
+            None if self.run.has_freed_room.get() => {
+                self.finish_in_lanes(times, has_failed, Charge::Freed)
+            }
             None => self.finish_in_lanes(times, has_failed, Charge::Held),
         }
     }
@@ -299,7 +301,7 @@ mod tests {
     use super::*;
     use crate::Pool;
     use crate::lane::DEFAULT_LANE;
-    
+
     #[test]
     fn a_clock_that_steps_back_gives_no_wait_and_no_growth() {
         let pool = Pool::builder()

@@ -119,9 +119,7 @@ fn admit_unlimited(shared: &Arc<Shared>, lane: LaneId, kind: KindId) -> Result<P
         Context::of(shared).filter(|it| it.is_parent()),
     );
     let destination = match parent {
-        Some(parent)
-            if parent.local_for(lane).is_some() && !shared.kind_flags.is_held(kind) =>
-        {
+        Some(parent) if parent.local_for(lane).is_some() && !shared.kind_flags.is_held(kind) => {
             parent
                 .local
                 .iter()

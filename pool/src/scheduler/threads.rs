@@ -234,7 +234,10 @@ impl Threads {
     }
 
     pub(super) fn note_start(&self, tried_at: Nanos, was_given_up: bool) {
-        let (took, state) = (clock::now().saturating_sub(tried_at), &mut *self.state.lock());
+        let (took, state) = (
+            clock::now().saturating_sub(tried_at),
+            &mut *self.state.lock(),
+        );
         // One that hung while later ones succeeded says nothing of the usual time.
         let is_outlier = was_given_up && tried_at < state.last_good_try;
         (state.last_good_try, state.given_up) = (state.last_good_try.max(tried_at), 0);

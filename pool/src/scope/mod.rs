@@ -120,9 +120,12 @@ impl<'scope> Scope<'scope, '_> {
         #[allow(unsafe_code)]
         let work = unsafe { std::mem::transmute::<Work<'scope>, Work<'static>>(work) };
         let (id, task) = self.registry.register(work);
-        TaskBuilder::new(self.pool.shared(), self.lane.map_or(Route::Pool, Route::Parent))
-            .wrapping::<F>()
-            .spawn_blocking(move || task.run());
+        TaskBuilder::new(
+            self.pool.shared(),
+            self.lane.map_or(Route::Pool, Route::Parent),
+        )
+        .wrapping::<F>()
+        .spawn_blocking(move || task.run());
         ScopedJoinHandle {
             id,
             slot,

@@ -18,21 +18,33 @@ fn a_task_that_an_idle_worker_will_take_does_not_count_as_queued() {
             let lane = pool.lane("a").queue_capacity(2, Overflow::Reject);
             spawner = lane.build().unwrap().spawner();
         } else {
-            pool = fixed_builder(10).queue_capacity(2, Overflow::Reject).build().unwrap();
+            pool = fixed_builder(10)
+                .queue_capacity(2, Overflow::Reject)
+                .build()
+                .unwrap();
             spawner = pool.spawner();
         }
         let _burst = Blockers::submit(&spawner, 12);
-        assert_eq!(spawner.execute(|| ()).unwrap_err().reason(), Reason::QueueFull);
+        assert_eq!(
+            spawner.execute(|| ()).unwrap_err().reason(),
+            Reason::QueueFull
+        );
     }
 }
 
 #[test]
 fn idle_workers_make_no_room_in_a_lane_that_cannot_use_them() {
     let pool = fixed(10);
-    let lane = pool.lane("a").max_running(1).queue_capacity(2, Overflow::Reject);
+    let lane = pool
+        .lane("a")
+        .max_running(1)
+        .queue_capacity(2, Overflow::Reject);
     let spawner = lane.build().unwrap().spawner();
     let _burst = Blockers::submit(&spawner, 3);
-    assert_eq!(spawner.execute(|| ()).unwrap_err().reason(), Reason::QueueFull);
+    assert_eq!(
+        spawner.execute(|| ()).unwrap_err().reason(),
+        Reason::QueueFull
+    );
 }
 
 #[test]
@@ -50,10 +62,14 @@ fn run_times_from_before_a_rest_refuse_nothing() {
 
 #[test]
 fn a_queued_task_ends_at_its_deadline_while_every_worker_is_busy() {
-    let pool = fixed_builder(1).max_in_flight(4, Overflow::Reject).build().unwrap();
+    let pool = fixed_builder(1)
+        .max_in_flight(4, Overflow::Reject)
+        .build()
+        .unwrap();
     let blockers = Blockers::start(&pool.spawner(), 1);
     let deadlines = [HOUR, ms(400), ms(200)].map(|time| Instant::now() + time);
-    let [patient, second, first] = deadlines.map(|at| pool.task().deadline(at).spawn_blocking(|| ()));
+    let [patient, second, first] =
+        deadlines.map(|at| pool.task().deadline(at).spawn_blocking(|| ()));
     for (handle, deadline) in [(first, deadlines[2]), (second, deadlines[1])] {
         assert_eq!(failure(handle).reason(), Reason::Deadline);
         assert!(Instant::now() >= deadline);
@@ -66,7 +82,10 @@ fn a_queued_task_ends_at_its_deadline_while_every_worker_is_busy() {
 
 #[test]
 fn a_submitter_that_awaits_room_gives_up_at_its_deadline() {
-    let pool = fixed_builder(1).max_in_flight(1, Overflow::Block).build().unwrap();
+    let pool = fixed_builder(1)
+        .max_in_flight(1, Overflow::Block)
+        .build()
+        .unwrap();
     let _blockers = Blockers::start(&pool.spawner(), 1);
     let deadline = Instant::now() + ms(50);
     let refused = finish(pool.task().deadline(deadline).spawn_when_room(async {}));
@@ -100,11 +119,13 @@ fn children_are_not_charged_again() {
     let pool = Pool::new();
     for lane in [
         pool.lane("bound").max_in_flight(8, Overflow::Reject),
-        pool.lane("bucket").rate_limit(RateLimit::token_bucket(1e-3, 8)),
+        pool.lane("bucket")
+            .rate_limit(RateLimit::token_bucket(1e-3, 8)),
     ] {
         let lane = lane.build().unwrap();
         let request = |_| {
-            let ((spawned, has_spawned), (answer, answered)) = (oneshot::channel(), oneshot::channel::<()>());
+            let ((spawned, has_spawned), (answer, answered)) =
+                (oneshot::channel(), oneshot::channel::<()>());
             let handle = lane.spawn(async {
                 littlepool::spawn_blocking(|| ()).await?;
                 let child = littlepool::spawn(answered);
@@ -128,7 +149,11 @@ fn children_are_not_charged_again() {
 #[test]
 fn a_task_that_spawns_through_a_handle_is_charged() {
     let pool = Pool::new();
-    let lane = pool.lane("a").max_in_flight(1, Overflow::Reject).build().unwrap();
+    let lane = pool
+        .lane("a")
+        .max_in_flight(1, Overflow::Reject)
+        .build()
+        .unwrap();
     let inner = lane.clone();
     let refused = finish(lane.spawn_blocking(move || inner.execute(|| ()).is_err()));
     assert!(refused.unwrap());
@@ -149,7 +174,11 @@ fn a_childs_failure_reaches_the_breaker() {
 fn a_suspended_child_keeps_its_lane() {
     let pool = Pool::builder().lane_keep_alive(ms(0)).build().unwrap();
     let (wake, woken) = oneshot::channel();
-    let lane = pool.lane("a").max_in_flight(1, Overflow::Reject).build().unwrap();
+    let lane = pool
+        .lane("a")
+        .max_in_flight(1, Overflow::Reject)
+        .build()
+        .unwrap();
     let child = finish(lane.spawn_blocking(|| littlepool::spawn(woken))).unwrap();
     drop(lane);
     wait_for_runs(&pool, 2);

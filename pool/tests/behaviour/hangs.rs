@@ -2,9 +2,9 @@
 
 use std::cell::RefCell;
 use std::pin::{Pin, pin};
+use std::sync::Arc;
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::SeqCst;
-use std::sync::Arc;
 use std::task::{Context, Wake, Waker};
 use std::thread;
 
@@ -45,11 +45,15 @@ impl Hang {
     fn is_survived(&self, pool: &Pool, name: &str) {
         self.entered.reach(1);
         finish(pool.spawn_blocking(|| ())).unwrap();
-        let is_listed = || (pool.running_tasks().iter()).any(|it| it.is_stuck() && it.name() == Some(name));
+        let is_listed =
+            || (pool.running_tasks().iter()).any(|it| it.is_stuck() && it.name() == Some(name));
         wait_until(|| is_listed() && pool.stats().stuck() > 0);
         let report = pool.shutdown_timeout(ms(20));
         let names = Vec::from_iter(report.still_running().iter().map(|it| it.name()));
-        assert!(names.contains(&Some(name)) && !report.is_clean(), "{report:?}");
+        assert!(
+            names.contains(&Some(name)) && !report.is_clean(),
+            "{report:?}"
+        );
     }
 }
 
@@ -79,7 +83,9 @@ fn a_start_hook_that_hangs_is_replaced() {
     blockers.started.reach(2);
     assert!(pool.stats().starting_workers() >= 1);
     let listed = pool.running_tasks();
-    let hook = listed.iter().find(|it| it.name() == Some("on_worker_start"));
+    let hook = listed
+        .iter()
+        .find(|it| it.name() == Some("on_worker_start"));
     assert_eq!(hook.unwrap().location().file(), file!());
     drop(blockers);
     hang.is_survived(&pool, "on_worker_start");
@@ -122,7 +128,9 @@ fn an_unwanted_outputs_destructor_that_hangs() {
     let (hang, pool) = (Hang::default(), builder().build().unwrap());
     let (output, detached) = (OnDrop::new(hang.once()), Count::default());
     let is_detached = detached.clone();
-    pool.task().name("first").spawn_blocking(move || (is_detached.reach(1), output));
+    pool.task()
+        .name("first")
+        .spawn_blocking(move || (is_detached.reach(1), output));
     detached.add();
     hang.entered.reach(1);
     wait_until(|| pool.stats().running() == 1);
@@ -134,7 +142,10 @@ fn a_joiners_waker_that_hangs() {
     let (hang, pool) = (Hang::default(), builder().build().unwrap());
     let polled = Count::default();
     let is_polled = polled.clone();
-    let mut handle = pool.task().name("first").spawn_blocking(move || is_polled.reach(1));
+    let mut handle = pool
+        .task()
+        .name("first")
+        .spawn_blocking(move || is_polled.reach(1));
     let poll = Pin::new(&mut handle).poll(&mut Context::from_waker(&hang.waker()));
     assert!(poll.is_pending());
     polled.add();
@@ -144,7 +155,10 @@ fn a_joiners_waker_that_hangs() {
 #[test]
 fn an_aborted_futures_destructor_that_hangs() {
     let (hang, pool) = (Hang::default(), builder().build().unwrap());
-    let handle = pool.task().name("first").spawn(OnDrop::new(hang.once()).pending());
+    let handle = pool
+        .task()
+        .name("first")
+        .spawn(OnDrop::new(hang.once()).pending());
     wait_for_runs(&pool, 1);
     handle.abort();
     hang.entered.reach(1);
@@ -168,7 +182,11 @@ fn a_waker_that_hangs_when_the_pool_is_idle_or_has_room() {
                     false => pool.wait_idle_async().await,
                 }
             });
-            assert!(waiter.poll(&mut Context::from_waker(&hang.waker())).is_pending());
+            assert!(
+                waiter
+                    .poll(&mut Context::from_waker(&hang.waker()))
+                    .is_pending()
+            );
             drop(blockers);
             hang.entered.reach(1);
         }

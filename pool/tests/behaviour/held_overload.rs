@@ -22,7 +22,11 @@ fn full_of_a_held_kind(overflow: Overflow) -> (Pool, [Blockers; 2]) {
 fn at_a_bound_that_drops_tasks_the_held_kind_loses_them() {
     for overflow in [Overflow::Reject, Overflow::DropOldest] {
         let (pool, _slow) = full_of_a_held_kind(overflow);
-        finish(pool.spawn(async {})).unwrap();
+        let busy = Blockers::start(&pool.spawner(), 1);
+        assert_eq!(kind(&pool, "slow").queued(), 10);
+        let other = pool.spawn(async {});
+        drop(busy);
+        finish(other).unwrap();
         assert_eq!(kind(&pool, "slow").queued(), 9);
         assert_eq!(pool.stats().cancelled_for(Reason::QueueFull), 1);
     }

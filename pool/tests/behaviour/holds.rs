@@ -70,7 +70,10 @@ fn runs_keep_their_order_when_a_hold_comes_and_goes() {
     hold_kinds(&pool, &[(&["a"], 1)]);
     drop(blocker);
     settled(&pool);
-    assert_eq!(log.read(), Vec::from_iter(0..1_400));
+    // A batch of the free kinds may pass a held run.
+    let by_hold =
+        |numbers: Vec<usize>| numbers.into_iter().partition::<Vec<_>, _>(|it| it % 3 == 0);
+    assert_eq!(by_hold(log.read()), by_hold(Vec::from_iter(0..1_400)));
 }
 
 #[test]

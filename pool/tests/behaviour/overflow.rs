@@ -254,7 +254,8 @@ fn drop_oldest_finds_the_oldest_among_a_running_tasks_children() {
     const BOUND: usize = 16;
     let builder = fixed_builder(1).queue_capacity(BOUND, Overflow::DropOldest);
     let pool = builder.build().unwrap();
-    let parent = pool.spawn_blocking(|| [(); 2 * BOUND].map(|()| littlepool::spawn(async {})));
+    let inside = pool.clone();
+    let parent = pool.spawn_blocking(move || [(); 2 * BOUND].map(|()| inside.spawn(async {})));
     let ran = finish(parent).unwrap().map(|child| finish(child).is_ok());
     assert_eq!(ran, std::array::from_fn(|child| child >= BOUND));
 }

@@ -198,6 +198,7 @@ fn a_destructor_that_hangs_in_a_cancellation_does_not_stop_the_pools_timer() {
     });
     entered.reach(1);
     let report = in_background(move || pool.shutdown_timeout(ms(1)))();
-    assert_eq!(report.still_running().len(), 1);
+    let left = Vec::from_iter(report.still_running().iter().map(|it| it.name()));
+    assert_eq!(left, [None, Some("task destructor")]);
     release.add();
 }

@@ -132,9 +132,18 @@ async fn a_future_that_is_always_ready_still_times_out_and_can_be_aborted() {
     assert!(timeout(PATIENCE, timed).await.unwrap().unwrap().is_err());
 
     let endless = pool.spawn(spin());
-    timeout(PATIENCE, pool.spawn(async {})).await.unwrap().unwrap();
+    timeout(PATIENCE, pool.spawn(async {}))
+        .await
+        .unwrap()
+        .unwrap();
     endless.abort();
-    assert!(timeout(PATIENCE, endless).await.unwrap().unwrap_err().is_cancelled());
+    assert!(
+        timeout(PATIENCE, endless)
+            .await
+            .unwrap()
+            .unwrap_err()
+            .is_cancelled()
+    );
 }
 
 #[tokio::test]
@@ -148,7 +157,10 @@ async fn the_budget_is_whole_at_each_poll_and_stops_no_blocking_call() {
         }
         spent
     }
-    let (pool, on_tokio) = (fixed(1).build().unwrap(), tokio::spawn(spend_all()).await.unwrap());
+    let (pool, on_tokio) = (
+        fixed(1).build().unwrap(),
+        tokio::spawn(spend_all()).await.unwrap(),
+    );
     let blocks = pool.spawn(async move {
         for _ in 0..3 {
             assert!(spend_all().await.abs_diff(on_tokio) <= 1);
@@ -158,8 +170,17 @@ async fn the_budget_is_whole_at_each_poll_and_stops_no_blocking_call() {
         *lock.blocking_lock()
     });
     assert_eq!(timeout(PATIENCE, blocks).await.unwrap().unwrap(), 7);
-    let closure = || futures::executor::block_on(async { for _ in 0..1_000 { tokio::task::coop::consume_budget().await } });
-    timeout(PATIENCE, pool.spawn_blocking(closure)).await.unwrap().unwrap();
+    let closure = || {
+        futures::executor::block_on(async {
+            for _ in 0..1_000 {
+                tokio::task::coop::consume_budget().await
+            }
+        })
+    };
+    timeout(PATIENCE, pool.spawn_blocking(closure))
+        .await
+        .unwrap()
+        .unwrap();
 }
 
 /// Only tokio's own blocking tasks hold a paused clock still. This is the manual's way round that.

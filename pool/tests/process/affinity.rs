@@ -31,7 +31,9 @@ fn cpus_of_three_workers(pool: &Pool) -> [u32; 3] {
             cpus()
         })
     };
-    [(); 3].map(|()| meet(started.clone())).map(|handle| finish(handle).unwrap())
+    [(); 3]
+        .map(|()| meet(started.clone()))
+        .map(|handle| finish(handle).unwrap())
 }
 
 #[test]
@@ -47,5 +49,10 @@ fn workers_have_the_cpus_of_the_thread_that_built_their_pool() {
 
 #[test]
 fn the_global_pool_has_the_main_threads_cpus() {
-    alone(|| assert_eq!(cpus_of_three_workers(while_pinned(littlepool::global)), [cpus(); 3]));
+    alone(|| {
+        assert_eq!(
+            cpus_of_three_workers(while_pinned(littlepool::global)),
+            [cpus(); 3]
+        )
+    });
 }

@@ -56,7 +56,8 @@ impl Round {
             .on_worker_stop(move || drop(held.lock()));
         if rng.bool() {
             let (starts, stops) = (Stall::for_starts(7), Stall::new(3));
-            builder = (builder.on_worker_start(move || starts.pass())).on_worker_stop(move || stops.pass());
+            builder = (builder.on_worker_start(move || starts.pass()))
+                .on_worker_stop(move || stops.pass());
         }
         if has_hook {
             let audit = Arc::clone(&audit);

@@ -54,9 +54,7 @@ impl Builder {
     /// If [`crate::Builder::build`] fails, as when the system cannot start a thread.
     #[track_caller]
     pub fn build(self) -> ThreadPool {
-        let threads = self
-            .num_threads
-            .unwrap_or_else(cpu::parallelism);
+        let threads = self.num_threads.unwrap_or_else(cpu::parallelism);
         let mut builder = Pool::builder()
             .name(
                 self.thread_name
