@@ -24,7 +24,9 @@
 //! | read waits, λ, W and L | [`stats`] |
 //! | learn why the pool is the size it is | [`sizing`] |
 //! | share it fairly, and shed load | [`Lane`], [`Overflow`], [`admission`] |
-//! | borrow, or map over an iterator | [`Pool::scope`], [`Pool::map`] |
+//! | run an async program | [`Pool::block_on`], [`JoinSet`], and `time` with that feature |
+//! | borrow, and run loops in parallel | [`Pool::join`], [`Pool::par_map`], [`Pool::scope`] |
+//! | map over an iterator | [`Pool::map`] |
 //! | use it from tokio, tower or `threadpool` code | [`compat`] |
 //! | plan capacity | [`queueing`] |
 
@@ -40,6 +42,7 @@ mod events;
 pub mod fallback;
 #[cfg(feature = "forecast")]
 pub mod forecast;
+mod fork_join;
 mod kind;
 mod lane;
 #[cfg(doctest)]
@@ -53,16 +56,19 @@ pub mod sizing;
 pub mod stats;
 mod sync;
 mod task;
+#[cfg(feature = "time")]
+pub mod time;
 #[doc(hidden)]
 pub mod unstable;
 mod unwind;
 
 pub use api::{
-    Builder, JoinHandle, Lane, LaneBuilder, Pool, Spawner, TaskBuilder, WeakPool, block_on, global,
-    report_failure, retire_worker, spawn, spawn_blocking,
+    AbortHandle, Builder, JoinHandle, JoinSet, Lane, LaneBuilder, Pool, Spawner, TaskBuilder,
+    WeakPool, block_on, global, report_failure, retire_worker, spawn, spawn_blocking, yield_now,
 };
 pub use error::SetupError;
+pub use fork_join::join;
 pub use lane::Overflow;
 pub use scheduler::ShutdownReport;
 pub use stats::Stats;
-pub use task::{JoinError, Reason, Rejected};
+pub use task::{JoinError, Reason, Rejected, TaskId};

@@ -9,10 +9,13 @@ macro_rules! pages {
 }
 
 pages! {
+    #[cfg(all(feature = "hyper", feature = "time"))]
+    async_programs: "async.md",
     #[cfg(feature = "config")]
     configuration: "configuration.md",
     #[cfg(feature = "forecast")]
     forecasting: "forecasting.md",
+    fork_join: "fork-join.md",
     getting_started: "getting-started.md",
     #[cfg(all(feature = "futures", feature = "hyper", feature = "tokio", feature = "tower", feature = "tracing"))]
     migrating: "migrating.md",

@@ -3,6 +3,7 @@
 use std::collections::VecDeque;
 use std::fmt;
 use std::iter::{Fuse, FusedIterator};
+use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, mpsc};
 
 use slab::Slab;
@@ -116,7 +117,8 @@ where
     type Item = Result<T, JoinError>;
 
     fn next(&mut self) -> Option<Self::Item> {
-        let room = self.size().saturating_sub(self.window.len());
+        let size = self.size();
+        let room = size.saturating_sub(self.window.len());
         // One of the pool's own tasks could be waiting for the very room that it holds.
         let may_wait = !Context::is_inside(self.spawner.shared());
         for item in self.items.by_ref().take(room) {
@@ -133,7 +135,16 @@ where
             };
             self.window.push(spawned.map(JoinHandle::abort_on_drop));
         }
-        Some(self.window.pop()?.and_then(JoinHandle::join))
+        let (oldest, others) = (self.window.pop()?, self.window.len());
+        // A full window stands still behind a slow item, and needs its workers again after it.
+        let is_full = others + 1 >= size && matches!(self.window, Window::InOrder(_));
+        let must_wait = oldest.as_ref().is_ok_and(|handle| !handle.is_finished());
+        let expected = &self.spawner.shared().expected_workers;
+        let workers = if is_full && must_wait { size } else { 0 };
+        expected.fetch_add(workers, Relaxed);
+        let result = oldest.and_then(JoinHandle::join);
+        expected.fetch_sub(workers, Relaxed);
+        Some(result)
     }
 
     fn size_hint(&self) -> (usize, Option<usize>) {

@@ -4,7 +4,6 @@ use std::error::Error;
 use std::fmt;
 use std::ops::RangeInclusive;
 use std::panic::Location;
-use std::sync::Arc;
 use std::time::Duration;
 
 use super::limits::limit_methods;
@@ -173,7 +172,7 @@ impl Builder {
         }
         let control = Box::new(controller::control(policy));
         let shared = launch::launch(name, settings, hooks, threads, control, Location::caller())?;
-        let owner = Arc::new(Owner(shared));
+        let owner = Owner::of(&shared);
         Ok(Pool { owner })
     }
 

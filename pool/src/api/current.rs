@@ -1,6 +1,8 @@
 //! The global pool, and the functions that act on whichever task calls them.
 
+use std::future::poll_fn;
 use std::sync::OnceLock;
+use std::task::Poll;
 
 use super::{JoinHandle, Pool, TaskBuilder};
 use crate::SetupError;
@@ -35,7 +37,7 @@ pub(super) fn set_global(
     }
 }
 
-/// Runs a closure on the calling task's lane or pool, or from any other thread on [`global`].
+/// Runs a closure on the calling task's lane, or else on the [current](Pool::current) pool.
 ///
 /// Inside a task it is part of work that was already admitted, so no bound or rate limit applies.
 ///
@@ -53,7 +55,7 @@ where
     with_task(Origin::here(), |task| task.spawn_blocking(closure))
 }
 
-/// Runs a future on the calling task's lane or pool, or from any other thread on [`global`].
+/// Runs a future on the calling task's lane, or else on the [current](Pool::current) pool.
 ///
 /// Inside a task it is part of work that was already admitted, so no bound or rate limit applies.
 ///
@@ -69,6 +71,35 @@ where
     F::Output: Send + 'static,
 {
     with_task(Origin::here(), |task| task.spawn(future))
+}
+
+/// Lets other tasks run before the calling future goes on. Use it in a long computation.
+///
+/// As in tokio, it does not promise that every other task runs first.
+///
+/// ```
+/// let sum = littlepool::spawn(async {
+///     let mut sum = 0;
+///     for number in 1..=100 {
+///         sum += number;
+///         littlepool::yield_now().await;
+///     }
+///     sum
+/// });
+/// assert_eq!(sum.join()?, 5050);
+/// # Ok::<(), littlepool::JoinError>(())
+/// ```
+pub async fn yield_now() {
+    let mut has_yielded = false;
+    poll_fn(|cx| {
+        if std::mem::replace(&mut has_yielded, true) {
+            return Poll::Ready(());
+        }
+        Context::current().inspect(|context| context.give_way());
+        cx.waker().wake_by_ref();
+        Poll::Pending
+    })
+    .await;
 }
 
 /// If `result` is an `Err`, counts the calling task as failed, for its kind and for its lane's circuit breaker.

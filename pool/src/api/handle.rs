@@ -2,11 +2,12 @@
 
 use std::fmt;
 use std::pin::Pin;
+use std::sync::Arc;
 use std::task::{Context, Poll};
 
 use super::block_on;
-use crate::scheduler::Spawned;
-use crate::task::{JoinError, Refusal};
+use crate::scheduler::{Aborter, Spawned};
+use crate::task::{JoinError, Refusal, Remote, TaskId};
 
 /// A task's result: [`join`](Self::join) it from a thread, or await it from any executor.
 ///
@@ -21,7 +22,7 @@ use crate::task::{JoinError, Refusal};
 /// # Ok::<(), littlepool::JoinError>(())
 /// ```
 pub struct JoinHandle<T> {
-    task: Result<Spawned<T>, Refusal>,
+    task: Result<Spawned<T>, Box<(Refusal, Arc<Remote>)>>,
     aborts_on_drop: bool,
 }
 
@@ -29,7 +30,7 @@ impl<T> JoinHandle<T> {
     #[inline]
     pub(super) fn new(task: Result<Spawned<T>, Refusal>) -> Self {
         Self {
-            task,
+            task: task.map_err(never_spawned),
             aborts_on_drop: false,
         }
     }
@@ -76,6 +77,33 @@ impl<T> JoinHandle<T> {
     pub fn is_finished(&self) -> bool {
         self.task.as_ref().map_or(true, Spawned::is_finished)
     }
+
+    /// A handle that can abort the task, and cannot join it.
+    pub fn abort_handle(&self) -> AbortHandle {
+        AbortHandle {
+            remote: Arc::clone(self.remote()),
+            aborter: self.task.as_ref().ok().map(|task| task.aborter.clone()),
+        }
+    }
+
+    /// The task's id.
+    pub fn id(&self) -> TaskId {
+        self.remote().id
+    }
+
+    fn remote(&self) -> &Arc<Remote> {
+        match &self.task {
+            Ok(task) => task.remote(),
+            Err(refusal) => &refusal.1,
+        }
+    }
+}
+
+#[cold]
+fn never_spawned(refusal: Refusal) -> Box<(Refusal, Arc<Remote>)> {
+    let remote = Remote::default();
+    remote.set_ended();
+    Box::new((refusal, Arc::new(remote)))
 }
 
 impl<T> Future for JoinHandle<T> {
@@ -84,7 +112,7 @@ impl<T> Future for JoinHandle<T> {
     fn poll(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Self::Output> {
         match &mut self.task {
             Ok(task) => task.poll(cx),
-            Err(refusal) => Poll::Ready(Err(JoinError::rejected(*refusal))),
+            Err(refusal) => Poll::Ready(Err(JoinError::rejected(refusal.0))),
         }
     }
 }
@@ -103,5 +131,48 @@ impl<T> fmt::Debug for JoinHandle<T> {
         f.debug_struct("JoinHandle")
             .field("is_finished", &self.is_finished())
             .finish_non_exhaustive()
+    }
+}
+
+/// The right to abort a task. Dropping it does nothing to the task.
+///
+/// ```
+/// let handle = littlepool::spawn(std::future::pending::<()>());
+/// let stop = handle.abort_handle();
+/// std::thread::spawn(move || stop.abort());
+/// assert!(handle.join().unwrap_err().is_cancelled());
+/// ```
+#[derive(Clone)]
+pub struct AbortHandle {
+    remote: Arc<Remote>,
+    /// `None` if the task was rejected.
+    aborter: Option<Aborter>,
+}
+
+impl AbortHandle {
+    /// As [`JoinHandle::abort`].
+    pub fn abort(&self) {
+        if !self.is_finished() {
+            self.remote.abort();
+            self.aborter.iter().for_each(Aborter::notify);
+        }
+    }
+
+    /// Whether the task has ended.
+    pub fn is_finished(&self) -> bool {
+        self.remote.has_ended()
+    }
+
+    /// The task's id.
+    pub fn id(&self) -> TaskId {
+        self.remote.id
+    }
+}
+
+impl fmt::Debug for AbortHandle {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("AbortHandle")
+            .field("id", &self.id())
+            .finish()
     }
 }

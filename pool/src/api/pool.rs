@@ -48,6 +48,37 @@ impl Pool {
         Builder::default()
     }
 
+    /// The pool that [`spawn`](crate::spawn) would use: that of the calling task or of
+    /// [`block_on`](Self::block_on), or else the [`global`](crate::global) one.
+    ///
+    /// ```
+    /// let pool = littlepool::Pool::new();
+    /// assert_eq!(pool.spawn_blocking(littlepool::Pool::current).join()?, pool);
+    /// # Ok::<(), littlepool::JoinError>(())
+    /// ```
+    pub fn current() -> Self {
+        match Context::current() {
+            Some(context) => Self {
+                owner: Owner::of(&context.shared),
+            },
+            None => super::global().clone(),
+        }
+    }
+
+    /// Like [`block_on`](crate::block_on), with this as the [current](Self::current) pool.
+    ///
+    /// The future is polled on the calling thread. It is not a task, and need not be `Send`.
+    ///
+    /// ```
+    /// let pool = littlepool::Pool::new();
+    /// let sum = pool.block_on(async { littlepool::spawn(async { 2 + 2 }).await })?;
+    /// assert_eq!((sum, pool.stats().completed()), (4, 1));
+    /// # Ok::<(), littlepool::JoinError>(())
+    /// ```
+    pub fn block_on<F: IntoFuture>(&self, future: F) -> F::Output {
+        Context::visit(self.shared(), || block_on(future))
+    }
+
     spawn_methods!();
 
     /// Starts a task with options, such as a name or a deadline.

@@ -3,12 +3,25 @@
 use std::fmt;
 use std::sync::Arc;
 
-use super::TaskBuilder;
+use super::{Lane, Pool, TaskBuilder};
 use crate::lane::LaneKey;
 use crate::scheduler::{Route, Shared, shutdown};
 
 /// Shared by every handle of a pool. Tasks and threads hold only what is inside it.
 pub(crate) struct Owner(pub(crate) Arc<Shared>);
+
+impl Owner {
+    /// The one that the pool's handles share, or a new one if there is no handle.
+    pub(super) fn of(shared: &Arc<Shared>) -> Arc<Self> {
+        let mut known = shared.owner.lock();
+        let owner = known
+            .as_ref()
+            .and_then(|owner| owner.upgrade()?.downcast().ok());
+        let owner = owner.unwrap_or_else(|| Arc::new(Self(Arc::clone(shared))));
+        *known = Some(Arc::<Self>::downgrade(&owner));
+        owner
+    }
+}
 
 impl Drop for Owner {
     fn drop(&mut self) {
@@ -128,6 +141,24 @@ impl Spawner {
     #[inline]
     pub(crate) fn shared(&self) -> &Arc<Shared> {
         &self.owner.0
+    }
+}
+
+impl From<&Pool> for Spawner {
+    fn from(pool: &Pool) -> Self {
+        pool.spawner()
+    }
+}
+
+impl From<&Lane> for Spawner {
+    fn from(lane: &Lane) -> Self {
+        lane.spawner()
+    }
+}
+
+impl From<&Self> for Spawner {
+    fn from(spawner: &Self) -> Self {
+        spawner.clone()
     }
 }
 

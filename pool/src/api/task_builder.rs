@@ -82,6 +82,11 @@ impl<'a> TaskBuilder<'a> {
         self
     }
 
+    pub(crate) fn of_kind(mut self, kind: KindId) -> Self {
+        self.kind = Some(kind);
+        self
+    }
+
     /// The task is not started after this moment. Once it has started, it is left to finish.
     ///
     /// If the queue ahead of it is already too long, it is rejected at once. Otherwise it is

@@ -6,13 +6,13 @@
 //! | tokio | `tokio` | A task runs, and is dropped, in its submitter's runtime context |
 //! | tracing | `tracing` | A task runs in its submitter's span; resizes, panics and stuck tasks are events |
 //! | futures | `futures` | `Spawn` for [`Pool`](crate::Pool), [`Lane`](crate::Lane) and [`Spawner`](crate::Spawner) |
-//! | hyper | `hyper` | `rt::Executor` for [`Pool`](crate::Pool) |
+//! | hyper | `hyper` | `hyper::Io` for sockets, and `rt::Executor` for [`Pool`](crate::Pool); with `time`, `rt::Timer` too |
 //! | tower, axum | `tower` | `tower::LaneLayer`, which runs each request on a lane |
 
 #[cfg(feature = "futures")]
 mod futures;
 #[cfg(feature = "hyper")]
-mod hyper;
+pub mod hyper;
 pub mod threadpool;
 #[cfg(feature = "tower")]
 pub mod tower;

@@ -7,6 +7,7 @@ mod policy;
 mod timers;
 
 use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
 use parking_lot::Mutex;
@@ -14,7 +15,7 @@ use parking_lot::Mutex;
 use crate::clock::{self, Nanos};
 use crate::scheduler::kinds::{self, KindReader};
 use crate::scheduler::{Shared, Wakeups, launch, observe, shutdown};
-use crate::sizing::reading::{Hold, Settings};
+use crate::sizing::reading::{Hold, Reading, Settings};
 use crate::sizing::sizer::Sizer;
 use cpu::SystemCpu;
 pub(crate) use policy::ChosenPolicy;
@@ -24,7 +25,12 @@ use timers::Timers;
 /// How soon to look again when work came between a look and the lowering of the backlog flag.
 const RECHECK: Nanos = 200_000;
 
+/// How long workers that a caller expected to need are kept for it to refill the queue.
+const REFILL: Nanos = 200_000_000;
+
 struct Controller {
+    /// Those workers, and until when.
+    expected: (usize, Nanos),
     sizer: Sizer,
     policy: Arc<Link>,
     kinds: KindReader,
@@ -52,6 +58,7 @@ pub(crate) fn control(policy: Option<ChosenPolicy>) -> impl Fn(&Arc<Shared>) + S
         look_at: None,
         settings: None,
         saw_backlog: false,
+        expected: (0, 0),
     });
     move |shared| controller.lock().run(shared)
 }
@@ -91,6 +98,26 @@ impl Controller {
         }
     }
 
+    /// Raises the minimum so that idle workers stay, if a caller is about to have work for them.
+    fn keep_expected_workers(
+        &mut self,
+        shared: &Shared,
+        mut settings: Settings,
+        pool: &Reading,
+        now: Nanos,
+    ) -> Settings {
+        match shared.expected_workers.load(Relaxed) {
+            0 => {}
+            workers => self.expected = (workers, now + REFILL),
+        }
+        let (workers, until) = self.expected;
+        if now < until && pool.backlog == 0 && self.holds.is_empty() {
+            let kept = workers.min(shared.signals.workers.count().target);
+            settings.min = kept.clamp(settings.min, settings.max);
+        }
+        settings
+    }
+
     /// Asks sizing if there is a reason to, and brings the workers to the target.
     fn size(&mut self, shared: &Arc<Shared>, settings: Settings, is_winding_down: bool) {
         let (now, backlog) = (clock::now(), &shared.signals.backlog);
@@ -102,6 +129,7 @@ impl Controller {
         self.settings = Some(settings);
 
         let look = observe::look(shared, &mut self.kinds);
+        let settings = self.keep_expected_workers(shared, settings, &look.pool, now);
         let busy_threads = || observe::busy_threads(shared);
         let decision = self.sizer.look(
             &settings,
@@ -113,6 +141,10 @@ impl Controller {
         self.look_at = decision
             .look_again
             .map(|delay| now.saturating_add(clock::nanos(delay)));
+        if self.settings != Some(settings) {
+            // Sizing would rest at the raised minimum.
+            self.look_at.get_or_insert(now + REFILL);
+        }
         let wants_alarm = decision.alarm;
         if self.holds != decision.holds {
             self.holds.clone_from(&decision.holds);
@@ -120,7 +152,7 @@ impl Controller {
         }
         observe::adopt(shared, decision, &look.pool);
 
-        let at_hand = if look.startable == 0 {
+        let at_hand = if look.startable == 0 || !shared.has_work() {
             0
         } else {
             look.pool.running + look.startable

@@ -195,8 +195,7 @@ impl Lanes {
             let runs = lane
                 .queues
                 .free
-                .fresh
-                .pop_many(batch, |run| local.fifo.push(run));
+                .pop_many_fresh(batch, |run| local.fifo.push(run));
             self.queued -= runs;
             runs
         } else {
@@ -223,13 +222,7 @@ impl Lanes {
     fn pop(&mut self, id: LaneId, held: Option<KindId>, now: Nanos) -> Option<Run> {
         let takes_fresh = self.is_fresh_next(id, held, now);
         let lane = &mut self.lanes[id];
-        let queue = lane.queues.get_mut(held);
-        let run = if takes_fresh {
-            &mut queue.fresh
-        } else {
-            &mut queue.woken
-        }
-        .pop_front()?;
+        let run = lane.queues.get_mut(held).pop(takes_fresh, now)?;
         self.queued -= 1;
         if takes_fresh && (lane.usage.is_paced() || self.usage.is_paced()) {
             self.charge_pace(id, &run, now);
@@ -238,7 +231,7 @@ impl Lanes {
     }
 
     fn is_fresh_next(&mut self, id: LaneId, held: Option<KindId>, now: Nanos) -> bool {
-        self.lanes[id].queues.get_mut(held).is_fresh_next() && self.next_start(id) <= now
+        self.lanes[id].queues.get_mut(held).is_fresh_next(now) && self.next_start(id) <= now
     }
 
     fn charge_pace(&mut self, id: LaneId, run: &Run, now: Nanos) {

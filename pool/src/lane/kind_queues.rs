@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use super::SLICE_TIME;
 use super::holds::{HoldId, Holds};
 use super::queue::RunQueue;
 use crate::admission::{Codel, Shedding};
@@ -16,7 +17,8 @@ pub(super) struct KindQueues {
     shedding: Option<Shedding>,
 }
 
-/// Runs that start in the order that they came.
+/// Runs that start in the order that they came, except that woken futures pass a backlog of new
+/// tasks. They do so for up to a slice, and then leave the order alone for as long as they took.
 #[derive(Default)]
 pub(super) struct Queue {
     /// Tasks that have not started.
@@ -24,6 +26,10 @@ pub(super) struct Queue {
     /// Futures that have started and are ready again. No bound or rate limit applies to them.
     pub woken: RunQueue,
     pub codel: Option<Box<Codel>>,
+    /// When woken futures began to pass older tasks that have not started, if they are doing so.
+    passing_since: Option<Nanos>,
+    /// They may not pass again before this.
+    may_pass_at: Nanos,
 }
 
 struct HeldQueue {
@@ -54,9 +60,39 @@ impl Queue {
             }
     }
 
-    pub(super) fn is_fresh_next(&self) -> bool {
-        let is_older = |fresh| self.woken.oldest().is_none_or(|woken| fresh <= woken);
-        self.fresh.oldest().is_some_and(is_older)
+    pub(super) fn is_fresh_next(&self, now: Nanos) -> bool {
+        let may_pass = match self.passing_since {
+            Some(since) => now < since + SLICE_TIME,
+            None => now >= self.may_pass_at,
+        };
+        let goes_first =
+            |fresh| (self.woken.oldest()).is_none_or(|woken| fresh <= woken && !may_pass);
+        self.fresh.oldest().is_some_and(goes_first)
+    }
+
+    pub(super) fn pop(&mut self, takes_fresh: bool, now: Nanos) -> Option<Run> {
+        if takes_fresh {
+            if let Some(since) = self.passing_since.take() {
+                self.may_pass_at = now + now.saturating_sub(since).min(SLICE_TIME);
+            }
+            return self.fresh.pop_front();
+        }
+        let run = self.woken.pop_front()?;
+        if self
+            .fresh
+            .oldest()
+            .is_some_and(|fresh| fresh <= run.ready_at)
+        {
+            self.passing_since.get_or_insert(now);
+        }
+        Some(run)
+    }
+
+    /// Takes new tasks while no future is woken.
+    #[inline(always)]
+    pub(super) fn pop_many_fresh(&mut self, most: usize, take: impl FnMut(Run)) -> usize {
+        self.passing_since = None;
+        self.fresh.pop_many(most, take)
     }
 
     /// Asks the shedding rule about the oldest task that has not started.

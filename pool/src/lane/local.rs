@@ -128,6 +128,12 @@ impl LocalQueue {
         }
     }
 
+    /// Has a child, if there is one, run next. False if the queue is empty.
+    pub(crate) fn let_children_go_first(&self) -> bool {
+        self.is_fifos_turn.set(true);
+        !self.is_empty()
+    }
+
     /// Has the oldest child start soon, so that newer ones cannot starve it. The next run is then
     /// the front of the other deque.
     pub(crate) fn promote_oldest_child(&self) {

@@ -36,6 +36,8 @@ pub(crate) struct Context {
     pub(super) must_retire: Cell<bool>,
     /// Present while the thread cancels displaced tasks: those that it has yet to.
     pub(super) displaced: RefCell<Option<VecDeque<Start>>>,
+    /// The thread only has the pool as its current one, and is not working for it.
+    is_visitor: bool,
     /// The context that this one hides, perhaps another pool's.
     outer: Option<Rc<Context>>,
 }
@@ -57,6 +59,7 @@ pub(super) struct CurrentRun {
     pub verdict: Cell<Option<Reason>>,
     pub ready_at: Cell<Nanos>,
     pub kind: Cell<KindId>,
+    pub gives_way: Cell<bool>,
     pub is_late: Cell<bool>,
     pub has_failed: Cell<bool>,
     /// Its submitter runs it.
@@ -67,7 +70,20 @@ pub(super) struct CurrentRun {
 
 impl Context {
     pub(super) fn new(shared: &Arc<Shared>, local: Option<LocalQueue>) -> Rc<Self> {
+        Self::with_role(shared, local, false)
+    }
+
+    /// Runs code with this as the thread's current pool.
+    pub(crate) fn visit<T>(shared: &Arc<Shared>, code: impl FnOnce() -> T) -> T {
+        match Self::of(shared) {
+            Some(_) => code(),
+            None => Self::with_role(shared, None, true).enter(code),
+        }
+    }
+
+    fn with_role(shared: &Arc<Shared>, local: Option<LocalQueue>, is_visitor: bool) -> Rc<Self> {
         Rc::new(Self {
+            is_visitor,
             shared: Arc::clone(shared),
             local,
             now: Cell::new(clock::now()),
@@ -120,7 +136,7 @@ impl Context {
     pub(crate) fn is_inside(shared: &Shared) -> bool {
         let innermost = Self::current();
         std::iter::successors(innermost.as_deref(), |context| context.outer.as_deref())
-            .any(|context| std::ptr::eq(&*context.shared, shared))
+            .any(|context| !context.is_visitor && std::ptr::eq(&*context.shared, shared))
     }
 
     /// The lane of the task that the thread is in.
@@ -151,20 +167,40 @@ impl Context {
         self.run.is_open.get() && !self.shared.shutdown.is_cancelling()
     }
 
+    /// The context in which the thread is really working.
+    fn host(&self) -> &Self {
+        match &self.outer {
+            Some(outer) if self.is_visitor => outer.host(),
+            _ => self,
+        }
+    }
+
+    /// When the current run began, which tells it from the thread's other runs.
+    #[inline]
+    pub(crate) fn run_began_at(&self) -> Nanos {
+        self.now.get()
+    }
+
+    /// The task that is being polled asks that others go first.
+    pub(crate) fn give_way(&self) {
+        self.run.gives_way.set(true);
+    }
+
     pub(crate) fn report_failure(&self) {
-        self.run.has_failed.set(true);
+        self.host().run.has_failed.set(true);
     }
 
     /// False if the thread is not a worker.
     pub(crate) fn retire(&self) -> bool {
-        self.must_retire.set(true);
-        self.local.is_some()
+        self.host().must_retire.set(true);
+        self.host().local.is_some()
     }
 
     /// The thread is about to block, so a run that it kept for itself needs another worker.
     pub(crate) fn will_block(&self) {
-        if self.local.as_ref().is_some_and(|local| !local.is_empty()) && self.shared.has_work() {
-            self.shared.announce(Urgency::Now);
+        let Self { local, shared, .. } = self.host();
+        if local.as_ref().is_some_and(|local| !local.is_empty()) && shared.has_work() {
+            shared.announce(Urgency::Now);
         }
     }
 }

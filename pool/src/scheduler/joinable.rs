@@ -11,7 +11,7 @@ use super::directory::LaneAddress;
 use super::suspended::SuspendedList;
 use super::{Context, enqueue};
 use crate::task::{
-    Ambient, Header, JoinError, Outcome, Output, Reason, SavedProgress, Suspension, budget,
+    Ambient, Header, JoinError, Outcome, Output, Reason, Remote, SavedProgress, Suspension, budget,
 };
 use crate::unwind;
 
@@ -57,6 +57,10 @@ impl Context {
             owner.release(*key);
         }
         self.end_poll(header, outcome);
+        if header.set_ended() {
+            // The time of the joiner's waker is not the next run's.
+            self.run.was_quick.set(false);
+        }
     }
 }
 
@@ -64,18 +68,20 @@ impl Context {
 pub(crate) struct Spawned<T> {
     /// `None` only while dropping.
     task: Option<Task<Output<T>, Header>>,
-    /// Lets an abort reach a suspended future. A closure is never suspended.
-    waker: Option<Waker>,
-    lane: LaneAddress,
+    pub aborter: Aborter,
 }
 
 impl<T> Spawned<T> {
     pub(crate) fn abort(&self) {
         if let Some(task) = self.task.as_ref().filter(|task| !task.is_finished()) {
             task.metadata().abort();
-            self.waker.iter().for_each(Waker::wake_by_ref);
-            self.lane.note_abort();
+            self.aborter.notify();
         }
+    }
+
+    pub(crate) fn remote(&self) -> &Arc<Remote> {
+        let task = self.task.as_ref().expect("the task is taken only on drop");
+        task.metadata().remote()
     }
 
     pub(crate) fn is_finished(&self) -> bool {
@@ -88,6 +94,21 @@ impl<T> Spawned<T> {
             task.metadata().set_awaited();
         }
         Pin::new(task).poll(cx).map(Output::into_result)
+    }
+}
+
+/// Brings a task that was marked as aborted to its end.
+#[derive(Clone)]
+pub(crate) struct Aborter {
+    /// Reaches a suspended future. A closure is never suspended.
+    waker: Option<Waker>,
+    lane: LaneAddress,
+}
+
+impl Aborter {
+    pub(crate) fn notify(&self) {
+        self.waker.iter().for_each(Waker::wake_by_ref);
+        self.lane.note_abort();
     }
 }
 
@@ -149,7 +170,8 @@ where
     let (runnable, task) = unsafe { builder.spawn_unchecked(track, schedule) };
     let waker = can_suspend.then(|| runnable.waker());
     let task = Some(task);
-    (runnable, Spawned { task, waker, lane })
+    let aborter = Aborter { waker, lane };
+    (runnable, Spawned { task, aborter })
 }
 
 pin_project_lite::pin_project! {
@@ -213,8 +235,8 @@ impl<F: Future> Future for Tracked<'_, F> {
         };
         context.end_task(this.header, outcome);
         let runtime = this.ambient.take_runtime();
-        // A destructor, a waker or a subscriber may follow, and its time is not the next run's.
-        if needs_drop::<F::Output>() || this.header.is_awaited() || !this.ambient.is_empty() {
+        // A destructor or a subscriber may follow, and its time is not the next run's.
+        if needs_drop::<F::Output>() || !this.ambient.is_empty() {
             context.run.was_quick.set(false);
         }
         Poll::Ready(Output::new(result, runtime))

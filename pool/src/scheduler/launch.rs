@@ -41,6 +41,8 @@ pub(crate) fn launch(
         name,
         built_at,
         entry: Entry::new(shared),
+        owner: Default::default(),
+        expected_workers: Default::default(),
         alarms: Default::default(),
         born_at: clock::now(),
         hooks,

@@ -36,7 +36,7 @@ mod workers;
 
 pub(crate) use affinity::Affinity;
 pub(crate) use context::Context;
-pub(crate) use joinable::{Blocking, Spawned};
+pub(crate) use joinable::{Aborter, Blocking, Spawned};
 pub(crate) use settings::{Hooks, PoolSettings};
 pub(crate) use shared::Shared;
 pub use shutdown::ShutdownReport;

@@ -171,6 +171,7 @@ pub(crate) fn stats(shared: &Arc<Shared>) -> Stats {
         running: running + wrap_ups.len(),
         stuck: shared.ledger.count_runs(stuck_before)
             + others.filter(|&at| at < stuck_before).count(),
+        most_suspended: shared.suspended.count(),
         oldest_ready_age: age_of(oldest_ready_at.filter(|_| queued > 0), now),
     };
     Stats {
@@ -214,6 +215,7 @@ pub(crate) fn lane_stats(shared: &Arc<Shared>, lane: LaneId) -> Stats {
             .filter(|meter| meter.is_in_run(stuck_before))
             .count()
             + wrap_ups(stuck_before),
+        most_suspended: shared.suspended.count(),
         oldest_ready_age: age_of(figures.oldest_ready_at, now),
     };
     Stats {

@@ -1,10 +1,13 @@
 //! The state that a pool's handles, workers and controller share.
 
+use std::any::Any;
 use std::panic::Location;
-use std::sync::Arc;
+use std::sync::atomic::AtomicUsize;
+use std::sync::{Arc, Weak};
 use std::time::Duration;
 
 use crossbeam_utils::CachePadded;
+use parking_lot::Mutex;
 
 use super::alarms::Alarms;
 use super::directory::Entry;
@@ -29,6 +32,10 @@ pub(crate) type Control = Box<dyn Fn(&Arc<Shared>) + Send + Sync>;
 pub(crate) struct Shared {
     pub(crate) name: String,
     pub(crate) built_at: &'static Location<'static>,
+    /// What its handles share, which this module does not know.
+    pub(crate) owner: Mutex<Option<Weak<dyn Any + Send + Sync>>>,
+    /// Workers that a caller will have work for as soon as its present wait ends.
+    pub(crate) expected_workers: AtomicUsize,
     pub(super) entry: Entry,
     pub(crate) alarms: Alarms,
     pub(super) born_at: Nanos,

@@ -31,6 +31,14 @@ pub(super) struct SuspendedList {
 }
 
 impl SuspendedLists {
+    /// The unfinished futures that have been pending.
+    pub(super) fn count(&self) -> usize {
+        let lists = Vec::from_iter(self.0.lock().lists.iter().map(|(_, list)| list.clone()));
+        let length =
+            |list: Weak<SuspendedList>| Some(list.upgrade()?.wakers.lock().as_ref()?.len());
+        lists.into_iter().filter_map(length).sum()
+    }
+
     /// Closes the lists and gives up the wakers, to be woken or dropped.
     pub(super) fn close(&self) -> impl Iterator<Item = Waker> {
         let mut registry = self.0.lock();

@@ -160,7 +160,8 @@ impl Worker<'_> {
         let (context, mut repolls) = (self.context, 0);
         while let Some(runnable) = context.yielded.take() {
             let ready_at = context.now.get();
-            if repolls == REPOLLS || self.is_tick_due() || !self.may_go_on() {
+            let gives_way = context.run.gives_way.take() && self.local.let_children_go_first();
+            if gives_way || repolls == REPOLLS || self.is_tick_due() || !self.may_go_on() {
                 let job = Job::Poll(runnable);
                 return context.push_in_order(
                     self.local,

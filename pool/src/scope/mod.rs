@@ -12,6 +12,7 @@ use parking_lot::Mutex;
 use self::registry::{Id, Registry, Work};
 use crate::lane::LaneId;
 use crate::scheduler::{Context, Route};
+use crate::task::Origin;
 use crate::unwind::{self, Payload};
 use crate::{JoinError, Pool, TaskBuilder};
 
@@ -99,6 +100,19 @@ impl<'scope> Scope<'scope, '_> {
         F: FnOnce() -> T + Send + 'scope,
         T: Send + 'scope,
     {
+        self.spawn_as::<F, F, T>(Origin::here(), closure)
+    }
+
+    /// Spawns a closure that does the work of the user's, which is of type `W`.
+    pub(crate) fn spawn_as<W, F, T>(
+        &'scope self,
+        origin: Origin,
+        closure: F,
+    ) -> ScopedJoinHandle<'scope, T>
+    where
+        F: FnOnce() -> T + Send + 'scope,
+        T: Send + 'scope,
+    {
         let slot = Arc::new(Slot {
             result: Mutex::new(None),
             registry: &self.registry,
@@ -120,12 +134,11 @@ impl<'scope> Scope<'scope, '_> {
         #[allow(unsafe_code)]
         let work = unsafe { std::mem::transmute::<Work<'scope>, Work<'static>>(work) };
         let (id, task) = self.registry.register(work);
-        TaskBuilder::new(
-            self.pool.shared(),
-            self.lane.map_or(Route::Pool, Route::Parent),
-        )
-        .wrapping::<F>()
-        .spawn_blocking(move || task.run());
+        let shared = self.pool.shared();
+        let lane = self.lane.or_else(|| Context::lane_in(shared));
+        TaskBuilder::at(shared, lane.map_or(Route::Pool, Route::Parent), origin)
+            .wrapping::<W>()
+            .spawn_blocking(move || task.run());
         ScopedJoinHandle {
             id,
             slot,

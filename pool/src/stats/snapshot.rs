@@ -15,6 +15,8 @@ pub(crate) struct Gauges {
     pub queued: usize,
     pub running: usize,
     pub stuck: usize,
+    /// The gauges are read one by one, so without this bound a closure could seem to be suspended.
+    pub most_suspended: usize,
     pub oldest_ready_age: Duration,
 }
 
@@ -70,6 +72,7 @@ impl Stats {
                 .worker_time
                 .saturating_sub(earlier.size.worker_time),
             queue_growth: self.gauges.queued as f64 - earlier.gauges.queued as f64,
+            suspended: self.suspended(),
         }
     }
 
@@ -80,6 +83,7 @@ impl Stats {
             elapsed: self.gauges.age,
             worker_time: self.size.worker_time,
             queue_growth: self.gauges.queued as f64,
+            suspended: self.suspended(),
         }
     }
 
@@ -101,6 +105,21 @@ impl Stats {
     /// Runs in progress on workers. A slow hook or destructor at the end of one counts as part of it.
     pub fn running(&self) -> usize {
         self.gauges.running
+    }
+
+    /// Futures that wait for a wake-up, such as idle connections. They need no worker.
+    ///
+    /// ```
+    /// let pool = littlepool::Pool::new();
+    /// let _connection = pool.spawn(std::future::pending::<()>());
+    /// while pool.stats().suspended() == 0 {}
+    /// assert_eq!(pool.stats().in_flight(), 1);
+    /// ```
+    pub fn suspended(&self) -> usize {
+        let waiting = self
+            .in_flight()
+            .saturating_sub(self.queued() + self.running());
+        waiting.min(self.gauges.most_suspended)
     }
 
     /// Tasks that are accepted and have not ended, suspended futures included.
@@ -197,7 +216,11 @@ impl fmt::Display for Stats {
         if let Some(limit) = limit {
             write!(f, ", limit: {}", limit.as_str())?;
         }
-        writeln!(f, "; {} running, {} queued", self.running(), self.queued())?;
+        write!(f, "; {} running, {} queued", self.running(), self.queued())?;
+        match self.suspended() {
+            0 => writeln!(f)?,
+            suspended => writeln!(f, ", {suspended} suspended")?,
+        }
         self.since_start().fmt(f)?;
         let mut heading = "kinds";
         for kind in &self.kinds {

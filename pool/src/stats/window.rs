@@ -11,12 +11,17 @@ use super::totals::totals_accessors;
 /// L ([`mean_in_system`](Self::mean_in_system)) and λW ([`arrival_rate`](Self::arrival_rate) times
 /// [`mean_sojourn`](Self::mean_sojourn)) are measured apart. They agree in a steady state and part
 /// while a backlog builds or drains. A ratio over nothing is zero, never NaN.
+///
+/// They part too while futures outlive the interval, as a server's connections do: those are in L
+/// and not yet in W. So if any future is suspended, the text gives the load of the runs instead.
 #[derive(Clone, Debug)]
 pub struct Window {
     pub(super) totals: Totals,
     pub(super) elapsed: Duration,
     pub(super) worker_time: Duration,
     pub(super) queue_growth: f64,
+    /// At its end.
+    pub(super) suspended: usize,
 }
 
 impl Window {
@@ -103,6 +108,20 @@ impl fmt::Display for Window {
         )?;
         writeln!(f, "queue wait    {}", self.queue_wait())?;
         writeln!(f, "service time  {}", self.service_time())?;
+        if self.suspended > 0 {
+            let (wait, time) = (self.run_wait(), self.run_time());
+            return write!(
+                f,
+                "load          {:.1} runs/s, on average {:.2} queued and {:.2} running, utilization {:.0}%\n\
+                 futures       {} suspended, of {:.2} tasks in the pool on average",
+                ratio(time.count() as f64, self.elapsed),
+                ratio(wait.sum().as_secs_f64(), self.elapsed),
+                ratio(self.busy_time().as_secs_f64(), self.elapsed),
+                self.utilization() * 100.0,
+                self.suspended,
+                self.mean_in_system(),
+            );
+        }
         let (rate, sojourn) = (self.arrival_rate(), self.mean_sojourn());
         write!(
             f,

@@ -6,6 +6,7 @@ mod error;
 mod origin;
 mod output;
 mod reason;
+mod remote;
 mod report;
 mod run;
 #[cfg(feature = "tracing")]
@@ -18,6 +19,8 @@ pub use error::{JoinError, Rejected};
 pub(crate) use origin::{Label, Options, Origin};
 pub(crate) use output::Output;
 pub use reason::Reason;
+pub(crate) use remote::Remote;
+pub use remote::TaskId;
 pub(crate) use report::Stage;
 pub use report::{Outcome, RunningTask, TaskReport};
 pub(crate) use run::{Call, FutureOwner, Header, Job, LaneId, Run, Suspension};

@@ -22,8 +22,13 @@ impl Origin {
     #[inline]
     #[track_caller]
     pub(crate) fn here() -> Self {
+        Self::at(Location::caller())
+    }
+
+    #[inline]
+    pub(crate) fn at(location: &'static Location<'static>) -> Self {
         Self {
-            location: Location::caller(),
+            location,
             options: None,
         }
     }

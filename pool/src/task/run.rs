@@ -1,14 +1,14 @@
 //! What the queues hold.
 
 use std::sync::Arc;
-use std::sync::atomic::AtomicBool;
-use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+use std::sync::atomic::AtomicU8;
+use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
 
 use async_task::Runnable;
 use once_cell::race::OnceBox;
 use smallbox::{SmallBox, smallbox};
 
-use super::{Ambient, Origin, Reason, SavedProgress};
+use super::{Ambient, Origin, Reason, Remote, SavedProgress};
 use crate::clock::Nanos;
 use crate::kind::KindId;
 use crate::unwind;
@@ -148,13 +148,19 @@ pub(crate) struct Header {
     pub is_unlimited: bool,
     /// It is a future, and not a closure.
     pub can_suspend: bool,
-    is_aborted: AtomicBool,
-    /// Its end will call a waker.
-    is_awaited: AtomicBool,
+    flags: AtomicU8,
+    /// Made when someone asks for its id or an abort handle.
+    remote: OnceBox<Arc<Remote>>,
     /// Set at the first `Pending`, before any wake-up can be scheduled. Boxed, because most tasks
     /// end sooner, and one of up to 120 bytes is much cheaper for glibc to free from another thread.
     pub suspension: OnceBox<Suspension>,
 }
+
+const ABORTED: u8 = 1;
+/// Its end will call a waker.
+const AWAITED: u8 = 1 << 1;
+const HAS_REMOTE: u8 = 1 << 2;
+const ENDED: u8 = 1 << 3;
 
 impl Header {
     #[inline]
@@ -164,28 +170,46 @@ impl Header {
             kind,
             is_unlimited,
             can_suspend,
-            is_aborted: AtomicBool::new(false),
-            is_awaited: AtomicBool::new(false),
+            flags: AtomicU8::new(0),
+            remote: OnceBox::new(),
             suspension: OnceBox::new(),
         }
     }
 
     pub(crate) fn abort(&self) {
-        self.is_aborted.store(true, Release);
+        self.flags.fetch_or(ABORTED, Release);
     }
 
     #[inline]
     pub(crate) fn is_aborted(&self) -> bool {
-        self.is_aborted.load(Acquire)
+        let flags = self.flags.load(Acquire);
+        flags & (ABORTED | HAS_REMOTE) != 0
+            && (flags & ABORTED != 0 || self.remote.get().is_some_and(|it| it.is_aborted()))
     }
 
     pub(crate) fn set_awaited(&self) {
-        self.is_awaited.store(true, Relaxed);
+        if self.flags.load(Relaxed) & AWAITED == 0 {
+            self.flags.fetch_or(AWAITED, Relaxed);
+        }
     }
 
+    pub(crate) fn remote(&self) -> &Arc<Remote> {
+        let remote = self.remote.get_or_init(Box::default);
+        if self.flags.fetch_or(HAS_REMOTE, AcqRel) & ENDED != 0 {
+            remote.set_ended();
+        }
+        remote
+    }
+
+    /// Says whether the task is awaited.
     #[inline]
-    pub(crate) fn is_awaited(&self) -> bool {
-        self.is_awaited.load(Relaxed)
+    pub(crate) fn set_ended(&self) -> bool {
+        // Only the one end adds this, and an addition is a cheaper instruction than `fetch_or`.
+        let flags = self.flags.fetch_add(ENDED, AcqRel);
+        if flags & HAS_REMOTE != 0 {
+            self.remote.get().inspect(|remote| remote.set_ended());
+        }
+        flags & AWAITED != 0
     }
 
     /// Why its next run must be cancelled instead, if it must.

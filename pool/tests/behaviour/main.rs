@@ -2,6 +2,7 @@
 
 mod admission;
 mod api;
+mod async_programs;
 mod awaiting_room;
 mod deadlines;
 mod degradation;

@@ -5,10 +5,15 @@ mod config;
 #[cfg(feature = "config")]
 mod config_watch;
 mod fallback;
+mod fork_join;
 #[cfg(feature = "futures")]
 mod futures;
 #[cfg(feature = "hyper")]
 mod hyper;
+#[cfg(all(feature = "hyper", feature = "time"))]
+mod io;
+#[cfg(feature = "time")]
+mod like_tokio;
 mod map;
 mod scope;
 mod single_flight;

@@ -1,0 +1,230 @@
+//! A set of tasks that are joined in the order that they end.
+
+use std::collections::VecDeque;
+use std::fmt;
+use std::future::poll_fn;
+use std::panic::resume_unwind;
+use std::pin::Pin;
+use std::sync::Arc;
+use std::task::{Context, Poll, Wake, Waker};
+
+use parking_lot::Mutex;
+use slab::Slab;
+
+use super::{AbortHandle, JoinHandle, Spawner};
+use crate::JoinError;
+
+/// Tasks whose results are taken in the order that they end. Dropping the set aborts the rest.
+///
+/// A task that is rejected is in the set like any other, and its result is that error.
+///
+/// ```
+/// let mut set = littlepool::JoinSet::new();
+/// for number in 1..=3 {
+///     set.spawn(async move { number * number });
+/// }
+/// let sum = littlepool::block_on(async {
+///     let mut sum = 0;
+///     while let Some(square) = set.join_next().await {
+///         sum += square?;
+///     }
+///     anyhow::Ok(sum)
+/// })?;
+/// assert_eq!(sum, 14);
+/// # anyhow::Ok(())
+/// ```
+pub struct JoinSet<T> {
+    members: Slab<Member<T>>,
+    ended: Arc<Mutex<Ended>>,
+}
+
+enum Member<T> {
+    Unfinished(JoinHandle<T>, Waker),
+    /// It ended before it was in the set.
+    Finished(Result<T, JoinError>),
+}
+
+#[derive(Default)]
+struct Ended {
+    /// A key may be stale, so a member is polled before it is believed to have ended.
+    keys: VecDeque<usize>,
+    joiner: Option<Waker>,
+}
+
+struct EndNotice {
+    key: usize,
+    ended: Arc<Mutex<Ended>>,
+}
+
+impl Wake for EndNotice {
+    fn wake(self: Arc<Self>) {
+        let mut ended = self.ended.lock();
+        ended.keys.push_back(self.key);
+        let joiner = ended.joiner.take();
+        drop(ended);
+        joiner.into_iter().for_each(Waker::wake);
+    }
+}
+
+impl<T> JoinSet<T> {
+    /// An empty set.
+    pub fn new() -> Self {
+        Self {
+            members: Slab::new(),
+            ended: Arc::default(),
+        }
+    }
+
+    /// The tasks whose results have not been taken.
+    pub fn len(&self) -> usize {
+        self.members.len()
+    }
+
+    /// Whether there are none.
+    pub fn is_empty(&self) -> bool {
+        self.members.is_empty()
+    }
+
+    /// Waits for a task to end, and takes its result. `None` if the set is empty.
+    ///
+    /// It is cancellation safe: if the future is dropped, no result was taken.
+    pub async fn join_next(&mut self) -> Option<Result<T, JoinError>> {
+        poll_fn(|cx| match self.take_ended(Some(cx.waker())) {
+            None if !self.is_empty() => Poll::Pending,
+            result => Poll::Ready(result),
+        })
+        .await
+    }
+
+    /// Takes the result of a task that has ended, if there is one.
+    pub fn try_join_next(&mut self) -> Option<Result<T, JoinError>> {
+        self.take_ended(None)
+    }
+
+    /// Waits for every task, and gives their values in the order that they ended.
+    ///
+    /// # Panics
+    ///
+    /// If a task panicked, was cancelled or was rejected. The others are then aborted.
+    pub async fn join_all(mut self) -> Vec<T> {
+        let mut values = Vec::with_capacity(self.len());
+        while let Some(result) = self.join_next().await {
+            match result.map_err(JoinError::try_into_panic) {
+                Ok(value) => values.push(value),
+                Err(Ok(payload)) => resume_unwind(payload),
+                Err(Err(error)) => panic!("{error}"),
+            }
+        }
+        values
+    }
+
+    /// Aborts every task. They stay in the set until their results are taken.
+    pub fn abort_all(&mut self) {
+        for (_, member) in &self.members {
+            if let Member::Unfinished(handle, _) = member {
+                handle.abort();
+            }
+        }
+    }
+
+    /// Empties the set, and leaves its tasks to run.
+    pub fn detach_all(&mut self) {
+        self.members.clear();
+        self.ended = Arc::default();
+    }
+
+    fn insert(&mut self, mut handle: JoinHandle<T>) -> AbortHandle {
+        let abort_handle = handle.abort_handle();
+        let notice = Waker::from(Arc::new(EndNotice {
+            key: self.members.vacant_key(),
+            ended: Arc::clone(&self.ended),
+        }));
+        let member = match Pin::new(&mut handle).poll(&mut Context::from_waker(&notice)) {
+            Poll::Pending => Member::Unfinished(handle, notice),
+            Poll::Ready(result) => {
+                notice.wake();
+                Member::Finished(result)
+            }
+        };
+        self.members.insert(member);
+        abort_handle
+    }
+
+    /// If no task has ended, `joiner` is woken when one does.
+    fn take_ended(&mut self, joiner: Option<&Waker>) -> Option<Result<T, JoinError>> {
+        loop {
+            let mut ended = self.ended.lock();
+            let Some(key) = ended.keys.pop_front() else {
+                let old = joiner.and_then(|joiner| ended.joiner.replace(joiner.clone()));
+                drop((ended, old));
+                return None;
+            };
+            drop(ended);
+            if let Some(Member::Unfinished(handle, notice)) = self.members.get_mut(key) {
+                match Pin::new(handle).poll(&mut Context::from_waker(notice)) {
+                    Poll::Ready(result) => self.members[key] = Member::Finished(result),
+                    Poll::Pending => continue,
+                }
+            }
+            if let Some(Member::Finished(result)) = self.members.try_remove(key) {
+                return Some(result);
+            }
+        }
+    }
+}
+
+impl<T: Send + 'static> JoinSet<T> {
+    /// Runs a future as [`spawn`](crate::spawn) does, and adds it to the set.
+    #[track_caller]
+    pub fn spawn<F>(&mut self, future: F) -> AbortHandle
+    where
+        F: Future<Output = T> + Send + 'static,
+    {
+        self.insert(super::spawn(future))
+    }
+
+    /// Runs a closure as [`spawn_blocking`](crate::spawn_blocking) does, and adds it to the set.
+    #[track_caller]
+    pub fn spawn_blocking<F>(&mut self, closure: F) -> AbortHandle
+    where
+        F: FnOnce() -> T + Send + 'static,
+    {
+        self.insert(super::spawn_blocking(closure))
+    }
+
+    /// Runs a future on a `&Pool`, a `&Lane` or a `&Spawner`, and adds it to the set.
+    ///
+    /// ```
+    /// let (pool, mut set) = (littlepool::Pool::new(), littlepool::JoinSet::new());
+    /// set.spawn_on(async { 1 }, &pool);
+    /// assert_eq!(littlepool::block_on(set.join_all()), [1]);
+    /// ```
+    #[track_caller]
+    pub fn spawn_on<F>(&mut self, future: F, spawner: impl Into<Spawner>) -> AbortHandle
+    where
+        F: Future<Output = T> + Send + 'static,
+    {
+        self.insert(spawner.into().spawn(future))
+    }
+}
+
+impl<T> Default for JoinSet<T> {
+    fn default() -> Self {
+        Self::new()
+    }
+}
+
+impl<T> Drop for JoinSet<T> {
+    fn drop(&mut self) {
+        self.abort_all();
+    }
+}
+
+// Its values are never pinned.
+impl<T> Unpin for JoinSet<T> {}
+
+impl<T> fmt::Debug for JoinSet<T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("JoinSet").field("len", &self.len()).finish()
+    }
+}

@@ -1,0 +1,56 @@
+//! A task's id, and what its abort handles share with it.
+
+use std::fmt;
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+use std::sync::atomic::{AtomicBool, AtomicU64};
+
+/// Tells a task from every other in the process. The numbers say nothing of the tasks' order.
+///
+/// ```
+/// let [first, second] = [1, 2].map(|number| littlepool::spawn(async move { number }));
+/// assert_ne!(first.id(), second.id());
+/// assert_eq!(first.id(), first.abort_handle().id());
+/// ```
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct TaskId(u64);
+
+impl fmt::Display for TaskId {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.fmt(f)
+    }
+}
+
+pub(crate) struct Remote {
+    pub id: TaskId,
+    is_aborted: AtomicBool,
+    has_ended: AtomicBool,
+}
+
+impl Default for Remote {
+    fn default() -> Self {
+        static NEXT_ID: AtomicU64 = AtomicU64::new(1);
+        Self {
+            id: TaskId(NEXT_ID.fetch_add(1, Relaxed)),
+            is_aborted: AtomicBool::new(false),
+            has_ended: AtomicBool::new(false),
+        }
+    }
+}
+
+impl Remote {
+    pub(crate) fn abort(&self) {
+        self.is_aborted.store(true, Release);
+    }
+
+    pub(super) fn is_aborted(&self) -> bool {
+        self.is_aborted.load(Acquire)
+    }
+
+    pub(crate) fn set_ended(&self) {
+        self.has_ended.store(true, Release);
+    }
+
+    pub(crate) fn has_ended(&self) -> bool {
+        self.has_ended.load(Acquire)
+    }
+}
