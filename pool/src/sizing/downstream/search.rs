@@ -35,7 +35,8 @@ enum Stage {
 pub(in crate::sizing) struct Search {
     stage: Stage,
     pub trial: Trial,
-    first_size: usize,
+    /// The size that a downward search began at.
+    first_size: Option<usize>,
     /// What finished while the dependency was kept busy.
     pub capacity: Span,
     /// What finished below the knee.
@@ -63,12 +64,15 @@ impl Search {
     pub fn downward(now: &Moment, from: Measurement, is_exact: bool) -> Self {
         let mut search = Self {
             stage: Stage::Baseline,
+            first_size: Some(from.size),
             capacity: from.span,
             confirmations: 0,
             ..Self::upward(now, from.size)
         };
         if is_exact && from.is_baseline() {
-            search.descend(now, from);
+            // Half of a size that was not all in use would be too near to tell from it.
+            let size = from.size.min(from.span.mean_running().round() as usize);
+            search.descend(now, Measurement { size, ..from });
         }
         search
     }
@@ -78,7 +82,7 @@ impl Search {
         Self {
             stage: Stage::Hold,
             trial: Trial::new(now, size),
-            first_size: size,
+            first_size: None,
             capacity: Span::default(),
             unqueued: Span::default(),
             confirmations: CONFIRMATIONS,
@@ -93,7 +97,7 @@ impl Search {
     }
 
     /// Whether no trial has yet found workers of no use.
-    pub fn is_unsupported(&self) -> bool {
+    fn is_unsupported(&self) -> bool {
         self.confirmations == 0
     }
 
@@ -137,14 +141,21 @@ impl Search {
     }
 
     fn descending(&mut self, now: &Moment, from: Measurement) -> Option<End> {
-        let result = self.trial.result(now, FINISHES)?;
+        // Finishes can come in clumps, so a first trial is as long as its baseline, within reason.
+        let most = if self.is_unsupported() { 4.0 } else { 1.0 } * FINISHES;
+        let finishes = from.span.finished.clamp(FINISHES, most);
+        let result = self.trial.result(now, finishes)?;
         if !result.was_fully_busy() {
             return Some(End::Undecided);
         }
         let keeps_pace = result.keeps_pace(&from, result.size as f64 / from.size as f64);
         let run_time = self.unqueued.run_time();
         let is_unqueued = (result.span.run_time() / run_time).ln().abs() < HEADROOM.ln() / 2.0;
-        if keeps_pace == Some(true) && !is_unqueued {
+        let has_fallen = result.span.throughput() < from.span.throughput()
+            && !is_close(from.span, result.span, Span::throughput);
+        if has_fallen && self.is_unsupported() {
+            return Some(End::NoLimit);
+        } else if keeps_pace == Some(true) && !is_unqueued {
             self.confirm();
             self.capacity = pooled(self.capacity, result.span, Span::throughput);
             if result.size > now.settings.min.max(1) {
@@ -205,7 +216,7 @@ impl Search {
         }
         if !result.keeps_pace(&from, growth)? {
             self.capacity = result.span;
-            return if self.is_confirmed() {
+            return if self.is_confirmed() || self.first_size.is_none() {
                 self.climb(now, result, true)
             } else {
                 Some(End::NoLimit)
@@ -236,7 +247,7 @@ impl Search {
         let mut size = (growth * from.size as f64).ceil() as usize;
         if !self.is_confirmed() {
             // The first size is measured again, in case the load was changing the first time.
-            size = size.max(self.first_size);
+            size = size.max(self.first_size.unwrap_or(0));
         }
         self.grew_at = now.time;
         self.try_size(now, Stage::Climb { from, has_helped }, size);
@@ -259,7 +270,7 @@ fn pooled(earlier: Span, later: Span, figure: fn(&Span) -> f64) -> Span {
 }
 
 /// Whether a figure differs by no more than chance, or than half the headroom absorbs.
-fn is_close(one: Span, other: Span, figure: fn(&Span) -> f64) -> bool {
+pub(super) fn is_close(one: Span, other: Span, figure: fn(&Span) -> f64) -> bool {
     let chance = SIGMAS * (one.finished.recip() + other.finished.recip()).sqrt();
     let difference = (figure(&one) / figure(&other)).ln().abs();
     difference.is_finite() && difference <= chance.max(HEADROOM.ln() / 2.0)

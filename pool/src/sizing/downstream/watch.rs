@@ -1,8 +1,8 @@
 //! Decides when a test is worth the runs that it may make late.
 
 use super::pile_up::{PileUp, RunStarts};
-use super::search::PROBING_SHARE;
-use super::trial::Measurement;
+use super::search::{PROBING_SHARE, is_close};
+use super::trial::{Measurement, SHORTEST_TRIAL};
 use super::{FINISHES, SIGMAS};
 use crate::sizing::moment::{Moment, Span};
 
@@ -30,6 +30,8 @@ pub(in crate::sizing) struct Watch {
     last_test: Span,
     /// The tests in a row that have found no limit.
     empty_tests: i32,
+    /// The runs in progress when the last test ended.
+    tested_size: usize,
 }
 
 impl Watch {
@@ -39,7 +41,7 @@ impl Watch {
         self.pile_up.update(now, run_starts);
         self.response.update(now);
         let block = now.mark - self.blocks[1];
-        if block.finished >= FINISHES.max(running as f64) {
+        if block.finished >= FINISHES.max(running as f64) && 2.0 * block.time >= SHORTEST_TRIAL {
             self.blocks = [self.blocks[1], now.mark];
             self.best_throughput = self.best_throughput.max(block.throughput());
             let quickest = self.quickest_run_time.get_or_insert(f64::INFINITY);
@@ -61,21 +63,32 @@ impl Watch {
         let untested = (now.mark - self.last_test).finished;
         let back_off = 4f64.powi(self.empty_tests);
 
+        // A longer baseline decides a test sooner, if it agrees with the recent one.
+        let earlier = now.mark - self.response.began;
+        let agrees = |figure| earlier.time > recent.time && is_close(earlier, recent, figure);
+        let baseline = if agrees(Span::run_time) && agrees(Span::mean_running) {
+            earlier
+        } else {
+            recent
+        };
+
         // While the load is rising, far more runs come during a test than that.
         let is_level = Measurement { size, span: recent }.is_baseline();
         let is_paid_for = is_level && untested >= back_off * cost / TESTING_SHARE;
         let is_due = self.pile_up.has_lengthening_runs()
             && (is_paid_for || self.is_offered_more_than_ever(now))
             || is_level && self.is_unexplained(now, cost / TESTING_SHARE, is_paid_for);
-        // At the maximum, runs are late already, so a test costs only throughput.
+        // At the maximum, runs are late already, so a test costs only throughput. A test that began
+        // at half the workers or fewer says nothing of these.
         let at_maximum = (self.at_maximum_since.map(|since| now.mark - since)).filter(|span| {
             span.finished >= FINISHES.max(running as f64)
-                && untested >= (back_off - 1.0) * cost / PROBING_SHARE / 3.0
+                && (untested >= (back_off - 1.0) * cost / PROBING_SHARE / 3.0
+                    || running > 4 * self.tested_size)
         });
         let span = match at_maximum {
             Some(span) if span.time < recent.time => span,
             Some(_) => recent,
-            None => is_due.then_some(recent)?,
+            None => is_due.then_some(baseline)?,
         };
         Some(Measurement { size, span })
     }
@@ -109,9 +122,9 @@ impl Watch {
         self.pile_up.may_be_lengthening(now) || self.quickest_run_time.is_some_and(is_longer)
     }
 
-    /// Whether runs are still piling up, with a trend that is too weak for a test of its own.
+    /// Whether runs are still piling up, with a trend that is too recent for a test of its own.
     pub fn is_piling_up(&self) -> bool {
-        self.pile_up.is_steep && self.pile_up.last_trend >= SIGMAS / 2.0
+        self.pile_up.is_steep && self.pile_up.last_trend >= SIGMAS
     }
 
     pub fn is_steep(&self) -> bool {
@@ -133,7 +146,7 @@ impl Watch {
         self.best_throughput = self.best_throughput.max(recent.throughput());
         self.earlier_throughput = self.best_throughput;
         self.empty_tests = if was_empty { self.empty_tests + 1 } else { 0 };
-        self.last_test = now.mark;
+        (self.last_test, self.tested_size) = (now.mark, now.pool.running);
     }
 }
 
