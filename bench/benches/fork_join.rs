@@ -12,15 +12,16 @@ type Entrant<'a> = (&'a str, &'a mut dyn FnMut());
 fn main() {
     let pool = Pool::new();
     println!("| Case | littlepool | Ratio to rayon | Bar | Peers |\n|---|---|---|---|---|");
-    let quick = |&item: &u64| (0..8).fold(item, |it, _| black_box(mix(it)));
+    let quick = |&item: &u64| (0..12).fold(item, |it, _| black_box(mix(it)));
     let numbers = Vec::from_iter(0..1_000_000);
-    let start = Instant::now();
-    black_box(Vec::from_iter(numbers.iter().map(quick)));
-    let case = format!(
-        "`par_map`, a million items of {} ns",
+    let serial = |_| {
+        let start = Instant::now();
+        black_box(Vec::from_iter(numbers.iter().map(quick)));
         start.elapsed().as_millis()
-    );
-    compare_maps(&pool, &case, 41, "1.15", &numbers, quick);
+    };
+    let nanos = (0..9).map(serial).min().unwrap();
+    let case = format!("`par_map`, a million items of {nanos} ns");
+    compare_maps(&pool, &case, 201, "1.15", &numbers, quick);
 
     let unsorted = Vec::from_iter((0..1 << 20).map(|it| mix(mix(it))));
     for leaf in [1_024, 32] {

@@ -12,7 +12,7 @@ use crate::quantile;
 use crate::server::Protocol;
 
 const WARM_UP: Duration = Duration::from_millis(400);
-const MEASURED: Duration = Duration::from_millis(1_200);
+const MEASURED: Duration = Duration::from_millis(1_000);
 
 #[derive(Clone, Copy)]
 pub struct Load {

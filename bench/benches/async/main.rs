@@ -42,16 +42,19 @@ fn quantile<T: PartialOrd + Copy>(mut values: Vec<T>, share: f64) -> T {
     values[((values.len() - 1) as f64 * share) as usize]
 }
 
-/// The median rate and p99 of littlepool's server, and of tokio's.
-fn compare(protocol: Protocol, load: Load) -> [(f64, Duration); 2] {
-    let servers = [Runtime::Littlepool, Runtime::Tokio].map(|it| Server::start(it, protocol));
-    let round = |_| {
-        servers
-            .each_ref()
-            .map(|it| client::run(it.address, protocol, load))
+/// The median rate and p99 of each runtime's server.
+fn compare<const N: usize>(
+    runtimes: [Runtime; N],
+    protocol: Protocol,
+    load: Load,
+) -> [(f64, Duration); N] {
+    // One server at a time, since smol's threads would drive littlepool's sockets too.
+    let turn = |runtime| {
+        let server = Server::start(runtime, protocol);
+        client::run(server.address, protocol, load)
     };
-    let rounds = Vec::from_iter((0..ROUNDS).map(round));
-    [0, 1].map(|side| {
+    let rounds = Vec::from_iter((0..ROUNDS).map(|_| runtimes.map(turn)));
+    std::array::from_fn(|side| {
         let results = || rounds.iter().map(|round| round[side]);
         (
             median(results().map(|it| it.0)),
@@ -62,20 +65,15 @@ fn compare(protocol: Protocol, load: Load) -> [(f64, Duration); 2] {
 
 fn servers() {
     println!(
-        "| Server | Connections | Throughput | p99 | littlepool | tokio |\n|---|---|---|---|---|---|"
+        "| Server | Connections | littlepool's throughput, p99 | smol's | tokio's |\n|---|---|---|---|---|"
     );
     for protocol in [Protocol::Http, Protocol::Echo] {
         for connections in [64, 1_000] {
-            let [ours, theirs] = compare(protocol, Load::closed(connections));
-            println!(
-                "| {protocol:?} | {connections} | {:.2} | {:.2} | {:.0}/s, {:.1?} | {:.0}/s, {:.1?} |",
-                ours.0 / theirs.0,
-                ours.1.div_duration_f64(theirs.1),
-                ours.0,
-                ours.1,
-                theirs.0,
-                theirs.1,
-            );
+            let runtimes = [Runtime::Littlepool, Runtime::Smol, Runtime::Tokio];
+            let [ours, smol, (rate, p99)] = compare(runtimes, protocol, Load::closed(connections));
+            let [ours, smol] = [ours, smol]
+                .map(|it| format!("{:.2}, {:.2}", it.0 / rate, it.1.div_duration_f64(p99)));
+            println!("| {protocol:?} | {connections} | {ours} | {smol} | {rate:.0}/s, {p99:.1?} |");
         }
     }
 }
@@ -88,7 +86,7 @@ fn blocking() {
         connections: 1_000,
         rate: Some(most / 2.0),
     };
-    let [ours, theirs] = compare(Protocol::Http, load);
+    let [ours, theirs] = compare([Runtime::Littlepool, Runtime::Tokio], Protocol::Http, load);
     println!(
         "At {:.0}/s, with one request in 100 blocking for 100 ms, the others' p99 is {:.1?} ({:.0}/s served); tokio's is {:.1?} ({:.0}/s)",
         most / 2.0,

@@ -4,6 +4,7 @@ use std::convert::Infallible;
 use std::net::SocketAddr;
 use std::time::Duration;
 
+use futures::channel::oneshot;
 use hyper::server::conn::http1;
 use hyper::{Request, Response, body::Incoming, service::service_fn};
 use hyper_util::rt::TokioIo;
@@ -21,6 +22,14 @@ pub enum Protocol {
 pub enum Runtime {
     Littlepool,
     Tokio,
+    /// smol's executor on the same sockets as littlepool, which shows what those cost.
+    Smol,
+}
+
+static SMOL: async_executor::Executor<'_> = async_executor::Executor::new();
+
+fn spawn_on_smol(future: impl Future<Output: Send + 'static> + Send + 'static) {
+    SMOL.spawn(future).detach();
 }
 
 /// It serves until it is dropped.
@@ -28,6 +37,8 @@ pub struct Server {
     pub address: SocketAddr,
     pool: Option<Pool>,
     tokio: Option<tokio::runtime::Runtime>,
+    /// Dropping these ends smol's threads.
+    smol: Vec<oneshot::Sender<()>>,
 }
 
 async fn hello(request: Request<Incoming>) -> Result<Response<String>, Infallible> {
@@ -73,6 +84,7 @@ impl Server {
             address: listener.local_addr().unwrap(),
             pool: None,
             tokio: None,
+            smol: Vec::new(),
         };
         match runtime {
             Runtime::Littlepool => {
@@ -81,6 +93,17 @@ impl Server {
                 let listener = async_net::TcpListener::try_from(listener);
                 let accept = accept_loop!(listener, protocol, littlepool::spawn, Io::new);
                 server.pool.insert(Pool::new()).spawn(accept);
+            }
+            Runtime::Smol => {
+                use futures::{AsyncReadExt, AsyncWriteExt};
+
+                let listener = async_net::TcpListener::try_from(listener);
+                spawn_on_smol(accept_loop!(listener, protocol, spawn_on_smol, Io::new));
+                for _ in 0..std::thread::available_parallelism().map_or(1, usize::from) {
+                    let (stop, stopped) = oneshot::channel();
+                    server.smol.push(stop);
+                    std::thread::spawn(|| async_io::block_on(SMOL.run(stopped)));
+                }
             }
             Runtime::Tokio => {
                 use tokio::io::{AsyncReadExt, AsyncWriteExt};

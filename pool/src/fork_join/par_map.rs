@@ -23,8 +23,6 @@ use crate::task::Origin;
 const BATCH_TIME: Nanos = 50_000;
 /// A batch is at most this many times the one before, since a few items are a poor sample.
 const GROWTH: usize = 8;
-/// The most tasks that are queued for each that runs, however long the wait target.
-const MOST_QUEUED: usize = 256;
 
 impl Pool {
     /// Runs `function` on every item, in parallel, and gives the results in order. It may borrow.
@@ -62,6 +60,7 @@ impl Pool {
             results: Mutex::new(Results {
                 in_order: Some(Vec::with_capacity(items.len())),
                 early: BTreeMap::new(),
+                spare: Vec::new(),
             }),
         };
         self.scope(|scope| map.spawn(scope));
@@ -81,10 +80,12 @@ struct ParMap<'a, T, U, F> {
 }
 
 struct Results<U> {
-    /// `None` while a task appends to it.
+    /// `None` while a task writes to it.
     in_order: Option<Vec<U>>,
     /// Batches that wait for earlier ones, by their first index.
     early: BTreeMap<usize, Vec<U>>,
+    /// Emptied buffers, which are still in the cache.
+    spare: Vec<Vec<U>>,
 }
 
 impl<'a, T: Sync, U: Send, F: Fn(&'a T) -> U + Sync> ParMap<'a, T, U, F> {
@@ -113,10 +114,9 @@ impl<'a, T: Sync, U: Send, F: Fn(&'a T) -> U + Sync> ParMap<'a, T, U, F> {
             };
 
             let batch_began_at = clock::now();
-            let mapped = self.map_batch(batch.clone(), recalls);
+            let done = self.map_batch(batch.clone(), recalls);
             now = clock::now();
-            let (done, time) = (mapped.len(), now.saturating_sub(batch_began_at));
-            self.deliver(batch.start, mapped);
+            let time = now.saturating_sub(batch_began_at);
             let fitting = BATCH_TIME * done as Nanos / time.max(1);
             size = (fitting as usize).clamp(1, GROWTH * size.min(self.items.len()));
             plan = self.plan.lock();
@@ -124,28 +124,46 @@ impl<'a, T: Sync, U: Send, F: Fn(&'a T) -> U + Sync> ParMap<'a, T, U, F> {
         }
     }
 
-    /// Maps one item at least.
-    fn map_batch(&self, batch: Range<usize>, recalls: usize) -> Vec<U> {
-        let mut mapped = Vec::with_capacity(batch.len());
-        for item in &self.items[batch] {
+    /// Maps one item at least, and says how many. The batch that is next in order is written
+    /// straight to the output, and any other is copied there later.
+    fn map_batch(&self, batch: Range<usize>, recalls: usize) -> usize {
+        let mut results = self.results.lock();
+        let output = results.in_order.take_if(|it| it.len() == batch.start);
+        let is_output = output.is_some();
+        let mut mapped = output.or_else(|| results.spare.pop()).unwrap_or_default();
+        drop(results);
+
+        let before = mapped.len();
+        mapped.reserve(batch.len());
+        for item in &self.items[batch.clone()] {
             mapped.push((self.function)(item));
             if self.recalls.load(Relaxed) != recalls {
                 break;
             }
         }
-        mapped
-    }
+        let done = mapped.len() - before;
 
-    /// Appends the batches that are next in order, unless another task is doing so.
-    fn deliver(&self, start: usize, mut mapped: Vec<U>) {
-        if mapped.len() < mapped.capacity() / 2 {
+        if !is_output && done < mapped.capacity() / GROWTH {
             mapped.shrink_to_fit();
         }
         let mut results = self.results.lock();
-        results.early.insert(start, mapped);
+        if is_output {
+            results.in_order = Some(mapped);
+        } else {
+            results.early.insert(batch.start, mapped);
+        }
+        Results::append_early(&mut results);
+        done
+    }
+}
+
+impl<U> Results<U> {
+    /// Appends the batches that are next in order, unless another task has the output.
+    fn append_early(results: &mut MutexGuard<'_, Self>) {
         if let Some(mut in_order) = results.in_order.take() {
             while let Some(mut next) = results.early.remove(&in_order.len()) {
-                MutexGuard::unlocked(&mut results, || in_order.append(&mut next));
+                MutexGuard::unlocked(results, || in_order.append(&mut next));
+                results.spare.push(next);
             }
             results.in_order = Some(in_order);
         }
@@ -219,31 +237,27 @@ impl Plan {
 
     /// The tasks that must be spawned, by one that has just claimed this many items.
     ///
-    /// The pool sizes itself by its backlog. So each running task has work queued behind it for
-    /// twice the wait target, if that much is left.
+    /// Each running task has one queued behind it, for a worker that is free. If the rest would
+    /// take longer than twice the wait target, that much work is queued, so that the pool grows.
     fn book_tasks(&mut self, claimed: usize) -> usize {
-        let item_time = self.time as f64 / self.done.max(1) as f64;
-        let task_time = item_time.max(SLICE_TIME as f64);
-        let running = self.running.max(1);
-        let queued_time = (2.0 * self.wait_target as f64 * running as f64)
-            .min(self.items_left as f64 * item_time);
-        let batches_left = match self.time {
-            0 => self.items_left,
-            _ => {
-                (self.items_left as f64 * (item_time / BATCH_TIME as f64).min(1.0)).ceil() as usize
+        let (running, items_left) = (self.running.max(1), self.items_left as f64);
+        let mut wanted = running.min(self.items_left);
+        // Less time than this is mostly that of reading the clock and warming the cache.
+        if self.time >= BATCH_TIME {
+            let item_time = self.time as f64 / self.done as f64;
+            let late_backlog = 2.0 * self.wait_target as f64 * running as f64;
+            if items_left * item_time > late_backlog {
+                let tasks = late_backlog / item_time.max(SLICE_TIME as f64);
+                wanted = wanted.max(tasks as usize);
             }
-        };
-        // One more than this batch's owner may be needed to recall it.
+            wanted = wanted.min((items_left * item_time / BATCH_TIME as f64).ceil() as usize);
+        }
+        // Somebody must be able to recall a batch, or to take what is left.
         let least = usize::from(claimed > 1 || self.items_left > 0);
-        let wanted = ((queued_time / task_time) as usize)
-            .min(MOST_QUEUED * running)
-            .max(running);
-        let wanted = if self.is_stopped {
-            0
-        } else {
-            wanted.min(batches_left).max(least)
+        let tasks = match self.is_stopped {
+            true => 0,
+            false => wanted.max(least).saturating_sub(self.queued),
         };
-        let tasks = wanted.saturating_sub(self.queued);
         self.queued += tasks;
         tasks
     }

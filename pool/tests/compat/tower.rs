@@ -182,3 +182,25 @@ async fn clones_share_one_limit_and_responses_dropped_early_give_their_places_ba
         (4, 0, 0)
     );
 }
+
+#[tokio::test]
+async fn what_a_handler_spawns_is_not_charged_again() {
+    let pool = Pool::new();
+    for lane in [
+        pool.lane("bound").max_in_flight(8, Overflow::Reject),
+        pool.lane("bucket")
+            .rate_limit(RateLimit::token_bucket(1e-3, 8)),
+    ] {
+        let all_in = Arc::new(tokio::sync::Barrier::new(8));
+        let handler = async move || {
+            all_in.wait().await;
+            littlepool::spawn_blocking(|| StatusCode::OK).await.unwrap()
+        };
+        let app = on_lane(
+            Router::new().route("/", get(handler)),
+            &lane.build().unwrap(),
+        );
+        let statuses = timeout(PATIENCE, join_all((0..8).map(|_| call(&app)))).await;
+        assert_eq!(statuses.unwrap(), [StatusCode::OK; 8]);
+    }
+}
