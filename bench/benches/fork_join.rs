@@ -12,7 +12,7 @@ type Entrant<'a> = (&'a str, &'a mut dyn FnMut());
 fn main() {
     let pool = Pool::new();
     println!("| Case | littlepool | Ratio to rayon | Bar | Peers |\n|---|---|---|---|---|");
-    let quick = |&item: &u64| (0..12).fold(item, |it, _| black_box(mix(it)));
+    let quick = |&item: &u64| (0..16).fold(item, |it, _| black_box(mix(it)));
     let numbers = Vec::from_iter(0..1_000_000);
     let serial = |_| {
         let start = Instant::now();

@@ -62,7 +62,7 @@ async fn converse(
     stream.set_nodelay(true).unwrap();
     let (mut latencies, mut buffer) = (Vec::new(), [0; 256]);
     // Blocking requests have connections of their own, so that no other queues behind one.
-    let blocks = load.rate.is_some() && number % 10 == 0;
+    let blocks = load.rate.is_some() && number.is_multiple_of(10);
     let request: &[u8] = match protocol {
         Protocol::Http if blocks => b"GET /block HTTP/1.1\r\nhost: a\r\n\r\n",
         Protocol::Http => b"GET / HTTP/1.1\r\nhost: a\r\n\r\n",

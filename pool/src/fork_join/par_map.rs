@@ -1,8 +1,8 @@
 //! Mapping over a slice, in batches whose size follows the items' measured time.
 //!
 //! Tasks claim batches from the front. A batch that was sized for quick items may meet slow ones,
-//! so each task that starts *recalls* the others' batches: their owners stop after the item that
-//! they are at, and give back the rest.
+//! so each task that starts *recalls* the others' batches: their owners stop within a few items,
+//! and give back the rest.
 
 use std::collections::BTreeMap;
 use std::ops::Range;
@@ -23,6 +23,11 @@ use crate::task::Origin;
 const BATCH_TIME: Nanos = 50_000;
 /// A batch is at most this many times the one before, since a few items are a poor sample.
 const GROWTH: usize = 8;
+/// A batch looks for a recall this many times, or after each item if it has fewer. Looking after
+/// each of many tiny items would add a tenth to their time.
+const CHECKS: usize = 256;
+/// It maps no more items than this between two looks, since they could all be slow.
+const LONGEST_STEP: usize = 8;
 
 impl Pool {
     /// Runs `function` on every item, in parallel, and gives the results in order. It may borrow.
@@ -73,7 +78,7 @@ struct ParMap<'a, T, U, F> {
     items: &'a [T],
     function: F,
     location: &'static Location<'static>,
-    /// Every item reads it.
+    /// Every batch reads it often.
     recalls: CachePadded<AtomicUsize>,
     plan: Mutex<Plan>,
     results: Mutex<Results<U>>,
@@ -135,8 +140,9 @@ impl<'a, T: Sync, U: Send, F: Fn(&'a T) -> U + Sync> ParMap<'a, T, U, F> {
 
         let before = mapped.len();
         mapped.reserve(batch.len());
-        for item in &self.items[batch.clone()] {
-            mapped.push((self.function)(item));
+        let step = (batch.len() / CHECKS).clamp(1, LONGEST_STEP);
+        for items in self.items[batch.clone()].chunks(step) {
+            mapped.extend(items.iter().map(&self.function));
             if self.recalls.load(Relaxed) != recalls {
                 break;
             }

@@ -54,9 +54,11 @@ impl UserCode {
     }
 }
 
+type Code = Box<dyn FnOnce(&Arc<Shared>) + Send>;
+
 struct Job {
     location: &'static Location<'static>,
-    run: Box<dyn FnOnce(&Arc<Shared>) + Send>,
+    run: Code,
 }
 
 #[derive(Default)]
