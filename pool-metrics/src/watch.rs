@@ -8,6 +8,7 @@ use littlepool::{Pool, Stats, WeakPool};
 use parking_lot::Mutex;
 
 use crate::Options;
+use crate::kinds::{KindLabels, Kinds};
 use crate::lanes::{LaneLabels, Lanes};
 use crate::recent::{Recent, SHORTEST};
 
@@ -27,6 +28,7 @@ struct State {
     recent: Recent,
     last_tick: Stats,
     history: VecDeque<Point>,
+    kinds: KindLabels,
     lanes: LaneLabels,
 }
 
@@ -37,6 +39,7 @@ pub(crate) struct PoolView {
     pub options: Options,
     pub stats: Stats,
     pub recent: Window,
+    pub kinds: Kinds,
 }
 
 /// One tick on the live page's charts. Times are in seconds.
@@ -53,6 +56,8 @@ pub(crate) struct Point {
     pub oldest_ready_age: f64,
     pub wait_target: f64,
     pub in_system: f64,
+    pub suspended: f64,
+    pub queued_or_running: f64,
     pub mean_sojourn: f64,
 }
 
@@ -64,6 +69,7 @@ impl Watch {
             recent: Recent::default(),
             last_tick: pool.stats(),
             history: VecDeque::new(),
+            kinds: KindLabels::default(),
             lanes: LaneLabels::default(),
         };
         Self {
@@ -82,7 +88,9 @@ impl Watch {
         let mut state = self.state.lock();
         let stats = pool.stats();
         let recent = state.recent.window(&stats);
+        let most = state.options.max_kind_labels;
         PoolView {
+            kinds: state.kinds.read(&pool.kinds(), most, stats.age()),
             id: self.id,
             label: self.label.clone(),
             options: state.options.clone(),
@@ -142,6 +150,8 @@ impl Point {
             oldest_ready_age: stats.oldest_ready_age().as_secs_f64(),
             wait_target: stats.wait_target().as_secs_f64(),
             in_system: window.mean_in_system(),
+            suspended: stats.suspended() as f64,
+            queued_or_running: (stats.queued() + stats.running()) as f64,
             mean_sojourn: window.mean_sojourn().as_secs_f64(),
         }
     }

@@ -28,7 +28,7 @@
 //! | borrow, and run loops in parallel | [`Pool::join`], [`Pool::par_map`], [`Pool::scope`] |
 //! | map over an iterator | [`Pool::map`] |
 //! | use it from tokio, tower or `threadpool` code | [`compat`] |
-//! | plan capacity | [`queueing`] |
+//! | plan capacity | [`queueing`], [`record`] |
 
 pub mod admission;
 mod api;
@@ -49,6 +49,7 @@ mod lane;
 mod manual;
 pub mod map;
 pub mod queueing;
+pub mod record;
 mod scheduler;
 pub mod scope;
 pub mod single_flight;

@@ -4,14 +4,16 @@
 
 mod chart;
 mod figures;
+mod summary;
 mod tables;
 
-use littlepool::Pool;
 use littlepool::sizing::Limit;
+use littlepool::{Pool, Stats};
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 
 use self::chart::{Line, Stroke, chart};
 use self::figures::{number, percent, seconds, time};
+use crate::kinds::KindView;
 use crate::registry;
 use crate::watch::{Point, PoolView, Watch};
 
@@ -53,14 +55,19 @@ fn section(watch: &Watch, pool: &Pool) -> Markup {
             header {
                 h1 { (view.label) }
                 span.badge.(mood) { (verdict) }
+                @if is_throttled(stats) { span.badge.warn { "a lane's limits hold a backlog" } }
                 @if stats.stuck() > 0 { span.badge.bad { (stats.stuck()) " stuck" } }
                 @if stats.worker_start_failures() > 0 { span.badge.warn { "failed worker starts: " (stats.worker_start_failures()) } }
                 span.note {
-                    (stats.running()) " running · " (stats.queued()) " queued · " (stats.completed()) " completed · "
+                    (stats.running()) " running · " (stats.queued()) " queued · "
+                    @if stats.suspended() > 0 { (stats.suspended()) " suspended · " }
+                    (stats.completed()) " completed · "
                     (stats.panicked()) " panicked · " (stats.cancelled()) " cancelled · " (stats.rejected()) " rejected"
                 }
             }
+            (summary::of_kinds(&view))
             (charts(&view, &watch.history(&view)))
+            .tables.wide { div { (tables::kinds(&view.kinds)) } }
             .tables {
                 div { (tables::lanes(&lanes)) (tables::running(&pool.running_tasks())) }
                 div { (tables::resizes(&pool.resizes(), stats.age())) }
@@ -69,11 +76,24 @@ fn section(watch: &Watch, pool: &Pool) -> Markup {
     }
 }
 
+/// As in the alert, a run must have waited for ten targets.
+fn is_throttled(stats: &Stats) -> bool {
+    stats.oldest_throttled_age() > stats.wait_target().saturating_mul(10)
+}
+
 /// A CSS class and a few words.
-fn verdict(PoolView { stats, recent, .. }: &PoolView) -> (&'static str, &'static str) {
+fn verdict(
+    PoolView {
+        stats,
+        recent,
+        kinds,
+        ..
+    }: &PoolView,
+) -> (&'static str, &'static str) {
     let runs = recent.run_time().count();
     // A pool that starts nothing records no waits.
     let is_late = recent.runs_over_target() * 100 > runs
+        || kinds.labelled.iter().any(KindView::is_late)
         || (runs == 0 && stats.oldest_ready_age() > stats.wait_target());
     match stats.limit() {
         Some(Limit::Cpu) => ("bad", "at its limit: the CPU is saturated"),
@@ -124,12 +144,23 @@ fn charts(PoolView { stats, recent, .. }: &PoolView, history: &[Point]) -> Marku
             point.arrival_rate * point.mean_sojourn
         }),
     ];
+    // Futures that outlive the chart are in L and not in W.
+    let (tasks, note) = match stats.suspended() {
+        0 => (little, "L and λW part as a backlog moves"),
+        _ => {
+            let ready = line("queued or running", Stroke::Main, |point| {
+                point.queued_or_running
+            });
+            let suspended = line("suspended", Stroke::Second, |point| point.suspended);
+            ([ready, suspended], "a suspended future needs no worker")
+        }
+    };
     html! {
         .charts {
             (chart("Load", &format!("tasks a second; mean run {}", time(recent.run_time().mean())), &load, history, number))
             (chart("Workers", &format!("{} to {} allowed; {} busy", range.start(), range.end(), percent(recent.utilization())), &workers, history, number))
             (chart("Wait", "from ready to running", &wait, history, seconds))
-            (chart("Tasks in the pool", "L and λW part as a backlog moves", &little, history, number))
+            (chart("Tasks in the pool", note, &tasks, history, number))
         }
     }
 }

@@ -77,6 +77,7 @@ pub(crate) fn adopt(shared: &Arc<Shared>, decision: Decision, reading: &Reading)
     shared.status.conclude(|status| {
         (status.wanted, status.limit) = (decision.wanted, decision.limit);
         status.kind_limits = decision.kind_limits;
+        status.holds = decision.holds;
         status.forecast = decision.forecast;
         status.oldest_ready_at = (reading.backlog > 0).then_some(ready_at);
     });
@@ -165,7 +166,9 @@ pub(crate) fn stats(shared: &Arc<Shared>) -> Stats {
     let callbacks = shared.threads.callbacks();
     let others =
         (wrap_ups.iter().map(|it| it.run.started_at)).chain(callbacks.iter().map(|it| it.since));
+    let throttled_at = (queued > 0).then(|| shared.lanes().oldest_throttled_at(None));
     let gauges = Gauges {
+        oldest_throttled_age: age_of(throttled_at.flatten(), now),
         age: shared.age(now),
         queued,
         running: running + wrap_ups.len(),
@@ -205,7 +208,9 @@ pub(crate) fn lane_stats(shared: &Arc<Shared>, lane: LaneId) -> Stats {
         let meters = figures.meters.iter();
         meters.filter_map(|it| it.slow_wrap_up(before)).count()
     };
+    let throttled_at = shared.lanes().oldest_throttled_at(Some(lane));
     let gauges = Gauges {
+        oldest_throttled_age: age_of(throttled_at, now),
         age: age_of(Some(born_at), now),
         queued: figures.queued,
         running: running.count as usize + wrap_ups(slow_before(shared, now)),
