@@ -290,13 +290,13 @@ fn a_shutdown_counts_every_task_that_got_into_an_inbox() {
     check(|| {
         let run = || Run {
             ready_at: 1,
-            job: Job::Call(Call::new(|| (), Origin::here())),
+            job: Job::Call(Call::new(|| (), Origin::here(), 0)),
         };
         let (mut lanes, key) = Lanes::new();
         let admission = lanes.admit(DEFAULT_LANE, &Request::plain(), 1);
         assert!(matches!(admission, Admission::Queue { .. }));
         lanes.push_fresh(DEFAULT_LANE, run());
-        let submitter = thread::spawn(move || key.inbox.admit(1).map(|slot| slot.push(run())));
+        let submitter = thread::spawn(move || key.inbox.admit(1).map(|slot| slot.push(run(), 0)));
         lanes.close(1);
         let counted = (
             lanes.admissions(1).accepted.count,
