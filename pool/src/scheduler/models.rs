@@ -295,7 +295,7 @@ fn a_shutdown_counts_every_task_that_got_into_an_inbox() {
         let (mut lanes, key) = Lanes::new();
         let admission = lanes.admit(DEFAULT_LANE, &Request::plain(), 1);
         assert!(matches!(admission, Admission::Queue { .. }));
-        lanes.push_fresh(DEFAULT_LANE, run());
+        lanes.push(DEFAULT_LANE, run());
         let submitter = thread::spawn(move || key.inbox.admit(1).map(|slot| slot.push(run(), 0)));
         lanes.close(1);
         let counted = (

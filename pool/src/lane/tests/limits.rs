@@ -230,7 +230,8 @@ fn nothing_is_left_to_a_lease_while_a_submitter_waits_for_room() {
         ..Limits::default()
     };
     let mut model = Model::new(1, limits, LaneSettings::default());
-    (0..100).for_each(|_| model.submit(1, None).unwrap());
+    // The idle worker will take one.
+    (0..101).for_each(|_| model.submit(1, None).unwrap());
     let request = Request {
         patience: Patience::Policy,
         ..Request::plain()
