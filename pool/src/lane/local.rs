@@ -128,9 +128,9 @@ impl LocalQueue {
         }
     }
 
-    /// Has a child, if there is one, run next. False if the queue is empty.
+    /// Puts a child, if there is one, ahead of what is pushed next. False if the queue is empty.
     pub(crate) fn let_children_go_first(&self) -> bool {
-        self.is_fifos_turn.set(true);
+        self.promote_oldest_child();
         !self.is_empty()
     }
 
