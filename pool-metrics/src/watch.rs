@@ -56,6 +56,8 @@ pub(crate) struct Point {
     pub oldest_ready_age: f64,
     pub wait_target: f64,
     pub in_system: f64,
+    pub suspended: f64,
+    pub queued_or_running: f64,
     pub mean_sojourn: f64,
 }
 
@@ -148,6 +150,8 @@ impl Point {
             oldest_ready_age: stats.oldest_ready_age().as_secs_f64(),
             wait_target: stats.wait_target().as_secs_f64(),
             in_system: window.mean_in_system(),
+            suspended: stats.suspended() as f64,
+            queued_or_running: (stats.queued() + stats.running()) as f64,
             mean_sojourn: window.mean_sojourn().as_secs_f64(),
         }
     }

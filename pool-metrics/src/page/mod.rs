@@ -59,7 +59,9 @@ fn section(watch: &Watch, pool: &Pool) -> Markup {
                 @if stats.stuck() > 0 { span.badge.bad { (stats.stuck()) " stuck" } }
                 @if stats.worker_start_failures() > 0 { span.badge.warn { "failed worker starts: " (stats.worker_start_failures()) } }
                 span.note {
-                    (stats.running()) " running · " (stats.queued()) " queued · " (stats.completed()) " completed · "
+                    (stats.running()) " running · " (stats.queued()) " queued · "
+                    @if stats.suspended() > 0 { (stats.suspended()) " suspended · " }
+                    (stats.completed()) " completed · "
                     (stats.panicked()) " panicked · " (stats.cancelled()) " cancelled · " (stats.rejected()) " rejected"
                 }
             }
@@ -142,12 +144,23 @@ fn charts(PoolView { stats, recent, .. }: &PoolView, history: &[Point]) -> Marku
             point.arrival_rate * point.mean_sojourn
         }),
     ];
+    // Futures that outlive the chart are in L and not in W.
+    let (tasks, note) = match stats.suspended() {
+        0 => (little, "L and λW part as a backlog moves"),
+        _ => {
+            let ready = line("queued or running", Stroke::Main, |point| {
+                point.queued_or_running
+            });
+            let suspended = line("suspended", Stroke::Second, |point| point.suspended);
+            ([ready, suspended], "a suspended future needs no worker")
+        }
+    };
     html! {
         .charts {
             (chart("Load", &format!("tasks a second; mean run {}", time(recent.run_time().mean())), &load, history, number))
             (chart("Workers", &format!("{} to {} allowed; {} busy", range.start(), range.end(), percent(recent.utilization())), &workers, history, number))
             (chart("Wait", "from ready to running", &wait, history, seconds))
-            (chart("Tasks in the pool", "L and λW part as a backlog moves", &little, history, number))
+            (chart("Tasks in the pool", note, &tasks, history, number))
         }
     }
 }

@@ -36,6 +36,7 @@ impl Pool {
     /// # Panics
     ///
     /// If the system cannot start a thread. [`Builder::build`] returns that as an error.
+    #[track_caller]
     pub fn new() -> Self {
         Self::builder()
             .build()
@@ -45,6 +46,37 @@ impl Pool {
     /// Starts to set up a pool.
     pub fn builder() -> Builder {
         Builder::default()
+    }
+
+    /// The pool that [`spawn`](crate::spawn) would use: that of the calling task or of
+    /// [`block_on`](Self::block_on), or else the [`global`](crate::global) one.
+    ///
+    /// ```
+    /// let pool = littlepool::Pool::new();
+    /// assert_eq!(pool.spawn_blocking(littlepool::Pool::current).join()?, pool);
+    /// # Ok::<(), littlepool::JoinError>(())
+    /// ```
+    pub fn current() -> Self {
+        match Context::current() {
+            Some(context) => Self {
+                owner: Owner::of(&context.shared),
+            },
+            None => super::global().clone(),
+        }
+    }
+
+    /// Like [`block_on`](crate::block_on), with this as the [current](Self::current) pool.
+    ///
+    /// The future is polled on the calling thread. It is not a task, and need not be `Send`.
+    ///
+    /// ```
+    /// let pool = littlepool::Pool::new();
+    /// let sum = pool.block_on(async { littlepool::spawn(async { 2 + 2 }).await })?;
+    /// assert_eq!((sum, pool.stats().completed()), (4, 1));
+    /// # Ok::<(), littlepool::JoinError>(())
+    /// ```
+    pub fn block_on<F: IntoFuture>(&self, future: F) -> F::Output {
+        Context::visit(self.shared(), || block_on(future))
     }
 
     spawn_methods!();
@@ -91,7 +123,7 @@ impl Pool {
         kinds::busiest(self.shared(), usize::MAX)
     }
 
-    /// The runs in progress on workers, oldest first.
+    /// The runs in progress on workers, and the hooks and destructors that are slow. Oldest first.
     ///
     /// ```
     /// for task in littlepool::global().running_tasks().iter().filter(|task| task.is_stuck()) {
@@ -143,7 +175,8 @@ impl Pool {
 
     /// Like [`shutdown`](Self::shutdown), but after `timeout` it cancels all that is not running.
     ///
-    /// Cancelled tasks may be dropped on the calling thread.
+    /// It then waits up to 100 ms, and 10 µs more for each task, for destructors and stop hooks. It
+    /// returns then even if one hangs, and the report lists it.
     pub fn shutdown_timeout(&self, timeout: Duration) -> ShutdownReport {
         block_on(self.shutdown_timeout_async(timeout))
     }

@@ -1,14 +1,18 @@
 //! A task that can be joined: the user's future, wrapped so that it is timed and cannot unwind.
 
+use std::mem::needs_drop;
 use std::pin::Pin;
 use std::sync::Arc;
 use std::task::{self, Poll, Waker};
 
 use async_task::{Runnable, Task, WithInfo};
 
+use super::directory::LaneAddress;
 use super::suspended::SuspendedList;
 use super::{Context, enqueue};
-use crate::task::{Ambient, Header, JoinError, Outcome, Output, Reason, SavedProgress, Suspension};
+use crate::task::{
+    Ambient, Header, JoinError, Outcome, Output, Reason, Remote, SavedProgress, Suspension, budget,
+};
 use crate::unwind;
 
 impl Context {
@@ -29,12 +33,14 @@ impl Context {
         let list = self
             .suspended
             .get_or_init(|| SuspendedList::new(&self.shared));
+        let lane_key = header.is_unlimited.then(|| self.lane_key()).flatten();
         header.suspension.get_or_init(|| {
             Box::new(Suspension {
                 owner: Arc::<SuspendedList>::clone(list),
                 key: list.insert(waker),
                 pool: self.shared.address(),
                 lane: self.run.lane.get(),
+                _lane_handle: lane_key.map(|key| key as _),
                 progress: SavedProgress::new(self.run.ready_at.get()),
             })
         });
@@ -51,6 +57,10 @@ impl Context {
             owner.release(*key);
         }
         self.end_poll(header, outcome);
+        if header.set_ended() {
+            // The time of the joiner's waker is not the next run's.
+            self.run.was_quick.set(false);
+        }
     }
 }
 
@@ -58,14 +68,20 @@ impl Context {
 pub(crate) struct Spawned<T> {
     /// `None` only while dropping.
     task: Option<Task<Output<T>, Header>>,
-    /// Lets an abort reach a suspended future. A closure is never suspended.
-    waker: Option<Waker>,
+    pub aborter: Aborter,
 }
 
 impl<T> Spawned<T> {
     pub(crate) fn abort(&self) {
-        self.task.iter().for_each(|task| task.metadata().abort());
-        self.waker.iter().for_each(Waker::wake_by_ref);
+        if let Some(task) = self.task.as_ref().filter(|task| !task.is_finished()) {
+            task.metadata().abort();
+            self.aborter.notify();
+        }
+    }
+
+    pub(crate) fn remote(&self) -> &Arc<Remote> {
+        let task = self.task.as_ref().expect("the task is taken only on drop");
+        task.metadata().remote()
     }
 
     pub(crate) fn is_finished(&self) -> bool {
@@ -74,7 +90,25 @@ impl<T> Spawned<T> {
 
     pub(crate) fn poll(&mut self, cx: &mut task::Context<'_>) -> Poll<Result<T, JoinError>> {
         let task = self.task.as_mut().expect("the task is taken only on drop");
+        if !task.is_finished() {
+            task.metadata().set_awaited();
+        }
         Pin::new(task).poll(cx).map(Output::into_result)
+    }
+}
+
+/// Brings a task that was marked as aborted to its end.
+#[derive(Clone)]
+pub(crate) struct Aborter {
+    /// Reaches a suspended future. A closure is never suspended.
+    waker: Option<Waker>,
+    lane: LaneAddress,
+}
+
+impl Aborter {
+    pub(crate) fn notify(&self) {
+        self.waker.iter().for_each(Waker::wake_by_ref);
+        self.lane.note_abort();
     }
 }
 
@@ -114,13 +148,14 @@ impl<F: FnOnce() -> T, T> Future for Blocking<F> {
 #[allow(unsafe_code)]
 pub(super) fn spawn<F>(
     body: F,
-    can_suspend: bool,
     header: Header,
     ambient: Ambient,
+    lane: LaneAddress,
 ) -> (Runnable<Header>, Spawned<F::Output>)
 where
     F: Future<Output: Send + 'static> + Send + 'static,
 {
+    let can_suspend = header.can_suspend;
     let builder = async_task::Builder::new().metadata(header);
     let track = |header| Tracked {
         body: Some(body),
@@ -135,7 +170,8 @@ where
     let (runnable, task) = unsafe { builder.spawn_unchecked(track, schedule) };
     let waker = can_suspend.then(|| runnable.waker());
     let task = Some(task);
-    (runnable, Spawned { task, waker })
+    let aborter = Aborter { waker, lane };
+    (runnable, Spawned { task, aborter })
 }
 
 pin_project_lite::pin_project! {
@@ -176,7 +212,11 @@ impl<F: Future> Future for Tracked<'_, F> {
                     .as_mut()
                     .as_pin_mut()
                     .expect("a task is not polled once it is ready");
-                match unwind::catch(|| this.ambient.enter(|| body.poll(cx))) {
+                context.run.waker.set(cx.waker().data().addr());
+                // A closure is never told to yield, and a caller that runs a task has its own budget.
+                let has_budget = this.header.can_suspend && context.local.is_some();
+                let poll = || budget::fresh_if(has_budget, || this.ambient.enter(|| body.poll(cx)));
+                match unwind::catch(poll) {
                     Ok(Poll::Ready(value)) => Ok(value),
                     Err(payload) => Err(JoinError::panicked(payload)),
                     Ok(Poll::Pending) => {
@@ -194,6 +234,11 @@ impl<F: Future> Future for Tracked<'_, F> {
             Err(error) => Outcome::Cancelled(error.reason()),
         };
         context.end_task(this.header, outcome);
-        Poll::Ready(Output::new(result, this.ambient.take_runtime()))
+        let runtime = this.ambient.take_runtime();
+        // A destructor or a subscriber may follow, and its time is not the next run's.
+        if needs_drop::<F::Output>() || !this.ambient.is_empty() {
+            context.run.was_quick.set(false);
+        }
+        Poll::Ready(Output::new(result, runtime))
     }
 }

@@ -15,6 +15,8 @@ pub(crate) struct Gauges {
     pub queued: usize,
     pub running: usize,
     pub stuck: usize,
+    /// The gauges are read one by one, so without this bound a closure could seem to be suspended.
+    pub most_suspended: usize,
     pub oldest_ready_age: Duration,
     pub oldest_throttled_age: Duration,
 }
@@ -71,6 +73,7 @@ impl Stats {
                 .worker_time
                 .saturating_sub(earlier.size.worker_time),
             queue_growth: self.gauges.queued as f64 - earlier.gauges.queued as f64,
+            suspended: self.suspended(),
         }
     }
 
@@ -81,6 +84,7 @@ impl Stats {
             elapsed: self.gauges.age,
             worker_time: self.size.worker_time,
             queue_growth: self.gauges.queued as f64,
+            suspended: self.suspended(),
         }
     }
 
@@ -99,9 +103,24 @@ impl Stats {
         self.gauges.queued
     }
 
-    /// Runs in progress on workers.
+    /// Runs in progress on workers. A slow hook or destructor at the end of one counts as part of it.
     pub fn running(&self) -> usize {
         self.gauges.running
+    }
+
+    /// Futures that wait for a wake-up, such as idle connections. They need no worker.
+    ///
+    /// ```
+    /// let pool = littlepool::Pool::new();
+    /// let _connection = pool.spawn(std::future::pending::<()>());
+    /// while pool.stats().suspended() == 0 {}
+    /// assert_eq!(pool.stats().in_flight(), 1);
+    /// ```
+    pub fn suspended(&self) -> usize {
+        let waiting = self
+            .in_flight()
+            .saturating_sub(self.queued() + self.running());
+        waiting.min(self.gauges.most_suspended)
     }
 
     /// Tasks that are accepted and have not ended, suspended futures included.
@@ -111,7 +130,7 @@ impl Stats {
             .saturating_sub(self.totals.tasks_ended()) as usize
     }
 
-    /// Runs in progress for longer than [`Builder::stuck_after`](crate::Builder::stuck_after).
+    /// Runs, hooks and destructors in progress for longer than [`Builder::stuck_after`](crate::Builder::stuck_after).
     pub fn stuck(&self) -> usize {
         self.gauges.stuck
     }
@@ -221,7 +240,11 @@ impl fmt::Display for Stats {
         if let Some(limit) = limit {
             write!(f, ", limit: {}", limit.as_str())?;
         }
-        writeln!(f, "; {} running, {} queued", self.running(), self.queued())?;
+        write!(f, "; {} running, {} queued", self.running(), self.queued())?;
+        match self.suspended() {
+            0 => writeln!(f)?,
+            suspended => writeln!(f, ", {suspended} suspended")?,
+        }
         self.since_start().fmt(f)?;
         let mut heading = "kinds";
         for kind in &self.kinds {

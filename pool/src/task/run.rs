@@ -1,14 +1,14 @@
 //! What the queues hold.
 
 use std::sync::Arc;
-use std::sync::atomic::AtomicBool;
-use std::sync::atomic::Ordering::{Acquire, Release};
+use std::sync::atomic::AtomicU8;
+use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
 
 use async_task::Runnable;
 use once_cell::race::OnceBox;
 use smallbox::{SmallBox, smallbox};
 
-use super::{Ambient, Origin, Reason, SavedProgress};
+use super::{Ambient, Origin, Reason, Remote, SavedProgress};
 use crate::clock::Nanos;
 use crate::kind::KindId;
 use crate::unwind;
@@ -49,15 +49,29 @@ impl Run {
         }
     }
 
+    pub(crate) fn origin(&self) -> &Origin {
+        match &self.job {
+            Job::Call(call) => &call.origin,
+            Job::Poll(runnable) => &runnable.metadata().origin,
+        }
+    }
+
+    /// Why it will be cancelled instead of run, if that is settled.
+    pub(crate) fn verdict(&self) -> Option<Reason> {
+        match &self.job {
+            Job::Call(call) => call.origin.is_overdue().then_some(Reason::Deadline),
+            Job::Poll(runnable) => runnable.metadata().verdict(),
+        }
+    }
+
+    /// Whether its task counts against the bounds.
+    pub(crate) fn is_charged(&self) -> bool {
+        !matches!(&self.job, Job::Poll(runnable) if runnable.metadata().is_unlimited)
+    }
+
     /// What starting it takes from a leaky bucket; `None` if it will only be cancelled.
     pub(crate) fn start_cost(&self) -> Option<u64> {
-        match &self.job {
-            Job::Call(Call { origin, .. }) => (!origin.is_overdue()).then(|| origin.cost()),
-            Job::Poll(runnable) => {
-                let header = runnable.metadata();
-                header.verdict().is_none().then(|| header.origin.cost())
-            }
-        }
+        self.verdict().is_none().then(|| self.origin().cost())
     }
 }
 
@@ -132,31 +146,70 @@ pub(crate) struct Header {
     pub kind: KindId,
     /// It passes every limit, and counts against no bound.
     pub is_unlimited: bool,
-    is_aborted: AtomicBool,
+    /// It is a future, and not a closure.
+    pub can_suspend: bool,
+    flags: AtomicU8,
+    /// Made when someone asks for its id or an abort handle.
+    remote: OnceBox<Arc<Remote>>,
     /// Set at the first `Pending`, before any wake-up can be scheduled. Boxed, because most tasks
     /// end sooner, and one of up to 120 bytes is much cheaper for glibc to free from another thread.
     pub suspension: OnceBox<Suspension>,
 }
 
+const ABORTED: u8 = 1;
+/// Its end will call a waker.
+const AWAITED: u8 = 1 << 1;
+const HAS_REMOTE: u8 = 1 << 2;
+const ENDED: u8 = 1 << 3;
+
 impl Header {
     #[inline]
-    pub(crate) fn new(origin: Origin, kind: KindId, is_unlimited: bool) -> Self {
+    pub(crate) fn new(origin: Origin, kind: KindId, is_unlimited: bool, can_suspend: bool) -> Self {
         Self {
             origin,
             kind,
             is_unlimited,
-            is_aborted: AtomicBool::new(false),
+            can_suspend,
+            flags: AtomicU8::new(0),
+            remote: OnceBox::new(),
             suspension: OnceBox::new(),
         }
     }
 
     pub(crate) fn abort(&self) {
-        self.is_aborted.store(true, Release);
+        self.flags.fetch_or(ABORTED, Release);
     }
 
     #[inline]
     pub(crate) fn is_aborted(&self) -> bool {
-        self.is_aborted.load(Acquire)
+        let flags = self.flags.load(Acquire);
+        flags & (ABORTED | HAS_REMOTE) != 0
+            && (flags & ABORTED != 0 || self.remote.get().is_some_and(|it| it.is_aborted()))
+    }
+
+    pub(crate) fn set_awaited(&self) {
+        if self.flags.load(Relaxed) & AWAITED == 0 {
+            self.flags.fetch_or(AWAITED, Relaxed);
+        }
+    }
+
+    pub(crate) fn remote(&self) -> &Arc<Remote> {
+        let remote = self.remote.get_or_init(Box::default);
+        if self.flags.fetch_or(HAS_REMOTE, AcqRel) & ENDED != 0 {
+            remote.set_ended();
+        }
+        remote
+    }
+
+    /// Says whether the task is awaited.
+    #[inline]
+    pub(crate) fn set_ended(&self) -> bool {
+        // Only the one end adds this, and an addition is a cheaper instruction than `fetch_or`.
+        let flags = self.flags.fetch_add(ENDED, AcqRel);
+        if flags & HAS_REMOTE != 0 {
+            self.remote.get().inspect(|remote| remote.set_ended());
+        }
+        flags & AWAITED != 0
     }
 
     /// Why its next run must be cancelled instead, if it must.
@@ -178,6 +231,8 @@ pub(crate) struct Suspension {
     /// The address of its pool, by which the pool's own workers know it.
     pub pool: usize,
     pub lane: LaneId,
+    /// Keeps the lane of a task that it does not count.
+    pub _lane_handle: Option<Arc<dyn Send + Sync>>,
     pub progress: SavedProgress,
 }
 

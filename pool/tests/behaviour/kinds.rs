@@ -67,7 +67,7 @@ fn closures_that_pass_one_generic_helper_are_told_apart() {
 #[test]
 fn function_pointers_from_one_place_are_a_kind_for_each_function() {
     let pool = fixed(1);
-    let (one, two): (fn() -> u8, fn() -> u8) = (|| 1, || 2);
+    let [one, two]: [fn() -> u8; 2] = [|| 1, || 2];
     for function in [one, two, one] {
         pool.spawn_blocking(function);
     }

@@ -1,6 +1,8 @@
 //! What a pool promises, tested through its public API. `docs/testing.md` is the index.
 
+mod admission;
 mod api;
+mod async_programs;
 mod awaiting_room;
 mod deadlines;
 mod degradation;
@@ -9,6 +11,7 @@ mod extreme_limits;
 mod extremes;
 mod failing_starts;
 mod handles;
+mod hangs;
 mod held_overload;
 mod holds;
 mod hooks;

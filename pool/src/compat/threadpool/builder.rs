@@ -1,8 +1,6 @@
-use std::num::NonZero;
-use std::thread;
-
 use super::ThreadPool;
 use crate::Pool;
+use crate::controller::cpu;
 
 /// The settings of a [`ThreadPool`].
 ///
@@ -56,9 +54,7 @@ impl Builder {
     /// If [`crate::Builder::build`] fails, as when the system cannot start a thread.
     #[track_caller]
     pub fn build(self) -> ThreadPool {
-        let threads = self
-            .num_threads
-            .unwrap_or_else(|| thread::available_parallelism().map_or(1, NonZero::get));
+        let threads = self.num_threads.unwrap_or_else(cpu::parallelism);
         let mut builder = Pool::builder()
             .name(
                 self.thread_name
