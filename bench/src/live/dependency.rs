@@ -12,7 +12,7 @@ use crate::load::{Dependency, Slots};
 pub struct LiveDependency(Mutex<Slots<SyncSender<f64>>>);
 
 impl LiveDependency {
-    /// It starts with the first number of slots in `dependency`.
+    /// It has no slots until [`set_slots`](Self::set_slots).
     pub fn new(dependency: &Dependency) -> Self {
         Self(Mutex::new(Slots::new(dependency)))
     }

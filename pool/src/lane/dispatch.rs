@@ -67,9 +67,20 @@ pub(crate) struct Ending {
 impl Lanes {
     /// Queues a task that [`Self::admit`] let in, or a woken future.
     pub(crate) fn push(&mut self, id: LaneId, run: Run) {
+        self.push_from(None, id, run);
+    }
+
+    /// A child goes first if its parent has a place in the same hold. The parent may block on it,
+    /// and behind a backlog of more such parents it would never start.
+    pub(crate) fn push_from(&mut self, parent: Option<&LocalQueue>, id: LaneId, run: Run) {
         let (now, kind) = (run.ready_at, run.kind());
+        let parents_hold = parent.and_then(|it| self.holds.hold_of(self.workers[it.id].held?));
         let opens_inbox = run.is_fresh() && self.holds.hold_of(kind).is_none();
-        self.lanes[id].queues.push(run, &self.holds);
+        if parents_hold.is_some() && parents_hold == self.holds.hold_of(kind) {
+            self.lanes[id].queues.push_front(run, &self.holds);
+        } else {
+            self.lanes[id].queues.push(run, &self.holds);
+        }
         self.queued += 1;
         self.kind_admissions.change(kind).queued += 1;
         if opens_inbox {

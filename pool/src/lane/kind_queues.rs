@@ -173,6 +173,10 @@ impl KindQueues {
         self.queue_for(&run, holds).push_back(run);
     }
 
+    pub(super) fn push_front(&mut self, run: Run, holds: &Holds) {
+        self.queue_for(&run, holds).push_front(run);
+    }
+
     /// Queues runs that a worker had, which come oldest first. Those that are older than a
     /// queue's front go before it, and the others behind its back.
     pub(super) fn put_back(&mut self, runs: Vec<Run>, holds: &Holds) {

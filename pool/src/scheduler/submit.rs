@@ -296,7 +296,9 @@ impl Decided<'_> {
             let verdict = None;
             return Context::serve_here(shared, Start { run, lane, verdict });
         };
-        lanes.push(lane, run);
+        let context = Context::of(shared);
+        let parent = context.as_ref().and_then(|it| it.local.as_ref());
+        lanes.push_from(parent, lane, run);
         drop(lanes);
         shared.announce_lanes();
         if let Some(displaced) = displaced {

@@ -25,6 +25,8 @@ pub(super) const FINISHES: f64 = 64.0;
 pub(super) const CALM: f64 = 0.5;
 /// While nothing finishes, the size grows by this factor for each gap that should not have been.
 const ESCAPE_GROWTH: usize = 4;
+/// Runs that keep waiting for their children need an escape each time, so the wait has a bound.
+const MOST_BACK_OFFS: i32 = 3;
 
 /// A [`Search`] that never keeps back work which the runs in progress may be waiting for.
 #[derive(Clone, Debug)]
@@ -78,7 +80,7 @@ impl Test {
         let between_finishes = self.search.between_finishes();
         // Runs of the usual length, equal or random, hardly ever leave such a gap.
         let gap = between_finishes * (size as f64 + SIGMAS * SIGMAS);
-        let patience = gap.max(now.stall()) * 2f64.powi(self.escapes);
+        let patience = gap.max(now.stall()) * 2f64.powi(self.escapes.min(MOST_BACK_OFFS));
         let waited = now.time - self.last_finish.time;
         let is_stuck = now.pool.backlog > 0 && waited >= patience;
 
@@ -88,9 +90,7 @@ impl Test {
             let busy = workers.max(now.pool.running).min(now.settings.max);
             self.escape = Some((ESCAPE_GROWTH * busy, now.time));
         } else if since_raised >= 2.0 * gap.max(now.stall()) {
-            if self.escape.take().is_some() {
-                self.escapes += 1;
-            }
+            self.escapes += i32::from(self.escape.take().is_some());
         }
 
         if self.escape.is_some() {
