@@ -103,10 +103,14 @@ fn trusted(now: &Moment, room: Room) -> usize {
         // Each step takes a start-up time, so it goes as far as the evidence does.
         room.proven.max(WARY_GROWTH * running)
     } else if room.certain && room.workers.is_infinite() {
-        // No worker has lately been seen on a core, which is worth two doublings while the pool is small.
-        (4.0 * running)
-            .min(now.settings.max as f64 / 4.0)
-            .max(2.0 * running)
+        // No worker has lately been seen on a core, which is worth two doublings while the pool is
+        // small. A lone worker that computes may only have been caught in a page fault.
+        let small = if running < 2.0 {
+            2.0 * room.cores
+        } else {
+            now.settings.max as f64 / 4.0
+        };
+        (4.0 * running).min(small).max(2.0 * running)
     } else {
         2.0 * running
     };
