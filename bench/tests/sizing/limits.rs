@@ -149,3 +149,16 @@ fn a_fixed_pool_has_no_guards() {
         assert_eq!((run.resizes, run.limits), (0, vec![Limit::Maximum]));
     }
 }
+
+#[test]
+fn a_fixed_pool_with_a_backlog_is_looked_at_seldom() {
+    let settings = Settings {
+        min: 2,
+        max: 2,
+        ..SETTINGS
+    };
+    let load = Load::open(at_once(200, ms(0), Work::Sleep(ms(20))));
+    let run = sim::run(load, Contender::Sized(None), settings, Machine::new(2.0));
+    let looks = run.mean_of(seconds(1..2), |point| point.wake_rate);
+    assert!((1.0..500.0).contains(&looks), "{looks} a second");
+}

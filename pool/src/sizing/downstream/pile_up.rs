@@ -50,7 +50,7 @@ pub(super) struct PileUp {
     /// Whether most of the runs in progress are the pile-up's, and more than chance would leave.
     pub is_steep: bool,
     /// Lengths are known only to the time between two looks, which must be a small part of them.
-    pub look_within: f64,
+    pub look_within: Option<f64>,
 }
 
 impl PileUp {
@@ -59,7 +59,6 @@ impl PileUp {
             began: now.mark,
             counts: (now.pool.runs_started, now.pool.runs_finished),
             listed: (now.time, now.pool.runs_started),
-            look_within: f64::INFINITY,
             ..Self::default()
         }
     }
@@ -84,10 +83,9 @@ impl PileUp {
         self.excess += counts.0.saturating_sub(before.0) as f64
             - STARTS_PER_FINISH * counts.1.saturating_sub(before.1) as f64;
         self.is_steep = self.excess >= (now.pool.running as f64 / 2.0).max(SIGMAS * SIGMAS);
-        self.look_within = match now.mark - self.began {
-            span if self.is_steep && span.finished > 0.0 => (span.run_time() / 8.0).max(1e-3),
-            _ => f64::INFINITY,
-        };
+        let span = now.mark - self.began;
+        self.look_within =
+            (self.is_steep && span.finished > 0.0).then(|| (span.run_time() / 8.0).max(1e-3));
         if self.excess <= 0.0 {
             *self = Self::starting(now);
         } else if 4.0 * self.excess >= now.pool.running as f64 && counts != before {

@@ -132,7 +132,7 @@ impl Watch {
     }
 
     pub fn look_within(&self) -> f64 {
-        self.pile_up.look_within
+        self.pile_up.look_within.unwrap_or(f64::INFINITY)
     }
 
     /// Forgets what was seen while something else decided the size.
