@@ -146,10 +146,13 @@ fn trouble(is_first: bool) {
         .cycle()
         .take_while(|_| start.elapsed() < 2 * PATIENCE)
     {
-        lane.task()
-            .deadline(Instant::now() + Duration::from_secs(5))
-            .spawn_blocking(|| sleep(Duration::from_millis(30)));
         lane.spawn(std::future::pending::<()>()).abort();
+        // More than its share of the queue, so that it first displaces tasks and is then refused.
+        for _ in 0..5 {
+            lane.task()
+                .deadline(Instant::now() + Duration::from_secs(5))
+                .spawn_blocking(|| sleep(Duration::from_millis(30)));
+        }
         failing.spawn_blocking(|| ());
         mixed_task().spawn_blocking(|| sleep(Duration::from_millis(50)));
         (0..20 * cores).for_each(|_| drop(computing.spawn_blocking(spin)));
