@@ -46,7 +46,6 @@ pub(super) struct PileUp {
     /// The finishes at the last rank test, and at the first of those that have passed in a row.
     tested: f64,
     passing_since: Option<f64>,
-    pub last_trend: f64,
     /// Whether most of the runs in progress are the pile-up's, and more than chance would leave.
     pub is_steep: bool,
     /// Lengths are known only to the time between two looks, which must be a small part of them.
@@ -77,6 +76,11 @@ impl PileUp {
             && self.trend(now) >= SIGMAS
     }
 
+    /// Whether runs are still piling up, and the last rank test passed.
+    pub fn is_steep_with_a_trend(&self) -> bool {
+        self.is_steep && self.passing_since.is_some()
+    }
+
     pub fn update(&mut self, now: &Moment, run_starts: RunStarts) {
         let counts = (now.pool.runs_started, now.pool.runs_finished);
         let before = std::mem::replace(&mut self.counts, counts);
@@ -93,8 +97,7 @@ impl PileUp {
             let finishes = self.finished.len() as f64;
             if finishes >= (1.25 * self.tested).max(SIGMAS * SIGMAS) {
                 self.tested = finishes;
-                self.last_trend = self.trend(now);
-                let passes = self.last_trend >= SIGMAS;
+                let passes = self.trend(now) >= SIGMAS;
                 self.passing_since = passes.then(|| self.passing_since.unwrap_or(finishes));
             }
         }

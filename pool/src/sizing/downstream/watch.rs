@@ -63,14 +63,8 @@ impl Watch {
         let untested = (now.mark - self.last_test).finished;
         let back_off = 4f64.powi(self.empty_tests);
 
-        // A longer baseline decides a test sooner, if it agrees with the recent one.
+        // Taken now, since `is_unexplained` may start the response over.
         let earlier = now.mark - self.response.began;
-        let agrees = |figure| earlier.time > recent.time && is_close(earlier, recent, figure);
-        let baseline = if agrees(Span::run_time) && agrees(Span::mean_running) {
-            earlier
-        } else {
-            recent
-        };
 
         // While the load is rising, far more runs come during a test than that.
         let is_level = Measurement { size, span: recent }.is_baseline();
@@ -88,7 +82,7 @@ impl Watch {
         let span = match at_maximum {
             Some(span) if span.time < recent.time => span,
             Some(_) => recent,
-            None => is_due.then_some(baseline)?,
+            None => is_due.then(|| baseline(earlier, recent))?,
         };
         Some(Measurement { size, span })
     }
@@ -124,7 +118,7 @@ impl Watch {
 
     /// Whether runs are still piling up, with a trend that is too recent for a test of its own.
     pub fn is_piling_up(&self) -> bool {
-        self.pile_up.is_steep && self.pile_up.last_trend >= SIGMAS
+        self.pile_up.is_steep_with_a_trend()
     }
 
     pub fn is_steep(&self) -> bool {
@@ -147,6 +141,16 @@ impl Watch {
         self.earlier_throughput = self.best_throughput;
         self.empty_tests = if was_empty { self.empty_tests + 1 } else { 0 };
         (self.last_test, self.tested_size) = (now.mark, now.pool.running);
+    }
+}
+
+/// A longer baseline decides a test sooner, if it agrees with the recent one.
+fn baseline(earlier: Span, recent: Span) -> Span {
+    let agrees = |figure| earlier.time > recent.time && is_close(earlier, recent, figure);
+    if agrees(Span::run_time) && agrees(Span::mean_running) {
+        earlier
+    } else {
+        recent
     }
 }
 
