@@ -2,49 +2,54 @@
 
 use std::sync::Arc;
 
-use super::entry::Entry;
+use toml::Spanned;
+
 use super::error::Fault;
+use crate::lane::LaneSettings;
+use crate::scheduler::PoolSettings;
 
-pub(super) type Change<S> = Arc<dyn Fn(&mut S) + Send + Sync>;
+/// A key that may be left out, with its place in the text.
+pub(super) type Setting<T> = Option<Spanned<T>>;
 
-/// A key, and how to read the change that it makes.
-pub(super) type Key<S> = (&'static str, fn(&Entry<'_>) -> Result<Change<S>, Fault>);
+type Change<S> = Arc<dyn Fn(&mut S) + Send + Sync>;
 
-/// What one table changes, by dotted key.
 #[derive(Clone, Default)]
-pub(super) struct Changes<S>(Vec<(String, Change<S>)>);
+pub(super) struct Changes<S>(Vec<Change<S>>);
 
-impl<S: Default> Changes<S> {
-    /// Each change is tried alone on the defaults, so that the builders' own checks name its key.
-    pub(super) fn read(
-        table: &Entry<'_>,
-        keys: &[Key<S>],
-        validate: fn(&S) -> Result<(), String>,
+impl<S: Settings> Changes<S> {
+    /// The change is tried alone on the defaults, so that the builders' own checks name its key.
+    pub(super) fn with<T: Clone + Send + Sync + 'static>(
+        mut self,
+        setting: Setting<T>,
+        change: fn(&mut S, T),
     ) -> Result<Self, Fault> {
-        let changes = table.entries()?.into_iter().map(|entry| {
-            let Some((_, read)) = keys.iter().find(|(name, _)| *name == entry.name) else {
-                return Err(entry.unknown(&keys.iter().map(|(name, _)| *name).collect::<Vec<_>>()));
-            };
-            let (change, mut trial) = (read(&entry)?, S::default());
+        if let Some(setting) = setting {
+            let (span, mut trial) = (setting.span(), S::default());
+            let change = move |settings: &mut S| change(settings, setting.get_ref().clone());
             change(&mut trial);
-            validate(&trial).map_err(|message| entry.fault(message))?;
-            Ok((entry.key, change))
-        });
-        changes.collect::<Result<_, _>>().map(Self)
+            trial.check().map_err(|message| Fault::at(span, message))?;
+            self.0.push(Arc::new(change));
+        }
+        Ok(self)
     }
 
     pub(super) fn apply(&self, settings: &mut S) {
-        self.0.iter().for_each(|(_, change)| change(settings));
-    }
-
-    pub(super) fn keys(&self) -> impl Iterator<Item = &str> {
-        self.0.iter().map(|(key, _)| key.as_str())
+        self.0.iter().for_each(|change| change(settings));
     }
 }
 
-pub(super) fn set<S: 'static, T: Clone + Send + Sync + 'static>(
-    value: T,
-    field: fn(&mut S) -> &mut T,
-) -> Result<Change<S>, Fault> {
-    Ok(Arc::new(move |settings| field(settings).clone_from(&value)))
+pub(super) trait Settings: Default + 'static {
+    fn check(&self) -> Result<(), String>;
+}
+
+impl Settings for PoolSettings {
+    fn check(&self) -> Result<(), String> {
+        self.validate()
+    }
+}
+
+impl Settings for LaneSettings {
+    fn check(&self) -> Result<(), String> {
+        self.validate()
+    }
 }

@@ -2,6 +2,7 @@
 
 use std::error::Error;
 use std::fmt;
+use std::ops::Range;
 use std::path::{Path, PathBuf};
 
 /// A configuration could not be read or is not valid. Nothing was changed.
@@ -71,6 +72,21 @@ pub(super) struct Fault {
 }
 
 impl Fault {
+    pub(super) fn at(span: Range<usize>, message: impl Into<String>) -> Self {
+        Self {
+            offset: Some(span.start),
+            key: None,
+            message: message.into(),
+        }
+    }
+
+    pub(super) fn not_toml(error: toml::de::Error) -> Self {
+        Self {
+            message: format!("not TOML: {}", error.message()),
+            ..error.into()
+        }
+    }
+
     pub(super) fn locate(self, text: &str) -> ConfigError {
         let line = self.offset.map(|offset| {
             1 + text
@@ -99,7 +115,8 @@ impl From<toml::de::Error> for Fault {
         Self {
             offset: error.span().map(|span| span.start),
             key: None,
-            message: format!("not TOML: {}", error.message()),
+            // serde repeats an unknown key as it is.
+            message: error.message().replace(char::is_control, "\u{fffd}"),
         }
     }
 }

@@ -1,260 +1,161 @@
 //! The keys of a configuration, and what each one changes.
 
-mod months;
+mod values;
 
+use std::collections::BTreeMap;
 use std::io::{self, Write};
-use std::sync::Arc;
 
-use toml::de::{DeTable, DeValue};
+use serde::Deserialize;
+use toml::Spanned;
+use toml::de::{DeTable, Deserializer};
 
+use self::values::{Bound, OrNone, Rate, SheddingTable, SlowTasks, Time, Workers};
 use super::Config;
-use super::changes::{Change, Changes, Key, set};
-use super::entry::Entry;
+use super::changes::{Changes, Setting};
 use super::error::Fault;
-use crate::Overflow;
-use crate::admission::{CircuitBreaker, RateLimit, Shedding};
-use crate::lane::{LaneSettings, Limits};
+use super::keys::Keys;
+use crate::admission::CircuitBreaker;
+use crate::lane::LaneSettings;
 use crate::scheduler::PoolSettings;
 
 const MOST_WARNINGS: usize = 20;
 
 pub(super) fn parse(text: &str) -> Result<Config, Fault> {
-    let document = DeValue::Table(DeTable::parse(text)?.into_inner());
-    let tables = Entry::root(&document).entries()?;
-    if tables.is_empty() {
+    let document = DeTable::parse(text).map_err(Fault::not_toml)?;
+    if document.get_ref().is_empty() {
         return Err(Fault {
             offset: None,
             key: None,
             message: "the configuration is empty: it needs [pool] or [lanes.NAME]".into(),
         });
     }
-    let mut config = Config {
-        pool: Changes::default(),
-        lanes: Vec::new(),
-    };
-    for table in tables {
-        match table.name {
-            "pool" => config.pool = pool(&table)?,
-            "lanes" => {
-                config.lanes = table
-                    .entries()?
-                    .iter()
-                    .map(lane)
-                    .collect::<Result<_, _>>()?
-            }
-            _ => return Err(table.unknown(&["pool", "lanes"])),
-        }
-    }
+    let keys = Keys::of(document.get_ref());
+    keys.refuse_arrays_and_dates()?;
+    let config = Document::deserialize(Deserializer::from(document.clone()))
+        .map_err(Fault::from)
+        .and_then(|document| document.check(&keys))
+        .map_err(|fault| keys.name(fault))?;
     // Not through `tracing`: a configuration is often read before any subscriber is set.
-    for warning in months::warnings(&Entry::root(&document), &document)
-        .into_iter()
-        .take(MOST_WARNINGS)
-    {
-        _ = writeln!(
-            io::stderr(),
-            "littlepool: configuration warning: {}",
-            warning.locate(text)
-        );
+    for warning in keys.times_in_months().take(MOST_WARNINGS) {
+        let warning = warning.locate(text);
+        _ = writeln!(io::stderr(), "littlepool: configuration warning: {warning}");
     }
     Ok(config)
 }
 
-fn pool(table: &Entry<'_>) -> Result<Changes<PoolSettings>, Fault> {
-    let own: [Key<PoolSettings>; _] = [
-        ("workers", |entry| {
-            let [min, max] = entry.fields(["min", "max"])?;
-            set(min.integer()?..=max.integer()?, |pool| &mut pool.workers)
-        }),
-        ("wait_target", |entry| {
-            set(entry.duration()?, |pool| &mut pool.wait_target)
-        }),
-        ("keep_alive", |entry| {
-            set(entry.unless_none(Entry::duration)?, |pool| {
-                &mut pool.keep_alive
-            })
-        }),
-        ("stuck_after", |entry| {
-            set(entry.duration()?, |pool| &mut pool.stuck_after)
-        }),
-        ("max_active_lanes", |entry| {
-            set(entry.unless_none(Entry::integer)?, |pool| {
-                &mut pool.sharing.max_active_lanes
-            })
-        }),
-        ("lane_keep_alive", |entry| {
-            set(entry.duration()?, |pool| &mut pool.sharing.lane_keep_alive)
-        }),
-    ];
-    Changes::read(
-        table,
-        &[&own[..], &limit_keys()].concat(),
-        PoolSettings::validate,
-    )
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+struct Document {
+    pool: PoolTable,
+    lanes: BTreeMap<Spanned<String>, LaneTable>,
 }
 
-fn lane(table: &Entry<'_>) -> Result<(String, Changes<LaneSettings>), Fault> {
-    if table.name.is_empty() {
-        return Err(table.fault("a lane's name must not be empty"));
-    }
-    let own: [Key<LaneSettings>; _] = [
-        ("weight", |entry| {
-            set(entry.number()?, |lane| &mut lane.weight)
-        }),
-        ("priority", |entry| {
-            set(entry.integer()?, |lane| &mut lane.priority)
-        }),
-        ("max_running", |entry| {
-            set(entry.unless_none(Entry::integer)?, |lane| {
-                &mut lane.max_running
-            })
-        }),
-        ("switched_off", |entry| {
-            set(entry.boolean()?, |lane| &mut lane.switched_off)
-        }),
-        ("circuit_breaker", |entry| {
-            let changes = entry.unless_none(circuit_breaker)?;
-            Ok(Arc::new(move |lane| match &changes {
-                Some(changes) => changes.apply(lane.circuit_breaker.get_or_insert_default()),
-                None => lane.circuit_breaker = None,
-            }))
-        }),
-    ];
-    let changes = Changes::read(
-        table,
-        &[&own[..], &limit_keys()].concat(),
-        LaneSettings::validate,
-    )?;
-    Ok((table.name.to_owned(), changes))
-}
-
-trait HasLimits: 'static {
-    fn limits(&mut self) -> &mut Limits;
-}
-
-impl HasLimits for PoolSettings {
-    fn limits(&mut self) -> &mut Limits {
-        &mut self.sharing.limits
+impl Document {
+    fn check(self, keys: &Keys<'_>) -> Result<Config, Fault> {
+        let mut lanes = Vec::from_iter(self.lanes);
+        lanes.sort_by_key(|(name, _)| name.span().start);
+        let lanes = lanes.into_iter().map(|(name, table)| {
+            if name.get_ref().is_empty() {
+                return Err(Fault::at(name.span(), "a lane's name must not be empty"));
+            }
+            Ok((name.into_inner(), table.changes()?))
+        });
+        Ok(Config {
+            pool: self.pool.changes()?,
+            lanes: lanes.collect::<Result<_, _>>()?,
+            keys: keys.settings(),
+        })
     }
 }
 
-impl HasLimits for LaneSettings {
-    fn limits(&mut self) -> &mut Limits {
-        &mut self.limits
+#[derive(Default, Deserialize)]
+#[serde(deny_unknown_fields, expecting = "a table")]
+struct PoolTable {
+    workers: Setting<Workers>,
+    wait_target: Setting<Time>,
+    keep_alive: Setting<OrNone<Time>>,
+    stuck_after: Setting<Time>,
+    max_active_lanes: Setting<OrNone<usize>>,
+    lane_keep_alive: Setting<Time>,
+    queue_capacity: Setting<OrNone<Bound>>,
+    max_in_flight: Setting<OrNone<Bound>>,
+    rate_limit: Setting<OrNone<Rate>>,
+    shedding: Setting<OrNone<SheddingTable>>,
+}
+
+impl PoolTable {
+    #[rustfmt::skip]
+    fn changes(self) -> Result<Changes<PoolSettings>, Fault> {
+        Changes::<PoolSettings>::default()
+            .with(self.workers, |pool, it| pool.workers = it.min..=it.max)?
+            .with(self.wait_target, |pool, it| pool.wait_target = it.0)?
+            .with(self.keep_alive, |pool, it| pool.keep_alive = it.get())?
+            .with(self.stuck_after, |pool, it| pool.stuck_after = it.0)?
+            .with(self.max_active_lanes, |pool, it| pool.sharing.max_active_lanes = it.0)?
+            .with(self.lane_keep_alive, |pool, it| pool.sharing.lane_keep_alive = it.0)?
+            .with(self.queue_capacity, |pool, it| pool.sharing.limits.queue_capacity = it.get())?
+            .with(self.max_in_flight, |pool, it| pool.sharing.limits.max_in_flight = it.get())?
+            .with(self.rate_limit, |pool, it| pool.sharing.limits.rate_limit = it.get())?
+            .with(self.shedding, |pool, it| pool.sharing.limits.shedding = it.get())
     }
 }
 
-fn limit_keys<S: HasLimits>() -> [Key<S>; 4] {
-    [
-        ("queue_capacity", |entry| {
-            set(entry.unless_none(bound)?, |owner| {
-                &mut owner.limits().queue_capacity
-            })
-        }),
-        ("max_in_flight", |entry| {
-            set(entry.unless_none(bound)?, |owner| {
-                &mut owner.limits().max_in_flight
-            })
-        }),
-        ("rate_limit", |entry| {
-            set(entry.unless_none(rate_limit)?, |owner| {
-                &mut owner.limits().rate_limit
-            })
-        }),
-        ("shedding", |entry| {
-            set(entry.unless_none(shedding)?, |owner| {
-                &mut owner.limits().shedding
-            })
-        }),
-    ]
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields, expecting = "a table")]
+struct LaneTable {
+    weight: Setting<f64>,
+    priority: Setting<i8>,
+    max_running: Setting<OrNone<usize>>,
+    switched_off: Setting<bool>,
+    circuit_breaker: Setting<OrNone<BreakerTable>>,
+    queue_capacity: Setting<OrNone<Bound>>,
+    max_in_flight: Setting<OrNone<Bound>>,
+    rate_limit: Setting<OrNone<Rate>>,
+    shedding: Setting<OrNone<SheddingTable>>,
 }
 
-fn bound(entry: &Entry<'_>) -> Result<(usize, Overflow), Fault> {
-    let [tasks, overflow] = entry.fields(["tasks", "overflow"])?;
-    let policies = [
-        ("block", Overflow::Block),
-        ("reject", Overflow::Reject),
-        ("caller_runs", Overflow::CallerRuns),
-        ("drop_oldest", Overflow::DropOldest),
-    ];
-    Ok((tasks.integer()?, overflow.one_of(&policies)?))
+#[derive(Default, Deserialize)]
+#[serde(deny_unknown_fields, expecting = "a table")]
+struct BreakerTable {
+    failure_share: Setting<f64>,
+    slow_tasks: Setting<SlowTasks>,
+    window: Setting<Time>,
+    min_tasks: Setting<u32>,
+    open_time: Setting<Time>,
+    probes: Setting<u32>,
 }
 
-fn rate_limit(entry: &Entry<'_>) -> Result<RateLimit, Fault> {
-    const KINDS: [&str; 4] = [
-        "fixed_window",
-        "sliding_window",
-        "token_bucket",
-        "leaky_bucket",
-    ];
-    let entries = entry.entries();
-    let Ok([kind]) = entries.as_deref() else {
-        return Err(entry.fault(format!(
-            "expected a table with exactly one of {}",
-            KINDS.join(", ")
-        )));
-    };
-    let windowed = |new: fn(_, _) -> RateLimit| {
-        let [limit, window] = kind.fields(["limit", "window"])?;
-        Ok(new(limit.integer()?, window.duration()?))
-    };
-    match kind.name {
-        "fixed_window" => windowed(RateLimit::fixed_window),
-        "sliding_window" => windowed(RateLimit::sliding_window),
-        "token_bucket" => {
-            let [per_second, burst] = kind.fields(["per_second", "burst"])?;
-            Ok(RateLimit::token_bucket(
-                per_second.number()?,
-                burst.integer()?,
-            ))
-        }
-        "leaky_bucket" => {
-            let [per_second] = kind.fields(["per_second"])?;
-            Ok(RateLimit::leaky_bucket(per_second.number()?))
-        }
-        _ => Err(kind.unknown(&KINDS)),
+impl LaneTable {
+    #[rustfmt::skip]
+    fn changes(self) -> Result<Changes<LaneSettings>, Fault> {
+        let has_breaker = (self.circuit_breaker.as_ref())
+            .map(|it| Spanned::new(it.span(), it.get_ref().0.is_some()));
+        let breaker = self.circuit_breaker.and_then(|it| it.into_inner().0).unwrap_or_default();
+        Changes::<LaneSettings>::default()
+            .with(self.weight, |lane, it| lane.weight = it)?
+            .with(self.priority, |lane, it| lane.priority = it)?
+            .with(self.max_running, |lane, it| lane.max_running = it.0)?
+            .with(self.switched_off, |lane, it| lane.switched_off = it)?
+            .with(self.queue_capacity, |lane, it| lane.limits.queue_capacity = it.get())?
+            .with(self.max_in_flight, |lane, it| lane.limits.max_in_flight = it.get())?
+            .with(self.rate_limit, |lane, it| lane.limits.rate_limit = it.get())?
+            .with(self.shedding, |lane, it| lane.limits.shedding = it.get())?
+            .with(has_breaker, |lane, it| lane.circuit_breaker = it.then_some(take_breaker(lane)))?
+            .with(breaker.failure_share, |lane, it| tune(lane, |old| old.failure_share(it)))?
+            .with(breaker.slow_tasks, |lane, it| tune(lane, |old| old.slow_tasks(it.threshold.0, it.share)))?
+            .with(breaker.window, |lane, it| tune(lane, |old| old.window(it.0)))?
+            .with(breaker.min_tasks, |lane, it| tune(lane, |old| old.min_tasks(it)))?
+            .with(breaker.open_time, |lane, it| tune(lane, |old| old.open_time(it.0)))?
+            .with(breaker.probes, |lane, it| tune(lane, |old| old.probes(it)))
     }
 }
 
-fn shedding(entry: &Entry<'_>) -> Result<Shedding, Fault> {
-    let [target, interval] = entry.fields(["target", "interval"])?;
-    Ok(Shedding::new(target.duration()?, interval.duration()?))
+fn take_breaker(lane: &mut LaneSettings) -> CircuitBreaker {
+    lane.circuit_breaker.take().unwrap_or_default()
 }
 
-fn circuit_breaker(table: &Entry<'_>) -> Result<Changes<CircuitBreaker>, Fault> {
-    let keys: [Key<CircuitBreaker>; _] = [
-        ("failure_share", |entry| {
-            tune(entry.number()?, CircuitBreaker::failure_share)
-        }),
-        ("slow_tasks", |entry| {
-            let [threshold, share] = entry.fields(["threshold", "share"])?;
-            tune(
-                (threshold.duration()?, share.number()?),
-                |breaker, (threshold, share)| breaker.slow_tasks(threshold, share),
-            )
-        }),
-        ("window", |entry| {
-            tune(entry.duration()?, CircuitBreaker::window)
-        }),
-        ("min_tasks", |entry| {
-            tune(entry.integer()?, CircuitBreaker::min_tasks)
-        }),
-        ("open_time", |entry| {
-            tune(entry.duration()?, CircuitBreaker::open_time)
-        }),
-        ("probes", |entry| {
-            tune(entry.integer()?, CircuitBreaker::probes)
-        }),
-    ];
-    Changes::read(table, &keys, CircuitBreaker::validate)
-}
-
-fn tune<T: Copy + Send + Sync + 'static>(
-    value: T,
-    method: fn(CircuitBreaker, T) -> CircuitBreaker,
-) -> Result<Change<CircuitBreaker>, Fault> {
-    Ok(Arc::new(move |breaker| {
-        *breaker = method(breaker.clone(), value)
-    }))
+fn tune(lane: &mut LaneSettings, change: impl FnOnce(CircuitBreaker) -> CircuitBreaker) {
+    lane.circuit_breaker = Some(change(take_breaker(lane)));
 }
 
 #[cfg(test)]

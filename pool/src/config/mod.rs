@@ -23,10 +23,10 @@
 //! does the missing end of a half-written file. To lift a limit, set it to `"none"`.
 
 mod changes;
-mod entry;
 mod error;
 mod file;
 mod format;
+mod keys;
 mod watch;
 
 use std::collections::BTreeSet;
@@ -46,6 +46,8 @@ use crate::{Builder, Pool, SetupError, clock};
 pub struct Config {
     pool: Changes<PoolSettings>,
     lanes: Vec<(String, Changes<LaneSettings>)>,
+    /// The dotted names of all that it sets.
+    keys: BTreeSet<String>,
 }
 
 impl Config {
@@ -59,14 +61,6 @@ impl Config {
         file::read(path)
             .and_then(|text| text.parse())
             .map_err(|error| error.in_file(path))
-    }
-
-    /// The dotted names of all that it sets.
-    fn keys(&self) -> BTreeSet<&str> {
-        self.pool
-            .keys()
-            .chain(self.lanes.iter().flat_map(|(_, lane)| lane.keys()))
-            .collect()
     }
 
     fn apply_to_lanes(&self, pool: &Pool) {
@@ -100,7 +94,7 @@ impl FromStr for Config {
 impl fmt::Debug for Config {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Config")
-            .field("keys", &self.keys())
+            .field("keys", &self.keys)
             .finish_non_exhaustive()
     }
 }

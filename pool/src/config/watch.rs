@@ -151,11 +151,7 @@ impl Watch {
 
     fn adopt(&mut self, config: Config) -> Reload {
         let old = mem::replace(&mut self.config, config);
-        let deleted_keys = old
-            .keys()
-            .difference(&self.config.keys())
-            .map(|&key| key.to_owned())
-            .collect();
+        let deleted_keys = old.keys.difference(&self.config.keys).cloned().collect();
         Reload {
             path: self.path.clone(),
             deleted_keys,

@@ -62,11 +62,11 @@ fn a_fault_is_reported_with_its_line_its_key_and_its_cause() {
     let faults = [
         (
             "[pool]\nwait_targt = '1s'",
-            "line 2: pool.wait_targt: unknown key; the keys here are workers, wait_target",
+            "line 2: pool.wait_targt: unknown field `wait_targt`, expected one of `workers`, `wait_target`",
         ),
         (
             "[Pool]",
-            "line 1: Pool: unknown key; the keys here are pool, lanes",
+            "line 1: Pool: unknown field `Pool`, expected `pool` or `lanes`",
         ),
         (
             "[pool]\r\n\r\nwait_target = 10",
@@ -82,7 +82,7 @@ fn a_fault_is_reported_with_its_line_its_key_and_its_cause() {
         ),
         (
             "[pool]\nworkers = 4",
-            "line 2: pool.workers: expected { min = ..., max = ... }, but found 4",
+            "line 2: pool.workers: invalid type: integer `4`, expected { min = ..., max = ... }",
         ),
         (
             "[pool]\nworkers = { min = 8, max = 2 }",
@@ -90,11 +90,11 @@ fn a_fault_is_reported_with_its_line_its_key_and_its_cause() {
         ),
         (
             "[pool]\nworkers = { max = 2 }",
-            "line 2: pool.workers: `min` is missing",
+            "line 2: pool.workers: missing field `min`",
         ),
         (
             "[pool.workers]\nmax = 2\nmin = -1",
-            "line 3: pool.workers.min: -1 is out of range",
+            "line 3: pool.workers.min: invalid value: integer `-1`, expected usize",
         ),
         (
             "[lanes.a]\nweight = 1\nweight = 2",
@@ -106,7 +106,7 @@ fn a_fault_is_reported_with_its_line_its_key_and_its_cause() {
         ),
         (
             "[lanes.a]\npriority = 128",
-            "line 2: lanes.a.priority: 128 is out of range",
+            "line 2: lanes.a.priority: invalid value: integer `128`, expected i8",
         ),
         (
             "[lanes.'']",
@@ -114,11 +114,11 @@ fn a_fault_is_reported_with_its_line_its_key_and_its_cause() {
         ),
         (
             "[[lanes]]\nname = 'a'",
-            "line 1: lanes: expected a table, but found a TOML array",
+            "line 1: lanes: expected a number, a string, a boolean or a table",
         ),
         (
             "lanes.a.rate_limit = 5",
-            "line 1: lanes.a.rate_limit: expected a table with exactly one of fixed_window",
+            "line 1: lanes.a.rate_limit: invalid type: integer `5`, expected a table with one of fixed_window",
         ),
         (
             "lanes.a.rate_limit.leaky_bucket.per_second = inf",
@@ -130,7 +130,23 @@ fn a_fault_is_reported_with_its_line_its_key_and_its_cause() {
         ),
         (
             "pool.max_in_flight = { tasks = 1, overflow = 'drop' }",
-            "line 1: pool.max_in_flight.overflow: expected one of",
+            "line 1: pool.max_in_flight.overflow: invalid value: string \"drop\", expected \"block\"",
+        ),
+        (
+            "pool.workers = [1, 8]",
+            "line 1: pool.workers: expected a number, a string, a boolean or a table such as { min = 1, max = 64 }, but found a TOML array",
+        ),
+        (
+            "[lanes.a.rate_limit]\nleaky_bucket.per_second = 1\ntoken_bucket = { per_second = 1, burst = 1 }",
+            "line 1: lanes.a.rate_limit: expected exactly one of",
+        ),
+        (
+            "[lanes.a.circuit_breaker]\nslow_tasks = { threshold = '1s', shar = 1 }",
+            "line 2: lanes.a.circuit_breaker.slow_tasks.shar: unknown field",
+        ),
+        (
+            "[pool]\n\"\\u001b\" = 1",
+            "line 2: pool.\"\\u{1b}\": unknown field `\u{fffd}`",
         ),
         ("# nothing\n", "the configuration is empty"),
     ];
@@ -138,6 +154,14 @@ fn a_fault_is_reported_with_its_line_its_key_and_its_cause() {
         let message = text.parse::<Config>().unwrap_err().to_string();
         assert!(message.starts_with(start), "{message}");
     }
+}
+
+/// A copy of the name for each key would take 25 GB.
+#[test]
+fn a_long_name_over_many_keys_is_refused() {
+    let keys: String = (0..50_000).map(|key| format!("k{key}=1\n")).collect();
+    let text = format!("[lanes.{}]\n{keys}", "a".repeat(500_000));
+    assert_eq!(text.parse::<Config>().unwrap_err().line(), Some(2));
 }
 
 #[test]

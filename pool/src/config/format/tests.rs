@@ -1,7 +1,9 @@
 use std::time::Duration;
 
 use super::*;
-use crate::lane::Sharing;
+use crate::Overflow;
+use crate::admission::{RateLimit, Shedding};
+use crate::lane::{Limits, Sharing};
 
 const EVERY_KEY: &str = include_str!("every_key.toml");
 const MS: Duration = Duration::from_millis(1);
