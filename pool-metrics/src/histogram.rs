@@ -5,8 +5,8 @@ use std::time::Duration;
 
 use littlepool::stats::Distribution;
 
-/// Upper bounds, each with its `le` label. They never depend on a pool's settings, so that replicas add up.
-pub(crate) type Buckets = Vec<(Duration, String)>;
+/// Upper bounds. They never depend on a pool's settings, so that replicas add up.
+type Buckets = Vec<Duration>;
 
 /// Steps through a decade, in hundredths. Round numbers, so that a round target is itself a bound.
 const FINE: &[u64] = &[100, 125, 150, 200, 250, 300, 400, 500, 600, 800];
@@ -34,14 +34,7 @@ fn buckets(
             .iter()
             .map(move |step| step * 10_u64.pow((power + 7).unsigned_abs()))
     });
-    nanos
-        .map(|nanos| {
-            (
-                Duration::from_nanos(nanos),
-                (nanos as f64 / 1e9).to_string(),
-            )
-        })
-        .collect()
+    nanos.map(Duration::from_nanos).collect()
 }
 
 const COARSE_BOUNDS: usize = 6 * COARSE.len();
@@ -80,7 +73,7 @@ pub(crate) struct Histogram {
 impl Histogram {
     pub(crate) fn of(times: &Distribution) -> Self {
         Self {
-            at_most: std::array::from_fn(|index| times.count_at_most(COARSE_BUCKETS[index].0)),
+            at_most: std::array::from_fn(|index| times.count_at_most(COARSE_BUCKETS[index])),
             count: times.count(),
             sum: times.sum(),
         }
@@ -110,7 +103,7 @@ impl Times for Histogram {
     }
 
     fn count_at_most(&self, bound: Duration) -> u64 {
-        let within = COARSE_BUCKETS.partition_point(|(known, _)| *known <= bound);
+        let within = COARSE_BUCKETS.partition_point(|known| *known <= bound);
         self.at_most[..within].last().copied().unwrap_or(0)
     }
 }
@@ -126,7 +119,7 @@ mod tests {
         let range = Duration::from_micros(100)..=Duration::from_secs(10);
         let fine: Vec<_> = POOL_BUCKETS
             .iter()
-            .map(|(bound, _)| *bound)
+            .copied()
             .filter(|bound| range.contains(bound))
             .collect();
         assert_eq!(
@@ -142,7 +135,12 @@ mod tests {
             "0.0005", "0.001", "0.002", "0.005", "0.01", "0.02", "0.025", "0.05", "0.1", "0.25",
             "1",
         ] {
-            assert!(POOL_BUCKETS.iter().any(|(_, label)| label == le), "{le}");
+            assert!(
+                POOL_BUCKETS
+                    .iter()
+                    .any(|bound| bound.as_secs_f64().to_string() == le),
+                "{le}"
+            );
         }
     }
 }

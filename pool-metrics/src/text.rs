@@ -1,12 +1,15 @@
-//! Prometheus's text format.
+//! The series in Prometheus's text format.
 //!
-//! The exporter cannot write this part: it takes no ready-made histogram, cannot withdraw a series,
-//! and gives `a\b` and `a\\b` the same label.
+//! They go to the `prometheus` crate's encoder. The exporter of the app's own metrics takes no
+//! ready-made histogram, cannot withdraw a series, and gives `a\b` and `a\\b` the same label.
 
 use std::collections::BTreeMap;
-use std::fmt::Write;
+use std::time::Duration;
 
-use crate::histogram::{Buckets, COARSE_BUCKETS, POOL_BUCKETS, Times};
+use prometheus::TextEncoder;
+use prometheus::proto::{self, LabelPair, Metric, MetricFamily, MetricType};
+
+use crate::histogram::{COARSE_BUCKETS, POOL_BUCKETS, Times};
 use crate::registry;
 use crate::series::{self, Family, Label, Sink, Type};
 
@@ -34,87 +37,94 @@ pub fn render() -> String {
     for (watch, pool) in registry::live() {
         let view = watch.view(&pool);
         let lanes = watch.lanes(&pool, &view);
-        let pool_label = format!("pool=\"{}\"", escape(&view.label));
-        let mut out = Text {
+        let pool_label = pair(("pool", &view.label));
+        let mut out = Families {
             families: &mut families,
-            owner: pool_label.clone(),
+            owner: vec![pool_label.clone()],
             buckets: &POOL_BUCKETS,
         };
         series::of_pool(&mut out, &view);
         series::of_lanes(&mut out, &lanes);
         out.buckets = &COARSE_BUCKETS;
         for kind in &view.kinds.labelled {
-            out.owner = format!("{pool_label},kind=\"{}\"", escape(&kind.label));
+            out.owner = vec![pool_label.clone(), pair(("kind", &kind.label))];
             series::of_kind(&mut out, kind);
         }
         for lane in &lanes.labelled {
-            out.owner = format!("{pool_label},lane=\"{}\"", escape(&lane.label));
+            out.owner = vec![pool_label.clone(), pair(("lane", &lane.label))];
             series::of_lane(&mut out, lane);
         }
     }
     let mut text = registry::recorder()
         .map(|recorder| recorder.render())
         .unwrap_or_default();
-    text.extend(families.into_values());
+    TextEncoder
+        .encode_utf8(&Vec::from_iter(families.into_values()), &mut text)
+        .expect("each family has a name and a series");
     text
 }
 
-fn escape(label: &str) -> String {
-    label
-        .replace('\\', r"\\")
-        .replace('"', "\\\"")
-        .replace('\n', r"\n")
+fn pair((name, value): (&str, &str)) -> LabelPair {
+    let mut pair = LabelPair::default();
+    pair.set_name(name.to_owned());
+    pair.set_value(value.to_owned());
+    pair
 }
 
-/// Writes the series of one pool, kind or lane. The format wants each family's lines together.
-struct Text<'a> {
-    families: &'a mut BTreeMap<&'static str, String>,
-    owner: String,
-    buckets: &'a Buckets,
+/// Adds the series of one pool, kind or lane to their families.
+struct Families<'a> {
+    families: &'a mut BTreeMap<&'static str, MetricFamily>,
+    owner: Vec<LabelPair>,
+    buckets: &'a [Duration],
 }
 
-impl Text<'_> {
-    /// The family's lines so far, and the labels that all of this owner's have.
-    fn lines(&mut self, name: &'static str, help: &str, of_type: &str) -> (&mut String, &str) {
-        let head = || format!("# HELP {name} {help}\n# TYPE {name} {of_type}\n");
-        (self.families.entry(name).or_insert_with(head), &self.owner)
+impl Families<'_> {
+    fn add(&mut self, name: &'static str, help: &str, of_type: MetricType, metric: Metric) {
+        let family = self.families.entry(name).or_insert_with(|| {
+            let mut family = MetricFamily::default();
+            family.set_name(name.to_owned());
+            family.set_help(help.to_owned());
+            family.set_field_type(of_type);
+            family
+        });
+        family.mut_metric().push(metric);
     }
 }
 
-// Writing to a `String` cannot fail.
-impl Sink for Text<'_> {
+impl Sink for Families<'_> {
     fn sample(&mut self, family: Family, label: Label<'_>, value: f64) {
+        let labels = self.owner.iter().cloned().chain(label.map(pair));
+        let mut metric = Metric::from_label(labels.collect());
         let of_type = match family.of_type {
-            Type::Counter => "counter",
-            Type::Gauge => "gauge",
+            Type::Counter => {
+                let mut counter = proto::Counter::default();
+                counter.set_value(value);
+                metric.set_counter(counter);
+                MetricType::COUNTER
+            }
+            Type::Gauge => {
+                let mut gauge = proto::Gauge::default();
+                gauge.set_value(value);
+                metric.set_gauge(gauge);
+                MetricType::GAUGE
+            }
         };
-        let (name, (lines, owner)) = (family.name, self.lines(family.name, family.help, of_type));
-        let _ = match label {
-            Some((key, text)) => writeln!(
-                lines,
-                "{name}{{{owner},{key}=\"{}\"}} {value}",
-                escape(text)
-            ),
-            None => writeln!(lines, "{name}{{{owner}}} {value}"),
-        };
+        self.add(family.name, family.help, of_type, metric);
     }
 
     fn histogram(&mut self, name: &'static str, help: &'static str, times: &dyn Times) {
-        let buckets = self.buckets;
-        let (lines, owner) = self.lines(name, help, "histogram");
-        for (bound, le) in buckets {
-            let _ = writeln!(
-                lines,
-                "{name}_bucket{{{owner},le=\"{le}\"}} {}",
-                times.count_at_most(*bound)
-            );
-        }
-        let _ = writeln!(
-            lines,
-            "{name}_bucket{{{owner},le=\"+Inf\"}} {}",
-            times.count()
-        );
-        let _ = writeln!(lines, "{name}_sum{{{owner}}} {}", times.sum().as_secs_f64());
-        let _ = writeln!(lines, "{name}_count{{{owner}}} {}", times.count());
+        let bucket = |&bound: &Duration| {
+            let mut bucket = proto::Bucket::default();
+            bucket.set_upper_bound(bound.as_secs_f64());
+            bucket.set_cumulative_count(times.count_at_most(bound));
+            bucket
+        };
+        let mut histogram = proto::Histogram::default();
+        histogram.set_bucket(self.buckets.iter().map(bucket).collect());
+        histogram.set_sample_count(times.count());
+        histogram.set_sample_sum(times.sum().as_secs_f64());
+        let mut metric = Metric::from_label(self.owner.clone());
+        metric.set_histogram(histogram);
+        self.add(name, help, MetricType::HISTOGRAM, metric);
     }
 }
