@@ -62,15 +62,17 @@ fn bench_gives_each_bar_beside_its_figure_and_fails_on_a_miss() {
 }
 
 #[test]
-fn with_no_command_the_demo_prints_its_figures_and_serves_metrics() {
+fn with_no_command_the_demo_names_the_overloaded_kind_and_serves_metrics() {
     let desk = Desk::new();
-    let mut demo = desk.command("").stdout(Stdio::piped()).spawn().unwrap();
+    // The overload comes again every 20 s, so a busy machine has many chances.
+    let mut command = desk.command("--length 5m");
+    let mut demo = command.stdout(Stdio::piped()).spawn().unwrap();
     let mut lines = BufReader::new(demo.stdout.take().unwrap())
         .lines()
         .map(Result::unwrap);
     let address =
         lines.find_map(|line| Some(line.split_once("http://")?.1.split_once('/')?.0.to_owned()));
-    let first_second = lines.find(|line| line.trim_start().starts_with("1 s"));
+    let held = lines.find(|line| line.contains("query_db is held by a dependency"));
 
     let mut metrics = String::new();
     let scraped = TcpStream::connect(address.unwrap_or_default()).and_then(|mut server| {
@@ -81,12 +83,28 @@ fn with_no_command_the_demo_prints_its_figures_and_serves_metrics() {
     demo.kill().unwrap();
     demo.wait().unwrap();
 
+    assert!(held.is_some());
     scraped.unwrap();
     assert!(metrics.contains("littlepool_workers{"), "{metrics}");
-    let first_second = first_second.unwrap();
-    let mut figures = first_second.split_whitespace().skip(2).take(6);
-    assert!(
-        figures.all(|figure| figure.parse::<f64>().is_ok()),
-        "{first_second}"
-    );
+    assert!(metrics.contains(r#"kind="query_db""#), "{metrics}");
+}
+
+#[test]
+fn the_demo_takes_its_flags_and_ends_with_each_kinds_result() {
+    let flags = "demo --listen 127.0.0.1:0 --target 30s --length 2s";
+    let output = Desk::new().command(flags).output().unwrap();
+    let text = String::from_utf8(output.stdout).unwrap();
+    assert!(output.status.success() && text.contains("within 30 s"));
+
+    let starting = |start| text.lines().filter(move |line| line.starts_with(start));
+    let first_second = starting(" 1 s").next().unwrap();
+    assert!(first_second.contains(" ms"), "{text}");
+    assert_eq!([" 2 s", " 3 s"].map(|s| starting(s).count()), [1, 0]);
+    for kind in ["fetch_page", "resize_image", "query_db"] {
+        let result = starting(kind).next().unwrap();
+        assert!(
+            result.contains("work.rs:") && result.contains("within target"),
+            "{text}"
+        );
+    }
 }
