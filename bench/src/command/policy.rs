@@ -118,7 +118,7 @@ impl PolicyName {
             ),
             Self::Predictive => value(
                 "predictive",
-                "Staffs for the load forecast one --warmup ahead",
+                "The Erlang size for the load that is forecast one --warmup ahead",
             ),
             Self::FixedMean => value("fixed-mean", "A fixed pool, sized for the mean load"),
             Self::FixedPeak => value("fixed-peak", "A fixed pool, sized for the peak load"),

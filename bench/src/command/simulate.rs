@@ -34,7 +34,7 @@ pub struct Args {
     /// The policies to show beside --policy; with no name, none [default: all]
     #[arg(long, value_name = "NAME,...", value_delimiter = ',', num_args = 0..=1, value_parser = PolicyParser)]
     compare: Option<Vec<PolicyName>>,
-    /// The cores of the simulated machine [default: this machine's, or as recorded]
+    /// The cores of the simulated machine, which may be fractional [default: this machine's, or as recorded]
     #[arg(long, value_name = "N", value_parser = flags::positive_number)]
     cores: Option<f64>,
     #[command(flatten)]
