@@ -1,7 +1,7 @@
-//! Scores each forecaster on a series, to show whether forecasting it would pay.
+//! Scores each forecaster on a series, to show whether forecasting it would help.
 //!
-//! The series comes on standard input, one number a line, with `NaN` for a missing step. The
-//! arguments are the horizons, 1 and 10 by default. For a CSV file with a header:
+//! The series comes on standard input, one number a line, with `NaN` for a missing step. Blank
+//! lines are skipped. The arguments are the horizons, 1 and 10 by default. For a CSV file with a header:
 //!
 //! ```sh
 //! tail -n +2 counts.csv | cut -d, -f2 | cargo run --release -p littlepool --features forecast --example forecast_scores

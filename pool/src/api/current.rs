@@ -73,7 +73,9 @@ where
     with_task(Origin::here(), |task| task.spawn(future))
 }
 
-/// Lets other tasks run before the calling future goes on. Use it in a long computation.
+/// Lets other tasks run before the calling future continues.
+///
+/// Use it in a long computation, or in a loop whose awaits may always be ready.
 ///
 /// As in tokio, it does not promise that every other task runs first.
 ///

@@ -53,7 +53,7 @@ impl<T> JoinHandle<T> {
     /// Cancels the task, unless it ends first.
     ///
     /// A run in progress is never interrupted, so a closure that has started still finishes. A
-    /// queued task gives up its room at once, and is dropped on one of the pool's threads.
+    /// queued task frees its place in the queue at once, and is dropped on one of the pool's threads.
     ///
     /// ```
     /// let handle = littlepool::spawn(std::future::pending::<()>());
@@ -78,7 +78,7 @@ impl<T> JoinHandle<T> {
         self.task.as_ref().map_or(true, Spawned::is_finished)
     }
 
-    /// A handle that can abort the task, and cannot join it.
+    /// A handle that can abort the task but not join it. See [`AbortHandle`].
     pub fn abort_handle(&self) -> AbortHandle {
         AbortHandle {
             remote: Arc::clone(self.remote()),
@@ -134,7 +134,7 @@ impl<T> fmt::Debug for JoinHandle<T> {
     }
 }
 
-/// The right to abort a task. Dropping it does nothing to the task.
+/// A handle that can abort a task but not join it. Dropping it does not affect the task.
 ///
 /// ```
 /// let handle = littlepool::spawn(std::future::pending::<()>());
@@ -150,7 +150,7 @@ pub struct AbortHandle {
 }
 
 impl AbortHandle {
-    /// As [`JoinHandle::abort`].
+    /// Cancels the task, unless it ends first. See [`JoinHandle::abort`].
     pub fn abort(&self) {
         if !self.is_finished() {
             self.remote.abort();

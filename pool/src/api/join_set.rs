@@ -75,12 +75,12 @@ impl<T> JoinSet<T> {
         }
     }
 
-    /// The tasks whose results have not been taken.
+    /// The number of tasks whose results have not been taken.
     pub fn len(&self) -> usize {
         self.members.len()
     }
 
-    /// Whether there are none.
+    /// Whether the set has no tasks.
     pub fn is_empty(&self) -> bool {
         self.members.is_empty()
     }

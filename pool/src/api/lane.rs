@@ -13,12 +13,17 @@ use crate::{SetupError, Stats, clock};
 
 /// A named queue on a pool's workers, with its own share, limits and statistics.
 ///
-/// Use one for each client or each kind of work. Busy lanes share the workers' time by weight, and
-/// a lone one gets it all. Tasks spawned on the pool itself share as one more lane of weight 1.
+/// Use one for each client or tenant. Busy lanes share the workers' time by weight, whatever the
+/// lengths of their tasks. A lane that is busy alone gets every worker. Tasks spawned on the pool
+/// itself count as one more lane of weight 1.
+///
+/// A worker serves one lane for up to a millisecond, or a quarter of the wait target if that is less.
+/// So shares are exact over milliseconds, not from run to run. Bounds, rate limits and `max_running`
+/// are exact at every moment.
 ///
 /// A lane is forgotten once it has had no handle and no task for
 /// [`lane_keep_alive`](crate::Builder::lane_keep_alive), unless it is switched off, its breaker is
-/// open or its rate limit is partly used.
+/// open or its rate limit is partly used. Its settings are forgotten with it.
 ///
 /// ```
 /// let pool = littlepool::Pool::new();
@@ -162,7 +167,8 @@ impl<'a, N: AsRef<str>> LaneBuilder<'a, N> {
 
     /// Bounds its runs in progress. Work held back by this does not make the pool grow.
     ///
-    /// A task that blocks on another task of the same lane holds its place meanwhile.
+    /// A task that blocks on another task of the same lane still counts as running, so this can
+    /// deadlock. Await the other task instead.
     pub fn max_running(mut self, runs: usize) -> Self {
         self.max_running = Some(runs);
         self

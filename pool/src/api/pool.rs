@@ -101,7 +101,7 @@ impl Pool {
         LaneBuilder::new(self, name)
     }
 
-    /// The lanes that exist now, by name.
+    /// The lanes that exist now, sorted by name.
     pub fn lanes(&self) -> Vec<Lane> {
         let mut keys = self.shared().lanes().named(clock::now());
         keys.sort_unstable_by(|a, b| a.name.cmp(&b.name));
@@ -118,18 +118,40 @@ impl Pool {
         observe::stats(self.shared())
     }
 
-    /// Each kind of task that the pool has met, the one that has had the most worker time first.
+    /// The statistics of each kind of task that the pool has seen, in order of most worker time.
+    ///
+    /// ```
+    /// let pool = littlepool::Pool::new();
+    /// pool.spawn_blocking(|| "from one place").join()?;
+    /// pool.spawn_blocking(|| "from another").join()?;
+    /// assert_eq!(pool.kinds().len(), 2);
+    /// # Ok::<(), littlepool::JoinError>(())
+    /// ```
     pub fn kinds(&self) -> Vec<KindStats> {
         kinds::busiest(self.shared(), usize::MAX)
     }
 
-    /// The runs in progress on workers, and the hooks and destructors that are slow. Oldest first.
+    /// Lists the runs in progress on workers, oldest first.
     ///
     /// ```
     /// for task in littlepool::global().running_tasks().iter().filter(|task| task.is_stuck()) {
     ///     eprintln!("{task}");
     /// }
     /// ```
+    ///
+    /// # Other code that hangs
+    ///
+    /// The list also has any of this code that has lasted 10 ms. It holds only its own thread.
+    ///
+    /// | Code | Runs on | Listed as | While it hangs |
+    /// |---|---|---|---|
+    /// | `on_task_end`, a joiner's waker, or the destructor of a task or of an unwanted output | The task's worker | The task | The worker counts as running, and the pool grows |
+    /// | A start hook | The new worker | `on_worker_start` | Another worker is started after four times the usual start time, and 100 ms at least. That pause doubles until a start succeeds |
+    /// | A stop hook, or a thread-local's destructor | The retiring worker | `on_worker_stop`, `thread-local destructor` | Another worker is started if the maximum allows |
+    /// | The destructor of a queued task that a deadline, an abort or a shutdown removes | An extra thread | `task destructor` | Another thread drops the remaining tasks after 10 ms, up to 64 threads |
+    /// | The waker of a caller that awaits room, idleness or a shutdown from another executor | An extra thread | `waker` | The same |
+    /// | Your own sizing policy, or `Predictive` | An extra thread | `sizing policy` | Its last answer is used for a second. Then the default policy answers |
+    /// | A `tracing` subscriber, for events about the pool | An extra thread | `tracing subscriber` | Up to 1,024 events wait, and later ones are lost |
     pub fn running_tasks(&self) -> Vec<RunningTask> {
         observe::running_tasks(self.shared(), clock::now())
     }

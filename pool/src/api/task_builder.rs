@@ -56,10 +56,11 @@ impl<'a> TaskBuilder<'a> {
         self
     }
 
-    /// Says what kind of work the task is, where its code cannot: for boxed closures from one place.
+    /// Sets the task's [kind](crate::stats::KindStats), in place of the one that its code gives it.
     ///
-    /// Tasks with the same `kind` are measured and sized together, wherever they are spawned. Use a
-    /// few fixed words, since a pool tells only [so many](crate::stats::KindStats::name) apart.
+    /// Use it where one piece of code spawns different sorts of work, such as boxed closures. Tasks
+    /// with the same `kind` are measured and sized together, wherever they are spawned. Use a small
+    /// fixed set of names, because a pool tells only 2,047 kinds apart.
     ///
     /// ```
     /// let pool = littlepool::Pool::new();
@@ -90,7 +91,11 @@ impl<'a> TaskBuilder<'a> {
     /// The task is not started after this moment. Once it has started, it is left to finish.
     ///
     /// If the queue ahead of it is already too long, it is rejected at once. Otherwise it is
-    /// cancelled at this moment if it is still queued. The reason is [`Deadline`](crate::Reason::Deadline).
+    /// cancelled at this moment if it is still queued, even if every worker is busy. A caller that
+    /// waits for room is released then too. The reason is [`Deadline`](crate::Reason::Deadline).
+    ///
+    /// The queue is judged at the recent mean run time, with all the workers that the pool could
+    /// have. Run times from before an idle period of 100 ms are not used.
     pub fn deadline(mut self, deadline: Instant) -> Self {
         self.options().deadline = Some(deadline);
         self

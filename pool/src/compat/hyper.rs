@@ -69,7 +69,7 @@ impl<T> Io<T> {
         Self { stream }
     }
 
-    /// The stream, such as after an upgrade.
+    /// Gives the stream back, for example after an upgrade. `Io` buffers nothing, so no bytes are lost.
     pub fn into_inner(self) -> T {
         self.stream
     }

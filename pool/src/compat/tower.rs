@@ -16,7 +16,8 @@ use crate::{JoinError, Spawner};
 /// The inner service is called inside the task, so a refused request costs it nothing. Dropping the
 /// response future, as a server does when the client goes away, aborts the task. Limits belong to
 /// the lane, so all clones of the service share them. A body that streams after the response has
-/// been returned is outside the task.
+/// been returned is outside the task. No bound or rate limit applies again to what a handler passes
+/// to [`spawn`](crate::spawn) or [`spawn_blocking`](crate::spawn_blocking).
 ///
 /// The caller's thread never blocks or runs the request: under [`Block`](crate::Overflow::Block) the
 /// response future awaits room, and [`CallerRuns`](crate::Overflow::CallerRuns) refuses. Turn on the

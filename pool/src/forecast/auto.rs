@@ -24,7 +24,13 @@ const ERROR_MEMORY: f64 = 100.0;
 /// whichever has had the least recent error.
 ///
 /// It stays on the moving average until another model is clearly better. The same observations
-/// always give the same forecasts.
+/// always give the same forecasts. After 1,000 steps it trains the LSTM on only one step in eight,
+/// unless that is the model in use.
+///
+/// The tests hold its error to at most 15% above that of the best fixed average, on series with
+/// noise, heavy tails, spikes, trends, random walks, changes of level and long silences. It does
+/// worse when a pattern stops suddenly, because it follows the model that learnt the pattern for
+/// some dozens of steps more.
 ///
 /// ```
 /// let mut forecaster = littlepool::forecast::Auto::new(10);

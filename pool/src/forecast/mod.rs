@@ -3,6 +3,9 @@
 //! Each learns online, in bounded memory, from one observation per step of equal length. [`Auto`]
 //! runs the others side by side and is the one to use unless you are comparing them. Models are
 //! chosen by absolute error, so on bursty load a forecast is nearer the median than the mean.
+//! Load that is idle on most steps, with bursts at random, is forecast as zero.
+//!
+//! A forecaster learns on the caller's thread. The same observations give the same forecasts.
 //!
 //! ```
 //! use littlepool::forecast::Auto;
@@ -35,7 +38,7 @@ pub use moving_average::MovingAverage;
 
 /// Predicts a series a fixed number of steps ahead: its horizon.
 ///
-/// A horizon of 1 is the next observation. The forecasters here hold theirs to `1..=10_000`.
+/// A horizon of 1 is the next observation. The forecasters here clamp theirs to `1..=10_000`.
 pub trait Forecaster {
     /// Learns from the next step's value.
     ///

@@ -29,8 +29,14 @@ impl Pool {
     /// The closures may borrow, and may call [`join`] in turn. Inside one of the pool's tasks, that
     /// task runs `left`, and then `right` unless another worker of its lane has taken it. So joins
     /// nest, and finish even on one worker. While it waits, it runs only parts of its own `right`.
+    /// So the caller may hold a lock that other tasks want.
     ///
-    /// The closures may run one after the other, so neither may wait for the other.
+    /// Outside the pool, the caller blocks while workers run the closures. If the pool rejects the
+    /// work, the caller runs it.
+    ///
+    /// The closures may run one after the other, so neither may wait for the other. Stop splitting at
+    /// a few microseconds of work. The statistics count one task for the outermost call, and one for
+    /// each attempt of another worker to take a `right`.
     ///
     /// ```
     /// let numbers = [1, 2, 3, 4];

@@ -32,10 +32,13 @@ const LONGEST_STEP: usize = 8;
 impl Pool {
     /// Runs `function` on every item, in parallel, and gives the results in order. It may borrow.
     ///
-    /// It times the items and batches them to suit, so the same call is right for items that take
-    /// nanoseconds, for items that block, and for a mix. A task maps items for about a millisecond,
-    /// or one item if that takes longer. The tasks are those of a [`scope`](Self::scope), so calls
-    /// nest, finish even on one worker, and keep to the calling task's lane.
+    /// It times the items and groups them into batches of about 50 µs. So the same call suits items
+    /// that take nanoseconds, items that block, and a mix. If a batch of quick items meets slow ones,
+    /// other workers share the rest of that batch after at most eight of them.
+    ///
+    /// One task maps items for about a millisecond, or maps one item that takes longer. The tasks
+    /// are those of a [`scope`](Self::scope), so calls nest, finish even on one worker, and stay in
+    /// the calling task's lane. Items may run one after another, so none may wait for another.
     ///
     /// ```
     /// let words = ["little", "pool"];

@@ -1,4 +1,4 @@
-//! The rows of a trace. The format is kept compatible: `docs/recording.md` says what may change.
+//! The rows of a trace. The format is kept compatible: the parent module says what may change.
 //!
 //! Every number is whole, so that no spreadsheet's decimal mark can change one.
 

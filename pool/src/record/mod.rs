@@ -1,6 +1,71 @@
 //! Writing a trace of a running pool, for `littlepool simulate` or a spreadsheet.
 //!
-//! [`Pool::record`] starts one. The file is CSV, and `docs/recording.md` defines it.
+//! [`Pool::record`] starts a recording.
+//!
+//! # The file
+//!
+//! The file is one CSV table in UTF-8, with one row on each line. To study the tasks in another
+//! tool, keep the rows whose `event` is `task`.
+//!
+//! ```csv
+//! event,time_us,kind,lane,wait_us,service_ns,cpu_ns,value
+//! version,0,,,,,,1
+//! millicores,0,,,,,,2000
+//! kind,50112,load_user,,,,,src/db.rs:41
+//! task,1203,load_user,shop,12,20113042,41200,completed
+//! limit,5250307,load_user,,,,,downstream
+//! end,60000094,,,,,,time_limit
+//! ```
+//!
+//! Every number is whole. Times count from the start of the recording. Tasks come roughly in the
+//! order in which they ended.
+//!
+//! ## Task rows
+//!
+//! | Column | Meaning |
+//! |---|---|
+//! | `time_us` | When the task was accepted. It is negative if that was before the recording began |
+//! | `kind` | Its [kind](crate::stats::KindStats). Kinds with the same name are `name`, `name#2` and so on, in the order that the pool met them |
+//! | `lane` | Its lane. It is empty for a task that was spawned on the pool itself |
+//! | `wait_us` | How long it was ready and not running |
+//! | `service_ns` | The time inside its runs. It is empty if the task never started |
+//! | `cpu_ns` | The part of that time spent on a core. It is measured for most runs of 2 ms or more, and for a sample of shorter ones. Other tasks get their kind's recent share. It is empty if that is unknown |
+//! | `value` | `completed`, `failed`, `panicked`, or the [reason](crate::Reason::as_str) that it was cancelled |
+//!
+//! ## Other rows
+//!
+//! These use only `time_us`, `kind` and `value`. A value holds until the next row with the same
+//! event and kind. The value `none` ends it.
+//!
+//! | Event | Value | Written |
+//! |---|---|---|
+//! | `version` | 1 | First |
+//! | `pool`, `unix_time_s` | The pool's name, and the start in seconds since 1970 | At the start |
+//! | `millicores` | The CPU that the process may use, in thousandths of a core | At the start, and within a second of a change |
+//! | `min_workers`, `max_workers`, `wait_target_us`, `keep_alive_us` | The pool's settings. `keep_alive_us` is absent unless it is set | Likewise |
+//! | `workers`, `worker_start_us` | The pool's size, and how long a worker has lately taken to start | Likewise |
+//! | `kind` | Where the kind is spawned | Before the kind's other rows |
+//! | `limit` | The kind's [limit](crate::sizing::Limit::as_str) | Within 50 ms of a change |
+//! | `held_with` | The first of the kinds that share this kind's limit, unless that is this kind | Likewise |
+//! | `unfinished` | The kind's runs that are ready or in progress | Each second while it has any, and once after |
+//! | `rejected`, `dropped` | The tasks so far that the pool rejected, and that the recording lost | When they rise |
+//! | `end` | `stopped`, `time_limit`, `size_limit` or `pool_ended` | Last |
+//!
+//! A file with no `end` row was cut short, and its last line may be incomplete.
+//!
+//! ## Names
+//!
+//! Names are written so that a spreadsheet keeps them as text. A name gets a leading apostrophe
+//! unless it starts with a letter or `_`. So does a name that looks like a date or a truth value.
+//! To read a name, remove one leading apostrophe. Names are cut at 256 characters. A semicolon or a
+//! control character is written as in `\u{3b}`.
+//!
+//! ## Compatibility
+//!
+//! Every later `littlepool` command reads version 1. Later releases may add events, values and
+//! columns without a new version. So a reader should find columns by name, and skip what it does not
+//! know. The version rises only if something here changes its meaning. `littlepool simulate`
+//! refuses a version that is newer than it knows.
 
 mod format;
 mod state;
@@ -20,11 +85,14 @@ use crate::Pool;
 const FEWEST_BYTES: u64 = 4_096;
 
 impl Pool {
-    /// Writes a row to a new file for each task that ends, for `length` or up to `max_bytes`.
+    /// Starts to write a row to a new [CSV file](crate::record) for each task that ends.
     ///
-    /// It returns at once, and a thread of its own does the writing. No worker waits for that
-    /// thread: if it falls behind, rows are dropped and counted. The recording also ends when the
-    /// pool does, and does not keep it alive.
+    /// The recording ends after `duration`, at `max_bytes`, or when the pool ends, whichever is
+    /// first. It does not keep the pool alive.
+    ///
+    /// The call returns at once, and a separate thread writes the file every 50 ms. No worker waits
+    /// for that thread. Up to 8 MiB of samples wait in memory, which is about 350,000 tasks. Beyond
+    /// that, tasks are left out of the recording and [counted](RecordingReport::dropped).
     ///
     /// ```
     /// # use std::time::Duration;
@@ -46,12 +114,12 @@ impl Pool {
     pub fn record(
         &self,
         path: impl AsRef<Path>,
-        length: Duration,
+        duration: Duration,
         max_bytes: u64,
     ) -> io::Result<Recording> {
         let path = path.as_ref();
         let context = format!("cannot record to {}", path.display());
-        start(self, || open(path), length, max_bytes, context)
+        start(self, || open(path), duration, max_bytes, context)
     }
 }
 
@@ -112,7 +180,7 @@ pub struct Recording {
 }
 
 impl Recording {
-    /// Ends it now, and blocks until the file is complete.
+    /// Ends the recording now, and blocks until the file is complete.
     ///
     /// # Errors
     ///
@@ -123,7 +191,7 @@ impl Recording {
         self.wait()
     }
 
-    /// Blocks until it ends by itself.
+    /// Blocks until the recording ends by itself.
     ///
     /// # Errors
     ///
@@ -141,12 +209,12 @@ pub struct RecordingReport {
 }
 
 impl RecordingReport {
-    /// The tasks that have a row.
+    /// The number of tasks that have a row.
     pub fn tasks(&self) -> u64 {
         self.tasks
     }
 
-    /// The tasks that have none because the writing fell behind.
+    /// The number of tasks that were left out because the writing fell behind.
     pub fn dropped(&self) -> u64 {
         self.dropped
     }

@@ -24,7 +24,7 @@ pub(crate) enum Precision {
 /// A distribution of times, such as every task's queue wait.
 ///
 /// The count, sum and mean are exact. Quantiles are within 1% for a pool and 7% for a lane or a kind.
-/// Every figure of an empty distribution is zero.
+/// In quantiles, a time above 39 hours counts as 39 hours. Every figure of an empty distribution is zero.
 ///
 /// ```
 /// # use std::time::Duration;

@@ -72,13 +72,15 @@ impl KindStats {
         }
     }
 
-    /// Tells a pool's kinds apart, so that two snapshots can be compared. It never changes, but
-    /// another pool or process may give the same kind another.
+    /// Identifies the kind within its pool, so that two snapshots can be compared.
+    ///
+    /// It never changes, but another pool or process may give the same kind a different id.
     pub fn id(&self) -> usize {
         self.id.into()
     }
 
-    /// The explicit kind, or else the function that holds the closure or the async block.
+    /// The name given to [`kind`](crate::TaskBuilder::kind), or else the name of the function that
+    /// contains the closure or the async block.
     ///
     /// Several kinds may have one name. A pool tells 2,047 kinds apart, and counts all later ones
     /// as one that is named `(other)`.
@@ -91,7 +93,7 @@ impl KindStats {
         self.identity.location
     }
 
-    /// Why it is not given more workers, if the wait target is out of its reach.
+    /// Why the kind gets no more workers. While this is `Some`, the wait target does not hold for it.
     pub fn limit(&self) -> Option<Limit> {
         self.limit
     }
@@ -106,7 +108,7 @@ impl KindStats {
         self.running
     }
 
-    /// Tasks that gave their value, even after reporting a failure.
+    /// Tasks that returned a value, including those that reported a failure.
     pub fn completed(&self) -> u64 {
         self.completed
     }
@@ -121,7 +123,7 @@ impl KindStats {
         self.runs
     }
 
-    /// Runs that started later than the wait target, not counting what lanes' own limits imposed.
+    /// Runs that started later than the wait target, not counting waits due to their lane's own limits.
     pub fn runs_over_target(&self) -> u64 {
         self.runs_over_target
     }

@@ -113,7 +113,9 @@ impl Stats {
     /// ```
     /// let pool = littlepool::Pool::new();
     /// let _connection = pool.spawn(std::future::pending::<()>());
-    /// while pool.stats().suspended() == 0 {}
+    /// while pool.stats().suspended() == 0 {
+    ///     std::thread::yield_now();
+    /// }
     /// assert_eq!(pool.stats().in_flight(), 1);
     /// ```
     pub fn suspended(&self) -> usize {
@@ -138,7 +140,7 @@ impl Stats {
     /// How long the oldest ready run has waited. A stalled pool records no waits, but this rises.
     ///
     /// It is exact for a lane. For a pool it is inferred from counts, may read a little low, and
-    /// leaves out runs that lanes' own limits hold.
+    /// leaves out runs that wait because of their lane's own limits.
     pub fn oldest_ready_age(&self) -> Duration {
         self.gauges.oldest_ready_age
     }
@@ -169,6 +171,8 @@ impl Stats {
     totals_accessors!();
 
     /// Why more workers are not added, if the wait target is out of reach.
+    ///
+    /// At least one kind is at this limit. [`KindStats::limit`] says which.
     pub fn limit(&self) -> Option<Limit> {
         self.size.limit
     }

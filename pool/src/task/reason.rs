@@ -24,15 +24,15 @@ pub enum Reason {
     Shutdown,
     /// No worker could be started.
     NoWorker,
-    /// A queue was at its capacity.
+    /// A queue was at its capacity. A queued task is cancelled for this if another task takes its place.
     QueueFull,
-    /// Too many tasks were unfinished.
+    /// Too many tasks were unfinished. A queued task is cancelled for this if another takes its place.
     InFlightLimit,
     /// A rate limit was used up.
     RateLimited,
     /// Its deadline passed, or would have, before it could start.
     Deadline,
-    /// The shedding rule found that its queue was standing.
+    /// Waits in its queue stayed too long, so the [shedding rule](crate::admission::Shedding) cancelled it.
     StandingQueue,
     /// Its lane's circuit breaker was open.
     CircuitOpen,
@@ -64,7 +64,7 @@ impl Reason {
         self.words().0
     }
 
-    /// Whether the pool gave the task up to protect itself or a dependency.
+    /// Whether the pool rejected or cancelled the task to protect itself or a dependency.
     pub(crate) fn is_shedding(self) -> bool {
         !matches!(self, Self::Panicked | Self::Aborted | Self::Shutdown)
     }

@@ -4,7 +4,7 @@ use std::fmt;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicBool, AtomicU64};
 
-/// Tells a task from every other in the process. The numbers say nothing of the tasks' order.
+/// Identifies a task within the process. The order of ids says nothing about the order of tasks.
 ///
 /// ```
 /// let [first, second] = [1, 2].map(|number| littlepool::spawn(async move { number }));

@@ -11,9 +11,11 @@
 //! assert_eq!(threads.pool().stats().completed(), 8);
 //! ```
 //!
-//! As there, the size is fixed, jobs start in the order given, and dropping the pool neither waits
-//! for its jobs nor cancels them. Two things differ: a worker outlives a job's panic instead of being
-//! replaced, and [`ThreadPool::join`] returns at once inside a job instead of deadlocking.
+//! As in that crate, the size is fixed, and dropping the pool neither waits for its jobs nor cancels
+//! them. Jobs start in the order given, even those that another job queues. Two things differ:
+//!
+//! - A worker and its thread-locals outlive a job's panic, where `threadpool` replaces the worker.
+//! - [`ThreadPool::join`] returns at once inside a job, where `threadpool` deadlocks.
 
 mod builder;
 
