@@ -3,8 +3,5 @@
 #[doc = include_str!("../../docs/metrics.md")]
 mod metrics {}
 
-#[doc = include_str!("../../docs/operations.md")]
-mod operations {}
-
 #[doc = include_str!("../../README.md")]
 mod readme {}

@@ -17,11 +17,10 @@ pages! {
     forecasting: "forecasting.md",
     fork_join: "fork-join.md",
     getting_started: "getting-started.md",
-    #[cfg(all(feature = "futures", feature = "hyper", feature = "tokio", feature = "tower", feature = "tracing"))]
+    #[cfg(all(feature = "tokio", feature = "tower"))]
     migrating: "migrating.md",
     kinds: "kinds.md",
     overload: "overload.md",
-    queueing: "queueing.md",
     recording: "recording.md",
     sizing: "sizing.md",
 }
