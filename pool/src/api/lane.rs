@@ -165,7 +165,7 @@ impl<'a, N: AsRef<str>> LaneBuilder<'a, N> {
         self
     }
 
-    /// Bounds its runs in progress. Work held back by this does not make the pool grow.
+    /// Bounds its runs in progress. Work that waits because of this does not make the pool grow.
     ///
     /// A task that blocks on another task of the same lane still counts as running, so this can
     /// deadlock. Await the other task instead.

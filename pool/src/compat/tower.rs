@@ -24,8 +24,8 @@ use crate::{JoinError, Spawner};
 /// `tokio` feature too if handlers use tokio's timers or sockets.
 ///
 /// Requests are of one [kind](crate::stats::KindStats) if they pass the same call of [`new`](Self::new)
-/// and the same type of service. axum gives every route the same type, so to have routes sized
-/// apart, make a layer for each.
+/// and the same type of service. axum gives every route the same type, so to size routes
+/// separately, make a layer for each.
 ///
 /// ```
 /// use axum::{Router, extract::Request, http::StatusCode, response::IntoResponse, routing::get};

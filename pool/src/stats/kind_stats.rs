@@ -113,7 +113,7 @@ impl KindStats {
         self.completed
     }
 
-    /// Tasks that panicked, or gave an `Err` to [`report_failure`](crate::report_failure).
+    /// Tasks that panicked, or passed an `Err` to [`report_failure`](crate::report_failure).
     pub fn failed(&self) -> u64 {
         self.failed
     }

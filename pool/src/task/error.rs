@@ -1,4 +1,4 @@
-//! How a caller learns that a task gave no value.
+//! How a caller learns that a task returned no value.
 
 use std::any::Any;
 use std::error::Error;
@@ -36,7 +36,7 @@ impl fmt::Display for Refusal {
     }
 }
 
-/// A task gave no value: it panicked, was cancelled, or was rejected.
+/// A task returned no value: it panicked, was cancelled, or was rejected.
 ///
 /// ```
 /// let error = littlepool::spawn_blocking(|| panic!("no disk")).join().unwrap_err();

@@ -1,8 +1,8 @@
-//! Why a task gave no value.
+//! Why a task returned no value.
 
 use std::fmt;
 
-/// Why a task gave no value. The same reasons label the metrics.
+/// Why a task returned no value. The same reasons label the metrics.
 ///
 /// ```
 /// use littlepool::{Pool, Reason};

@@ -10,7 +10,7 @@ use super::{Label, Reason, TaskTimes};
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Outcome {
-    /// It gave its value.
+    /// It returned a value.
     Completed,
     /// It panicked.
     Panicked,

@@ -86,7 +86,7 @@ impl<'a> Table<'a> {
         let whole = self.pool.stats().since_start();
         format!(
             "{}\n\nThe pool had {} workers on average.\n\
-             Little's law: λ = {}/s and W = {} give λW = {}. L, measured apart, was {}.",
+             Little's law: λ = {}/s and W = {} give λW = {}. L, measured separately, was {}.",
             figures::table(&rows, 3),
             number(whole.mean_workers()),
             number(whole.arrival_rate()),
