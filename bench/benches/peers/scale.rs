@@ -89,12 +89,14 @@ pub fn all() -> Vec<Case> {
             "scale: 1,000 kinds",
             FLOOD,
             1.2,
-            vec![Entrant::new(
-                "1,000 kinds",
-                Pool::new,
-                kinds_in_turn::<1_000>,
-            )],
-            Entrant::new("one kind", Pool::new, kinds_in_turn::<1>),
+            vec![Entrant::new("1,000 kinds", Pool::new, |pool| {
+                functions_in_turn(pool, |task| pool.execute(task).unwrap())
+            })],
+            Entrant::new("one kind", Pool::new, |pool| {
+                functions_in_turn(pool, |task| {
+                    pool.execute(move || black_box(task)()).unwrap()
+                })
+            }),
         ),
         case(
             "scale: 10,000 idle lanes",
@@ -130,7 +132,8 @@ fn flood_from_four_threads(pool: &'static Pool) -> Duration {
 }
 
 /// Function pointers are told apart as types are, and a thousand of them compile far sooner.
-fn kinds_in_turn<const KINDS: usize>(pool: &'static Pool) -> Duration {
+/// Inside one closure, the same functions are one kind.
+fn functions_in_turn(pool: &Pool, execute: impl Fn(fn())) -> Duration {
     fn task<const NUMBER: usize>() {
         black_box(NUMBER);
     }
@@ -141,10 +144,8 @@ fn kinds_in_turn<const KINDS: usize>(pool: &'static Pool) -> Duration {
         };
     }
     let tasks = tasks!(0; 1 2 4 8 16 32 64 128 256 512);
-    let (began, tasks) = (Instant::now(), tasks[..KINDS].iter().cycle());
-    tasks
-        .take(FLOOD as usize)
-        .for_each(|&task| pool.execute(task).unwrap());
+    let (began, tasks) = (Instant::now(), tasks[..1_000].iter().cycle());
+    tasks.take(FLOOD as usize).for_each(|&task| execute(task));
     pool.wait_idle();
     began.elapsed()
 }

@@ -54,8 +54,9 @@ fn a_lull_is_no_baseline_for_the_load_that_follows_it() {
 
 #[test]
 fn a_test_of_healthy_work_ends_before_it_spoils_the_percentile() {
-    // Workers that were not all in use, a short baseline, and workers left from before the test.
-    [1_003, 5_373, 8_073]
+    // Workers that were not all in use, a short baseline, workers left from before the test, and a
+    // group of long tasks that begins during it.
+    [1_003, 5_373, 8_073, 5_098]
         .into_iter()
         .for_each(assert_holds_the_target);
 }

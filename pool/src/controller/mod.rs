@@ -128,7 +128,7 @@ impl Controller {
         }
         self.settings = Some(settings);
 
-        let look = observe::look(shared, &mut self.kinds);
+        let look = observe::look(shared, &mut self.kinds, !self.holds.is_empty());
         let settings = self.keep_expected_workers(shared, settings, &look.pool, now);
         let busy_threads = || observe::busy_threads(shared);
         let decision = self.sizer.look(

@@ -15,13 +15,13 @@ struct Slot<T> {
 }
 
 impl<T: Default> ByKind<T> {
-    #[inline]
+    #[inline(always)]
     pub(crate) fn change(&mut self, kind: KindId) -> &mut T {
         let index = usize::from(kind);
         if self.slots.len() <= index {
             self.slots.resize_with(index + 1, || None);
         }
-        let slot = self.slots[index].get_or_insert_default();
+        let slot = self.slots[index].get_or_insert_with(Self::new_slot);
         if !slot.has_changed {
             slot.has_changed = true;
             self.changed.push(kind);
@@ -29,8 +29,22 @@ impl<T: Default> ByKind<T> {
         &mut slot.value
     }
 
+    #[cold]
+    fn new_slot() -> Box<Slot<T>> {
+        Box::default()
+    }
+
     pub(crate) fn get(&self, kind: KindId) -> Option<&T> {
         Some(&self.slots.get(usize::from(kind))?.as_ref()?.value)
+    }
+
+    pub(crate) fn into_values(self) -> impl Iterator<Item = (KindId, T)> {
+        let slots = (0..).zip(self.slots);
+        slots.filter_map(|(kind, slot)| Some((kind, slot?.value)))
+    }
+
+    pub(crate) fn changes(&self) -> usize {
+        self.changed.len()
     }
 
     /// Visits the values that have changed since the last call.

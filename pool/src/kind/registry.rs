@@ -12,7 +12,7 @@ use once_cell::race::OnceBox;
 use parking_lot::Mutex;
 
 use super::name::short_name;
-use super::{KindId, MOST_KINDS};
+use super::{KIND_BITS, KindId, MOST_KINDS};
 
 type Place = &'static Location<'static>;
 /// A type, and the address of the function if that type is a function pointer.
@@ -21,7 +21,8 @@ type Code = (TypeId, usize);
 const OTHER: KindId = (MOST_KINDS - 1) as KindId;
 const OTHER_NAME: &str = "(other)";
 
-const BUCKET_BITS: u32 = 10;
+/// Chains stay short with the most kinds.
+const BUCKET_BITS: u32 = KIND_BITS + 1;
 
 /// What tells a person which kind this is.
 #[derive(Clone, Debug)]

@@ -31,6 +31,8 @@ pub(super) struct HoldState {
 
 pub(super) struct HeldKind {
     pub hold: HoldId,
+    /// The workers in a slice of it. Worker time alone would let a kind that hangs take every place.
+    pub running: usize,
     pub run_times: RunTimes,
 }
 
@@ -92,7 +94,14 @@ impl Lanes {
         for (hold, terms) in holds.into_iter().enumerate() {
             for &kind in &terms.kinds {
                 let run_times = old.remove(&kind).map(|it| it.run_times).unwrap_or_default();
-                self.holds.kinds.insert(kind, HeldKind { hold, run_times });
+                self.holds.kinds.insert(
+                    kind,
+                    HeldKind {
+                        hold,
+                        running: 0,
+                        run_times,
+                    },
+                );
             }
             self.holds.all.push(HoldState {
                 terms,
@@ -118,10 +127,14 @@ impl Lanes {
     pub(super) fn join_share(&mut self, worker: WorkerId, held: Option<KindId>, now: Nanos) {
         let state = &mut self.workers[worker];
         state.held = held;
-        let Some(hold) = held.and_then(|kind| self.holds.hold_of(kind)) else {
+        let Some(kind) = held.and_then(|kind| self.holds.kinds.get_mut(&kind)) else {
             return self.fair.begin_slice(state.lane, now);
         };
-        let (hold, settings) = (&mut self.holds.all[hold], &self.lanes[state.lane].settings);
+        let (hold, settings) = (
+            &mut self.holds.all[kind.hold],
+            &self.lanes[state.lane].settings,
+        );
+        kind.running += 1;
         hold.running += 1;
         (hold.fair).ensure_terms(state.lane, settings.weight, settings.priority, now);
         hold.fair.begin_slice(state.lane, now);
@@ -129,10 +142,16 @@ impl Lanes {
 
     pub(super) fn leave_share(&mut self, worker: WorkerId, slice_length: Nanos, now: Nanos) {
         let state = &mut self.workers[worker];
-        let fair = match state.held.take().and_then(|kind| self.holds.hold_of(kind)) {
-            Some(hold) => {
-                self.holds.all[hold].running -= 1;
-                &mut self.holds.all[hold].fair
+        let fair = match state
+            .held
+            .take()
+            .and_then(|kind| self.holds.kinds.get_mut(&kind))
+        {
+            Some(kind) => {
+                let hold = &mut self.holds.all[kind.hold];
+                kind.running -= 1;
+                hold.running -= 1;
+                &mut hold.fair
             }
             None => &mut self.fair,
         };
@@ -149,7 +168,10 @@ impl Lanes {
         while self.holds.all[hold].room() > 0 {
             let lane = self.holds.all[hold].fair.choose(now)?;
             let may_start_fresh = self.next_start(lane) <= now;
-            match self.lanes[lane].queues.least_served(hold, may_start_fresh) {
+            match self.lanes[lane]
+                .queues
+                .next_in_hold(hold, &self.holds, may_start_fresh)
+            {
                 Some((kind, ready_at)) => {
                     return Some(HeldChoice {
                         lane,
@@ -170,7 +192,8 @@ impl Lanes {
         let lane = &self.lanes[id];
         for (hold, HoldState { fair, .. }) in self.holds.all.iter_mut().enumerate() {
             fair.ensure_terms(id, lane.settings.weight, lane.settings.priority, now);
-            let has_run = lane.queues.least_served(hold, may_start_fresh).is_some();
+            let mut queues = lane.queues.in_hold(hold);
+            let has_run = queues.any(|(_, queue)| queue.oldest(may_start_fresh).is_some());
             fair.set_waiting(id, may_run && has_run, now);
         }
     }

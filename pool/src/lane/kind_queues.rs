@@ -189,18 +189,21 @@ impl KindQueues {
     }
 
     /// The hold's kind that goes next, and when its run became ready.
-    pub(super) fn least_served(
+    pub(super) fn next_in_hold(
         &self,
         hold: HoldId,
+        holds: &Holds,
         may_start_fresh: bool,
     ) -> Option<(KindId, Nanos)> {
         let held = self.held.iter().filter(|held| held.hold == hold);
-        let ready =
-            held.filter_map(|it| Some((it.served, it.queue.oldest(may_start_fresh)?, it.kind)));
-        ready.min().map(|(_, ready_at, kind)| (kind, ready_at))
+        let ready = held.filter_map(|it| {
+            let ready_at = it.queue.oldest(may_start_fresh)?;
+            Some((holds.kinds[&it.kind].running, it.served, ready_at, it.kind))
+        });
+        ready.min().map(|(.., ready_at, kind)| (kind, ready_at))
     }
 
-    /// Counts a run of the least served kind. Those with nothing to run save up no claim.
+    /// Counts a run of the kind that goes next. Those with nothing to run save up no claim.
     pub(super) fn charge(&mut self, kind: KindId, time: Nanos) {
         let chosen = self.find_held(kind);
         let (hold, least) = (chosen.hold, chosen.served);

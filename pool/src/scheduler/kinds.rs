@@ -12,52 +12,76 @@ use crate::clock::{self, Nanos};
 use crate::kind::{ByKind, KindId};
 use crate::lane::KindAdmissions;
 use crate::sizing::reading::{Hold, KindReading};
-use crate::stats::{KindCounts, KindStats, WrapUp};
+use crate::stats::{Detail, KindCounts, KindStats, WrapUp};
 
 /// Replaces the holds, and wakes a worker for whatever that releases.
 pub(crate) fn hold(shared: &Arc<Shared>, holds: Vec<Hold>) {
     shared.change_lanes(|lanes| lanes.set_holds(holds, &shared.kind_flags, clock::now()));
 }
 
+/// With no hold, a kind that has no run in progress matters little to sizing. So it is read less
+/// often the more kinds there are: once in this time for each, which bounds the cost of a look.
+const READ_EVERY: Nanos = 100_000;
+
 /// Gives sizing its readings, at a cost that does not grow with the kinds that are idle.
 #[derive(Default)]
 pub(crate) struct KindReader {
-    latest: ByKind<(KindCounts, KindAdmissions)>,
-    had_runs: Vec<KindId>,
+    latest: ByKind<Latest>,
+    unsettled: Vec<KindId>,
+}
+
+#[derive(Default)]
+struct Latest {
+    counts: KindCounts,
+    admissions: KindAdmissions,
+    /// When it must be read even if it has no run in progress.
+    due_at: Nanos,
 }
 
 impl KindReader {
-    /// The kinds that have runs, or have had any since the last call.
+    /// The kinds that have runs, or have had any since they were last read.
     pub(crate) fn read(
         &mut self,
         shared: &Arc<Shared>,
         wrap_ups: &[WrapUp],
+        has_holds: bool,
         now: Nanos,
     ) -> Vec<KindReading> {
         let latest = &mut self.latest;
         // Arrivals are read first. A run that came and started in between would else look queued.
         (shared.lanes().kind_admissions(now))
-            .take_changes(|kind, admissions| latest.change(kind).1 = *admissions);
-        let mut in_progress = shared.ledger.read_kinds(|tallies, in_progress| {
-            tallies.take_changes(|kind, tally| latest.change(kind).0 = tally.counts);
-            in_progress
-        });
+            .take_changes(|kind, admissions| latest.change(kind).admissions = *admissions);
+        let mut in_progress = shared
+            .ledger
+            .read_kinds(Detail::Counts, |tallies, in_progress| {
+                tallies.take_changes(|kind, tally| latest.change(kind).counts = tally.counts);
+                in_progress
+            });
         in_progress.sort_unstable_by_key(|run| run.kind);
-        self.had_runs.extend(wrap_ups.iter().map(|it| it.kind));
-        for kind in (self.had_runs.drain(..)).chain(in_progress.iter().map(|run| run.kind)) {
-            latest.change(kind);
+        for kind in (wrap_ups.iter().map(|it| it.kind)).chain(in_progress.iter().map(|it| it.kind))
+        {
+            latest.change(kind).due_at = 0;
         }
+        self.unsettled
+            .drain(..)
+            .for_each(|kind| _ = latest.change(kind));
 
-        let mut readings = Vec::new();
-        latest.take_changes(|id, &mut (mut counts, admissions)| {
+        let (mut readings, pause) = (Vec::new(), READ_EVERY * latest.changes() as Nanos);
+        latest.take_changes(|id, latest| {
+            if now < latest.due_at && !has_holds {
+                return self.unsettled.push(id);
+            }
+            let (mut counts, admissions) = (latest.counts, latest.admissions);
             let later = &in_progress[in_progress.partition_point(|run| run.kind < id)..];
             let own = later.iter().take_while(|run| run.kind == id);
             own.for_each(|run| counts.add_in_progress(run));
             let runs = counts.runs;
+            let running =
+                runs.running.count as usize + wrap_ups.iter().filter(|it| it.kind == id).count();
+            latest.due_at = if running > 0 { 0 } else { now + pause };
             readings.push(KindReading {
                 id,
-                running: runs.running.count as usize
-                    + wrap_ups.iter().filter(|it| it.kind == id).count(),
+                running,
                 backlog: counts.backlog(admissions.queued),
                 runs_started: runs.finished + runs.running.count,
                 runs_finished: runs.finished,
@@ -66,11 +90,11 @@ impl KindReader {
                 wait_time: clock::total(runs.wait_time),
                 finished_time: clock::total(runs.finished_time),
                 running_time: clock::total(runs.running.age(now)),
-                cpu_share: counts.cpu.recent_share(),
+                cpu: counts.cpu.recent(),
             });
         });
         let with_runs = readings.iter().filter(|it| it.running + it.backlog > 0);
-        self.had_runs.extend(with_runs.map(|it| it.id));
+        self.unsettled.extend(with_runs.map(|it| it.id));
         readings
     }
 }
@@ -85,30 +109,35 @@ pub(crate) fn busiest(shared: &Arc<Shared>, most: usize) -> Vec<KindStats> {
         let queued = |kind| admissions.get(kind).map_or(0, |it| it.queued);
         kinds.clone().map(queued).collect()
     };
-    let chosen: Vec<_> = shared.ledger.read_kinds(|tallies, in_progress| {
-        let counts = |kind| {
-            (
-                kind,
-                tallies.get(kind).map(|it| it.counts).unwrap_or_default(),
-            )
-        };
-        let mut all: Vec<_> = kinds.map(counts).collect();
-        for run in &in_progress {
-            // A kind may be newer than the list.
-            if let Some((_, counts)) = all.get_mut(usize::from(run.kind)) {
-                counts.add_in_progress(run);
+    let chosen: Vec<_> = shared
+        .ledger
+        .read_kinds(Detail::Everything, |tallies, in_progress| {
+            let counts = |kind| {
+                (
+                    kind,
+                    tallies.get(kind).map(|it| it.counts).unwrap_or_default(),
+                )
+            };
+            let mut all: Vec<_> = kinds.map(counts).collect();
+            for run in &in_progress {
+                // A kind may be newer than the list.
+                if let Some((_, counts)) = all.get_mut(usize::from(run.kind)) {
+                    counts.add_in_progress(run);
+                }
             }
-        }
-        all.sort_by_cached_key(|(_, it)| Reverse(it.runs.finished_time + it.runs.running.age(now)));
-        let ranked = all.into_iter().enumerate();
-        let chosen = ranked.filter(|(rank, (kind, _))| *rank < most || limits.contains_key(kind));
-        let copy = |(_, (kind, counts))| {
-            let mut tally = tallies.get(kind).cloned().unwrap_or_default();
-            tally.counts = counts;
-            (kind, tally)
-        };
-        chosen.map(copy).collect()
-    });
+            all.sort_by_cached_key(|(_, it)| {
+                Reverse(it.runs.finished_time + it.runs.running.age(now))
+            });
+            let ranked = all.into_iter().enumerate();
+            let chosen =
+                ranked.filter(|(rank, (kind, _))| *rank < most || limits.contains_key(kind));
+            let copy = |(_, (kind, counts))| {
+                let mut tally = tallies.get(kind).cloned().unwrap_or_default();
+                tally.counts = counts;
+                (kind, tally)
+            };
+            chosen.map(copy).collect()
+        });
     let stats = chosen.into_iter().map(|(kind, tally)| {
         let backlog = tally.counts.backlog(queued[usize::from(kind)]);
         let limit = limits.get(&kind).copied();

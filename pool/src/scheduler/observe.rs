@@ -32,7 +32,7 @@ pub(crate) struct Look {
     pub startable: usize,
 }
 
-pub(crate) fn look(shared: &Arc<Shared>, kinds: &mut KindReader) -> Look {
+pub(crate) fn look(shared: &Arc<Shared>, kinds: &mut KindReader, has_holds: bool) -> Look {
     let runs = shared.ledger.run_counts();
     let (count, starts) = (shared.signals.workers.count(), shared.threads.starts());
     let now = clock::now();
@@ -62,7 +62,7 @@ pub(crate) fn look(shared: &Arc<Shared>, kinds: &mut KindReader) -> Look {
     };
     Look {
         pool,
-        kinds: kinds.read(shared, &wrap_ups, now),
+        kinds: kinds.read(shared, &wrap_ups, has_holds, now),
         startable: backlog.startable,
     }
 }

@@ -76,16 +76,19 @@ fn at_least(windows: &[Span], time: f64) -> &[Span] {
 
 /// `events` gives a window's count of events, and the time in which they could have happened.
 fn longest_steady(windows: &[Span], events: fn(&Span) -> (f64, f64)) -> Span {
-    let agrees_with_shorter = |&index: &usize| {
-        let (count, exposure) = events(&windows[index]);
-        let rate = count / exposure.max(f64::MIN_POSITIVE);
-        windows[..index]
-            .iter()
-            .map(events)
-            .all(|(count, exposure)| {
-                // The square root of a Poisson count has a standard deviation of a half.
-                ((count + 0.375).sqrt() - (rate * exposure + 0.375).sqrt()).abs() <= CHANGE / 2.0
-            })
+    // The rates that every shorter window allows.
+    let (mut least, mut most) = (0f64, f64::INFINITY);
+    let agrees_with_shorter = |span: &&Span| {
+        let (count, exposure) = events(span);
+        let exposure = exposure.max(f64::MIN_POSITIVE);
+        let agrees = (least..=most).contains(&(count / exposure));
+        // Anscombe's root of a Poisson count has a standard deviation of a half.
+        let root = (count + 0.375).sqrt();
+        let rate = |root: f64| (root.max(0.0).powi(2) - 0.375) / exposure;
+        least = least.max(rate(root - CHANGE / 2.0));
+        most = most.min(rate(root + CHANGE / 2.0));
+        agrees
     };
-    windows[(1..windows.len()).take_while(agrees_with_shorter).count()]
+    let steady = windows.iter().take_while(agrees_with_shorter);
+    *steady.last().unwrap_or(&windows[0])
 }

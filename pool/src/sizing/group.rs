@@ -50,7 +50,7 @@ impl KindReading {
             wait_time: pool.wait_time,
             finished_time: pool.finished_time,
             running_time: pool.running_time,
-            cpu_share: None,
+            cpu: None,
         }
     }
 

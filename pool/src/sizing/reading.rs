@@ -58,7 +58,8 @@ pub type KindId = u16;
 
 /// One kind's part of a [`Reading`], with the same meanings.
 ///
-/// Sizing is given one for each kind that has runs, or has had any since the last reading.
+/// Sizing is given one for each kind that has runs, or has had any since it was last read. While
+/// there is no [`Hold`], kinds with no run in progress may be left for a later look.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 #[expect(missing_docs, reason = "as on `Reading`")]
 pub struct KindReading {
@@ -73,8 +74,17 @@ pub struct KindReading {
     pub wait_time: Duration,
     pub finished_time: Duration,
     pub running_time: Duration,
-    /// The part of its recent runs' time that was spent on a core, once that has been sampled.
-    pub cpu_share: Option<f64>,
+    /// What a sample of its recent runs did, once there is one.
+    pub cpu: Option<CpuUse>,
+}
+
+/// The time that some runs spent on a core.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct CpuUse {
+    /// As a share of their whole time.
+    pub share: f64,
+    /// For each run. Unlike a run's length, it does not grow when the thread is preempted.
+    pub per_run: Duration,
 }
 
 /// A cap on the runs in progress of some kinds together. Other kinds pass their queued runs.

@@ -11,6 +11,9 @@ const STEP_BITS: u32 = 4;
 pub(super) struct Buckets {
     first: usize,
     counts: Box<[u64]>,
+    /// The latest bucket, and the times in a row that it has yet to get. Among many kinds, `counts`
+    /// is seldom in the cache.
+    latest: (usize, u64),
     sum: u128,
     max: Nanos,
 }
@@ -20,7 +23,12 @@ impl Buckets {
     pub(super) fn record(&mut self, time: Nanos) {
         let units = time / COARSE_UNIT;
         let shift = (units | 1 << STEP_BITS).ilog2() - STEP_BITS;
-        self.add_to_bucket(((shift << STEP_BITS) as u64 + (units >> shift)) as usize, 1);
+        let bucket = ((shift << STEP_BITS) as u64 + (units >> shift)) as usize;
+        if self.latest.0 != bucket {
+            let (earlier, count) = std::mem::replace(&mut self.latest, (bucket, 0));
+            self.add_to_bucket(earlier, count);
+        }
+        self.latest.1 += 1;
         self.sum += u128::from(time);
         self.max = self.max.max(time);
     }
@@ -44,13 +52,14 @@ impl Buckets {
 
     fn filled(&self) -> impl Iterator<Item = (usize, u64)> {
         let buckets = (self.first..).zip(self.counts.iter().copied());
-        buckets.filter(|&(_, count)| count > 0)
+        buckets.chain([self.latest]).filter(|&(_, count)| count > 0)
     }
 
     #[inline(always)]
     fn add_to_bucket(&mut self, bucket: usize, count: u64) {
         match self.counts.get_mut(bucket.wrapping_sub(self.first)) {
             Some(total) => *total += count,
+            None if count == 0 => {}
             None => self.widen_and_add(bucket, count),
         }
     }

@@ -1,9 +1,12 @@
 //! What the entries of one kind add up to.
 
+use std::time::Duration;
+
 use super::buckets::Buckets;
 use super::encoding::{Entry, Sink};
 use super::{RunCounts, RunInProgress};
 use crate::kind::ByKind;
+use crate::sizing::reading::CpuUse;
 use crate::task::{Marks, Outcome, RunTimes};
 
 /// What is left of the earlier samples' weight in the recent share of CPU after each new one.
@@ -39,8 +42,12 @@ pub(crate) struct CpuSamples {
 }
 
 impl CpuSamples {
-    pub(crate) fn recent_share(&self) -> Option<f64> {
-        share(self.recent)
+    pub(crate) fn recent(&self) -> Option<CpuUse> {
+        let weight = (1.0 - CPU_MEMORY.powf(self.count as f64)) / (1.0 - CPU_MEMORY);
+        Some(CpuUse {
+            share: share(self.recent)?,
+            per_run: Duration::from_nanos((self.recent[0] / weight) as u64),
+        })
     }
 
     pub(super) fn share(&self) -> Option<f64> {
@@ -48,6 +55,9 @@ impl CpuSamples {
     }
 
     fn append(&mut self, later: &Self) {
+        if later.count == 0 {
+            return;
+        }
         let kept = CPU_MEMORY.powf(later.count as f64);
         self.count += later.count;
         self.total = [0, 1].map(|part| self.total[part] + later.total[part]);
@@ -72,6 +82,13 @@ impl KindCounts {
         (self.queued + queued_by_lanes).saturating_sub(left) as usize
     }
 
+    pub(super) fn append(&mut self, later: &Self) {
+        self.runs += later.runs;
+        self.queued += later.queued;
+        self.cancelled += later.cancelled;
+        self.cpu.append(&later.cpu);
+    }
+
     #[inline(always)]
     fn add_run(&mut self, run: RunTimes, marks: Marks) {
         if !marks.was_never_queued {
@@ -85,10 +102,7 @@ impl KindCounts {
 
 impl KindTally {
     pub(super) fn merge(&mut self, later: &Self) {
-        self.counts.runs += later.counts.runs;
-        self.counts.queued += later.counts.queued;
-        self.counts.cancelled += later.counts.cancelled;
-        self.counts.cpu.append(&later.counts.cpu);
+        self.counts.append(&later.counts);
         self.completed += later.completed;
         self.failed += later.failed;
         self.queue_wait.merge(&later.queue_wait);

@@ -9,7 +9,7 @@ use slab::Slab;
 use super::encoding::{encode, encode_cpu, encode_ready};
 use super::meter::CurrentRun;
 use super::recorder::Recorder;
-use super::recorders::Subject;
+use super::recorders::{Detail, Subject};
 use super::ring::{Ring, Writer};
 use super::tap::TapSlot;
 use super::totals::ByReason;
@@ -169,11 +169,12 @@ impl Ledger {
     /// ending may be in neither, but is never in both.
     pub(crate) fn read_kinds<T>(
         &self,
+        detail: Detail,
         read: impl FnOnce(&mut ByKind<KindTally>, Vec<RunInProgress>) -> T,
     ) -> T {
         let meters = self.meters.lock();
         meters.iter().for_each(|meter| self.drain(meter));
-        self.recorders.read_kinds(|tallies| {
+        self.recorders.read_kinds(detail, |tallies| {
             let in_progress = meters.iter().filter_map(Meter::run_in_progress);
             read(tallies, in_progress.collect())
         })

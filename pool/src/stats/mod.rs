@@ -36,7 +36,7 @@ pub(crate) use kind_tally::{KindCounts, KindTally};
 pub(crate) use lane_ledger::LaneLedger;
 pub(crate) use ledger::{Admissions, Ledger};
 pub(crate) use meter::{Meter, RunCounts, RunInProgress, WrapUp};
-pub(crate) use recorders::Recorders;
+pub(crate) use recorders::{Detail, Recorders};
 pub use snapshot::Stats;
 pub(crate) use snapshot::{Gauges, Size};
 pub(crate) use tap::{EndedTask, Tap};

@@ -1,6 +1,6 @@
 //! A pool's or a lane's histograms, which many workers can fill at once.
 
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, LazyLock, OnceLock};
 
 use crossbeam_utils::CachePadded;
 
@@ -9,10 +9,12 @@ use super::distribution::Precision;
 use super::encoding::{Entry, Sink, decode, encode};
 use super::recorder::Recorder;
 use crate::kind::ByKind;
-use crate::sync::Mutex;
+use crate::sync::{Mutex, MutexGuard};
 use crate::task::{Marks, Sample};
 
 const SPARE_SHARDS: usize = 64;
+static CORES: LazyLock<usize> =
+    LazyLock::new(|| std::thread::available_parallelism().map_or(SPARE_SHARDS, usize::from));
 
 /// Words kept as they are. A lane that never has more never pays for histograms.
 const RAW_WORDS: usize = 128;
@@ -34,6 +36,14 @@ pub(super) enum Subject {
     Lane,
 }
 
+/// The part of each kind's tally that must be up to date.
+#[derive(Clone, Copy)]
+pub(crate) enum Detail {
+    /// Sizing reads them at every look, so the histograms stay in their shards.
+    Counts,
+    Everything,
+}
+
 impl Subject {
     fn new_recorder(self) -> Recorder {
         Recorder::new(match self {
@@ -46,53 +56,40 @@ impl Subject {
 #[derive(Default)]
 struct Shard {
     raw: Vec<u64>,
-    decoded: Option<Box<Decoded>>,
-}
-
-struct Decoded {
-    recorder: Recorder,
+    recorder: Option<Box<Recorder>>,
     kinds: ByKind<KindTally>,
 }
 
-impl Sink for Decoded {
+impl Sink for (&mut Recorder, &mut ByKind<KindTally>) {
     #[inline(always)]
     fn add(&mut self, entry: Entry, marks: Marks) {
-        self.recorder.add(entry, marks);
-        self.kinds.add(entry, marks);
-    }
-}
-
-impl Decoded {
-    fn add_words(&mut self, words: impl IntoIterator<Item = u64>, subject: Subject) {
-        match subject {
-            Subject::Pool => decode(words, self),
-            Subject::Lane => decode(words, &mut self.recorder),
-        }
-    }
-
-    fn take_kinds_of(&mut self, other: &mut Self) {
-        (other.kinds)
-            .take_changes(|kind, tally| self.kinds.change(kind).merge(&std::mem::take(tally)));
+        self.0.add(entry, marks);
+        self.1.add(entry, marks);
     }
 }
 
 impl Shard {
     fn add(&mut self, words: impl ExactSizeIterator<Item = u64>, subject: Subject) {
-        if self.decoded.is_none() && self.raw.len() + words.len() <= RAW_WORDS {
+        if self.recorder.is_none() && self.raw.len() + words.len() <= RAW_WORDS {
             return self.raw.extend(words);
         }
-        self.decoded(subject).add_words(words, subject);
+        self.decode_raw(subject);
+        self.decode(words, subject);
     }
 
-    fn decoded(&mut self, subject: Subject) -> &mut Decoded {
-        self.decoded.get_or_insert_with(|| {
-            let mut decoded = Box::new(Decoded {
-                recorder: subject.new_recorder(),
-                kinds: ByKind::default(),
-            });
-            decoded.add_words(std::mem::take(&mut self.raw), subject);
-            decoded
-        })
+    fn decode_raw(&mut self, subject: Subject) {
+        if !self.raw.is_empty() {
+            let raw = std::mem::take(&mut self.raw);
+            self.decode(raw, subject);
+        }
+    }
+
+    fn decode(&mut self, words: impl IntoIterator<Item = u64>, subject: Subject) {
+        let recorder = &mut **self.recorder.get_or_insert_with(|| subject.new_recorder().into());
+        match subject {
+            Subject::Pool => decode(words, &mut (recorder, &mut self.kinds)),
+            Subject::Lane => decode(words, recorder),
+        }
     }
 }
 
@@ -112,7 +109,8 @@ impl Recorders {
             let spare = self
                 .spare
                 .get_or_init(|| (0..SPARE_SHARDS).map(|_| CachePadded::default()).collect());
-            let nth = |nth: usize| &spare[(thread + nth) % SPARE_SHARDS];
+            // Each shard that is used has histograms of its own, so few cores keep to few shards.
+            let nth = |nth: usize| &spare[(thread % *CORES + nth) % SPARE_SHARDS];
             let free = (0..SPARE_SHARDS).find_map(|tries| nth(tries).try_lock());
             free.unwrap_or_else(|| nth(0).lock())
         });
@@ -126,20 +124,30 @@ impl Recorders {
         self.add(words.into_iter(), 0);
     }
 
-    /// Looks at everything that was added before the call.
-    pub(super) fn read<T>(&self, read: impl FnOnce(&Recorder) -> T) -> T {
+    /// The main shard, after it has taken what is wanted from each of the others.
+    fn gather(&self, take: impl Fn(&mut Shard, &mut Shard)) -> MutexGuard<'_, Shard> {
         let mut main = self.main.lock();
         for shard in self.spare.get().into_iter().flatten() {
-            let Shard { raw, decoded } = std::mem::take(&mut *shard.lock());
-            main.add(raw.into_iter(), self.subject);
-            if let Some(mut spare) = decoded {
-                let main = main.decoded(self.subject);
-                main.recorder.merge(&spare.recorder);
-                main.take_kinds_of(&mut spare);
-            }
+            let mut shard = shard.lock();
+            main.add(std::mem::take(&mut shard.raw).into_iter(), self.subject);
+            take(&mut main, &mut shard);
         }
-        match &main.decoded {
-            Some(decoded) => read(&decoded.recorder),
+        main
+    }
+
+    /// Looks at everything that was added before the call.
+    pub(super) fn read<T>(&self, read: impl FnOnce(&Recorder) -> T) -> T {
+        let main = self.gather(|main, shard| {
+            if let Some(spare) = shard.recorder.take() {
+                main.decode_raw(self.subject);
+                match &mut main.recorder {
+                    Some(recorder) => recorder.merge(&spare),
+                    None => main.recorder = Some(spare),
+                }
+            }
+        });
+        match &main.recorder {
+            Some(recorder) => read(recorder),
             None => {
                 let mut recorder = self.subject.new_recorder();
                 decode(main.raw.iter().copied(), &mut recorder);
@@ -148,18 +156,23 @@ impl Recorders {
         }
     }
 
-    /// The same by kind. Sizing does it at every look, so the large histograms stay where they are.
-    pub(super) fn read_kinds<T>(&self, read: impl FnOnce(&mut ByKind<KindTally>) -> T) -> T {
-        let mut main = self.main.lock();
-        let main = main.decoded(self.subject);
-        for shard in self.spare.get().into_iter().flatten() {
-            let mut shard = shard.lock();
-            main.add_words(shard.raw.drain(..), self.subject);
-            shard
-                .decoded
-                .iter_mut()
-                .for_each(|it| main.take_kinds_of(it));
-        }
+    /// The same by kind.
+    pub(super) fn read_kinds<T>(
+        &self,
+        detail: Detail,
+        read: impl FnOnce(&mut ByKind<KindTally>) -> T,
+    ) -> T {
+        let mut main = self.gather(|main, shard| match detail {
+            Detail::Counts => shard.kinds.take_changes(|kind, tally| {
+                (main.kinds.change(kind).counts).append(&std::mem::take(&mut tally.counts));
+            }),
+            Detail::Everything => {
+                for (kind, tally) in std::mem::take(&mut shard.kinds).into_values() {
+                    main.kinds.change(kind).merge(&tally);
+                }
+            }
+        });
+        main.decode_raw(self.subject);
         read(&mut main.kinds)
     }
 }
@@ -186,11 +199,16 @@ mod tests {
             add(tasks);
             drop(busy);
             expected = (expected.0 + 2 * tasks, expected.1 + tasks * (tasks + 1));
+            let runs = recorders.read_kinds(Detail::Counts, |it| it.get(0).unwrap().counts.runs);
+            assert_eq!((runs.finished, runs.finished_time as u64), expected);
             let records = recorders.read(Recorder::clone).into_records();
             let time = records.service_time.sum().as_nanos() as u64;
             assert_eq!((records.completed, time), expected);
-            let runs = recorders.read_kinds(|kinds| kinds.get(0).unwrap().counts.runs);
-            assert_eq!((runs.finished, runs.finished_time as u64), expected);
+            let tally = recorders.read_kinds(Detail::Everything, |it| it.get(0).cloned().unwrap());
+            assert_eq!(
+                [tally.completed, tally.counts.runs.finished],
+                [expected.0; 2]
+            );
         }
     }
 }

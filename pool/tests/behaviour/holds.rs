@@ -110,6 +110,22 @@ fn a_light_kind_does_not_wait_behind_a_heavy_ones_backlog_in_the_same_hold() {
 }
 
 #[test]
+fn a_kind_that_hangs_does_not_take_every_place_of_a_hold_that_it_shares() {
+    let pool = fixed(4);
+    hold_kinds(&pool, &[(&["hung", "sound"], 2)]);
+    let mut sound = Blockers::of_kind("sound", &pool.spawner(), 20);
+    sound.started.reach(2);
+    let hung = Blockers::of_kind("hung", &pool.spawner(), 20);
+    sound.release_oldest();
+    hung.started.reach(1);
+    for started in 3..=20 {
+        sound.release_oldest();
+        sound.started.reach(started);
+    }
+    assert_eq!(hung.started.get(), 1);
+}
+
+#[test]
 fn a_lanes_own_cap_counts_its_held_and_its_free_runs() {
     let (pool, peak) = (holding_slow(fixed_builder(6), 3), Peak::default());
     let lane = pool.lane("capped").max_running(2).build().unwrap();

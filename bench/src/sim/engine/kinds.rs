@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 use std::time::Duration;
 
 use littlepool::sizing::Limit;
-use littlepool::unstable::{Hold, KindId, KindReading};
+use littlepool::unstable::{CpuUse, Hold, KindId, KindReading};
 
 use super::{NEVER, Task};
 use crate::load::{Arrival, Load, Work};
@@ -25,6 +25,8 @@ pub(super) struct Kind {
     start_times: u128,
     /// The recent runs' time on a core, and their whole time.
     recent: (f64, f64),
+    /// How many runs those times are worth.
+    recent_runs: f64,
     /// Its worker time as fair sharing counts it.
     served: f64,
     recorder: Option<Recorder>,
@@ -53,6 +55,7 @@ impl Kind {
             _ => 0.0,
         };
         let kept = 1.0 - CPU_SAMPLE_WEIGHT;
+        self.recent_runs = kept * self.recent_runs + 1.0;
         self.recent = (
             kept * self.recent.0 + on_core,
             kept * self.recent.1 + length.as_secs_f64(),
@@ -95,6 +98,7 @@ impl Kinds {
             },
             start_times: 0,
             recent: (0.0, 0.0),
+            recent_runs: 0.0,
             served: 0.0,
             recorder: is_mix.then(|| Recorder::new(target, load.scored_from)),
             load,
@@ -115,7 +119,7 @@ impl Kinds {
         self.all.iter().map(|kind| kind.queue.len()).sum()
     }
 
-    /// The oldest task of the free kinds and of each hold's least served kind, where there is room.
+    /// The oldest task of the free kinds and of each hold's next kind, where there is room.
     pub fn take_next(&mut self) -> Option<Task> {
         let kind = |&id: &KindId| &self.all[usize::from(id)];
         let is_free = |kind: &&Kind| {
@@ -167,7 +171,10 @@ impl Kinds {
             KindReading {
                 backlog: kind.queue.len(),
                 running_time: Duration::from_nanos_u128(running_time.min(Duration::MAX.as_nanos())),
-                cpu_share: (kind.recent.1 > 0.0).then(|| kind.recent.0 / kind.recent.1),
+                cpu: (kind.recent.1 > 0.0).then(|| CpuUse {
+                    share: kind.recent.0 / kind.recent.1,
+                    per_run: Duration::from_secs_f64(kind.recent.0 / kind.recent_runs),
+                }),
                 ..kind.totals
             }
         };

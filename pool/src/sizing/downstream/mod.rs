@@ -14,7 +14,7 @@ pub(super) use search::End;
 pub(super) use search::Search;
 pub(super) use trial::Measurement;
 use trial::Trial;
-pub(super) use watch::Watch;
+pub(super) use watch::{Suspicion, Watch};
 
 /// The confidence of every decision, in standard deviations: chance passes it 1 time in 4,000.
 pub(super) const SIGMAS: f64 = 3.5;
@@ -39,6 +39,9 @@ pub(super) struct Test {
     /// The escapes since throughput was last measured at the size held. Each doubles the wait for
     /// the next, or a dependency that often pauses would never be measured again.
     escapes: i32,
+    /// If a steady load is saturated, its runs only move from the dependency's queue to the pool's.
+    /// More runs than this show that the workers were of use, long before throughput does.
+    pub most_runs: usize,
 }
 
 impl Test {
@@ -59,6 +62,7 @@ impl Test {
             last_finish: now.mark,
             escape: None,
             escapes: 0,
+            most_runs: usize::MAX,
         }
     }
 
@@ -100,7 +104,10 @@ impl Test {
 
         if now.time - self.last_late > CALM.max(FINISHES * between_finishes) {
             Some(End::Undecided)
-        } else if size < now.settings.min || is_stuck && !self.search.is_confirmed() {
+        } else if size < now.settings.min
+            || is_stuck && !self.search.is_confirmed()
+            || now.runs() > self.most_runs && self.search.is_unsupported()
+        {
             Some(End::NoLimit)
         } else if has_finished {
             let was_holding = self.search.is_holding();

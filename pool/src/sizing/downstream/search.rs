@@ -97,7 +97,7 @@ impl Search {
     }
 
     /// Whether no trial has yet found workers of no use.
-    fn is_unsupported(&self) -> bool {
+    pub fn is_unsupported(&self) -> bool {
         self.confirmations == 0
     }
 

@@ -13,6 +13,15 @@ const FEWEST_RUNNING: usize = 4;
 /// Chance seldom makes a block's run time this many times the least.
 const SLOWED: f64 = 3.0;
 
+/// A reason to try half as many workers.
+#[derive(Clone, Copy, Debug)]
+pub(in crate::sizing) struct Suspicion {
+    /// What the pool has been doing.
+    pub from: Measurement,
+    /// Whether it has been keeping up with the load.
+    pub is_steady: bool,
+}
+
 #[derive(Debug, Default)]
 pub(in crate::sizing) struct Watch {
     pile_up: PileUp,
@@ -35,8 +44,7 @@ pub(in crate::sizing) struct Watch {
 }
 
 impl Watch {
-    /// What the pool has been doing, if it is time to try half as many workers.
-    pub fn suspect(&mut self, now: &Moment, run_starts: RunStarts) -> Option<Measurement> {
+    pub fn suspect(&mut self, now: &Moment, run_starts: RunStarts) -> Option<Suspicion> {
         let running = now.pool.running;
         self.pile_up.update(now, run_starts);
         self.response.update(now);
@@ -69,8 +77,10 @@ impl Watch {
         // While the load is rising, far more runs come during a test than that.
         let is_level = Measurement { size, span: recent }.is_baseline();
         let is_paid_for = is_level && untested >= back_off * cost / TESTING_SHARE;
-        let is_due = self.pile_up.has_lengthening_runs()
-            && (is_paid_for || self.is_offered_more_than_ever(now))
+        let is_lengthening = self.pile_up.has_lengthening_runs();
+        let is_overloaded = is_lengthening && self.is_offered_more_than_ever(now);
+        let is_due = is_overloaded
+            || is_lengthening && is_paid_for
             || is_level && self.is_unexplained(now, cost / TESTING_SHARE, is_paid_for);
         // At the maximum, runs are late already, so a test costs only throughput. A test that began
         // at half the workers or fewer says nothing of these.
@@ -84,7 +94,10 @@ impl Watch {
             Some(_) => recent,
             None => is_due.then(|| baseline(earlier, recent))?,
         };
-        Some(Measurement { size, span })
+        Some(Suspicion {
+            from: Measurement { size, span },
+            is_steady: !is_lengthening && at_maximum.is_none(),
+        })
     }
 
     /// Work that is getting slower piles up too, but it comes no faster than it used to finish.

@@ -3,7 +3,7 @@
 use crate::sizing::downstream::Watch;
 use crate::sizing::keep::{LONGEST_PAUSE, RecentPeaks};
 use crate::sizing::moment::{Moment, Span};
-use crate::sizing::reading::{CpuProbe, KindReading};
+use crate::sizing::reading::{CpuProbe, CpuUse, KindReading};
 
 /// Setting shorter runs aside would cost about as much as running them.
 const SHORTEST_HELD_RUN: f64 = 10e-6;
@@ -36,13 +36,14 @@ impl Kind {
         if has_started || self.runs() > 0 {
             let since = self.active.filter(|_| self.is_active(whole));
             self.active = Some((since.map_or(whole.time, |(since, _)| since), whole.time));
-            let is_calm = !self.watch.is_steep();
-            self.peak_running.add(
-                whole.time,
-                usize::from(is_calm) * reading.running,
-                LONGEST_PAUSE,
-            );
+            self.peak_running
+                .add(whole.time, self.calm_running(), LONGEST_PAUSE);
         }
+    }
+
+    /// Its runs in progress, unless they pile up.
+    pub fn calm_running(&self) -> usize {
+        usize::from(!self.watch.is_steep()) * self.reading.running
     }
 
     pub fn moment(&self, whole: &Moment) -> Moment {
@@ -62,14 +63,15 @@ impl Kind {
             .is_some_and(|(_, last)| now.time - last < LONGEST_PAUSE)
     }
 
+    pub fn is_in_use(&self, now: &Moment) -> bool {
+        self.hold.is_some() || self.is_active(now)
+    }
+
     /// The workers that it needs when it is not in trouble. A kind that came once and went needs
     /// none, so it is expected back only for as long as it had been coming.
     pub fn usual_need(&self, now: &Moment) -> usize {
         let is_expected = |(since, last)| now.time - last <= last - since;
-        let peak = self.peak_running.since(now.time - LONGEST_PAUSE).max(1);
-        // Looks miss the peaks between them, and random arrivals vary by the square root.
-        let margin = (2 * peak.isqrt()).min(now.settings.max / MARGINS_IN_THE_MAXIMUM);
-        usize::from(self.active.is_some_and(is_expected)) * (peak + margin)
+        usize::from(self.active.is_some_and(is_expected)) * with_margin(&self.peak_running, now)
     }
 
     /// The workers that other kinds must leave to it.
@@ -84,7 +86,7 @@ impl Kind {
     /// Whether it may be one more caller of a dependency that is being tested.
     pub fn is_slowed(&self, whole: &Moment) -> bool {
         let running = self.lately.mean_running();
-        let cores = running * self.reading.cpu_share.unwrap_or(0.0);
+        let cores = running * self.reading.cpu.map_or(0.0, |cpu| cpu.share);
         // A caller or two cannot take the others' turns.
         running > 2.0 && cores < 1.0 && self.watch.is_slowed(&self.moment(whole))
     }
@@ -98,6 +100,15 @@ impl Kind {
                 sample.runnable as f64 / sample.seen.max(1) as f64
             })
         };
-        running >= cores && running * self.reading.cpu_share.unwrap_or_else(by_states) >= cores
+        // Tiny runs look long when their thread is preempted.
+        let share =
+            |cpu: CpuUse| f64::from(cpu.per_run.as_secs_f64() > SHORTEST_HELD_RUN) * cpu.share;
+        running >= cores && running * self.reading.cpu.map_or_else(by_states, share) >= cores
     }
+}
+
+/// Looks miss the peaks between them, and random arrivals vary by the square root.
+pub(super) fn with_margin(running: &RecentPeaks, now: &Moment) -> usize {
+    let peak = running.since(now.time - LONGEST_PAUSE).max(1);
+    peak + (2 * peak.isqrt()).min(now.settings.max / MARGINS_IN_THE_MAXIMUM)
 }

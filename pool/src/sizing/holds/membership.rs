@@ -1,12 +1,12 @@
 //! When a kind is held, with which others, and when it is freed.
 
-use super::Holds;
 use super::held::{Cause, Held};
 use super::kind::Kind;
+use super::{Holds, ids};
 use crate::sizing::Limit;
 use crate::sizing::cpu_limit::CpuLimit;
-use crate::sizing::downstream::{CALM, End, Measurement, Search, Test};
-use crate::sizing::group::{Group, Runs};
+use crate::sizing::downstream::{CALM, End, Measurement, SIGMAS, Search, Suspicion, Test};
+use crate::sizing::group::Group;
 use crate::sizing::moment::Moment;
 use crate::sizing::reading::{CpuProbe, KindId, RunStarts};
 
@@ -23,7 +23,7 @@ impl Holds {
             let held = &mut self.holds[index];
             let Some(test) = &mut held.test else { continue };
             let is_unseen = |id: &KindId| {
-                let kind = &self.kinds[id];
+                let kind = &self.kinds[usize::from(*id)];
                 kind.reading.backlog > 0
                     && kind.reading.running > 0
                     && !held.responses.has_shown(*id, kind.mark)
@@ -42,9 +42,12 @@ impl Holds {
                     .push((members.clone(), Measurement { size, span }));
             }
 
-            let marks = members.iter().map(|id| (*id, self.kinds[id].mark));
+            let marks = members
+                .iter()
+                .map(|id| (*id, self.kinds[usize::from(*id)].mark));
             if let Some(end) = end {
-                for kind in self.kinds.values_mut().filter(|kind| kind.hold == Some(id)) {
+                for &id in &members {
+                    let kind = self.kind_mut(id);
                     kind.watch
                         .note_test(&kind.moment(whole), end == End::NoLimit);
                 }
@@ -66,7 +69,7 @@ impl Holds {
     ) {
         rest.retain(|id| !apart.contains(id));
         let (queued, served): (Vec<_>, Vec<_>) = apart.into_iter().partition(|id| {
-            let reading = &self.kinds[id].reading;
+            let reading = &self.kind(*id).reading;
             reading.backlog > reading.running
         });
         self.release(whole, &served);
@@ -78,7 +81,7 @@ impl Holds {
             (test.search.capacity, test.search.confirmations) = (from.span, 1);
             self.holds[index].test = Some(test);
         }
-        let size = Runs::of(rest.iter().map(|id| &self.kinds[id].reading)).running;
+        let size = self.runs_of(&rest).running;
         let span = search.capacity;
         let test = self.begin_test(whole, &rest, Measurement { size, span }, false);
         test.search.confirmations = search.confirmations.max(1);
@@ -94,10 +97,8 @@ impl Holds {
         let mut suspect = None;
         let testing = self.holds.iter().find(|held| held.is_testing());
         let testing = testing.and_then(|held| Some(held.test.as_ref()?.search));
-        for &id in &self.active {
-            let Some(kind) = self.kinds.get_mut(&id) else {
-                continue;
-            };
+        for &id in &self.present {
+            let kind = &mut self.kinds[usize::from(id)];
             let held = self.holds.iter().find(|held| Some(held.id) == kind.hold);
             let (group, cpu_limit) =
                 held.map_or((free, cpu_limit), |held| (&held.group, &held.cpu_limit));
@@ -105,25 +106,28 @@ impl Holds {
                 continue;
             }
             let mut now = kind.moment(whole);
-            if matches!(group.limit(), Some(Limit::Maximum | Limit::Stalled)) {
+            // A kind with less than its share is only kept waiting by the others.
+            let has_its_share = now.pool.running >= whole.settings.max / self.active.len();
+            if has_its_share && matches!(group.limit(), Some(Limit::Maximum | Limit::Stalled)) {
                 now.settings.max = now.pool.running;
             }
             if cpu_limit.has_lasted(whole) {
                 // Run times that a saturated CPU has lengthened are no sign of a dependency.
                 kind.watch.restart(&now);
-            } else if let Some(from) = kind.watch.suspect(&now, &|| run_starts(id)) {
-                suspect = suspect.or(Some((id, from))
+            } else if let Some(why) = kind.watch.suspect(&now, &|| run_starts(id)) {
+                suspect = suspect.or(Some((id, why))
                     .filter(|_| kind.is_worth_holding() && !cpu_limit.is_saturated()));
             } else if let Some(test) = testing
                 && kind.watch.is_piling_up()
                 && kind.is_slowed(whole)
             {
                 let (size, span) = (now.pool.running, test.capacity);
-                suspect = suspect.or(Some((id, Measurement { size, span })));
+                let (from, is_steady) = (Measurement { size, span }, false);
+                suspect = suspect.or(Some((id, Suspicion { from, is_steady })));
             }
         }
-        if let Some((id, from)) = suspect {
-            self.test_with_companions(whole, id, from);
+        if let Some((id, why)) = suspect {
+            self.test_with_companions(whole, id, why);
         } else if let Some((kinds, found)) =
             self.known.iter().find(|known| self.has_returned(known))
         {
@@ -133,27 +137,35 @@ impl Holds {
     }
 
     fn has_returned(&self, (kinds, found): &(Vec<KindId>, Measurement)) -> bool {
-        let kinds = || kinds.iter().map(|id| &self.kinds[id]);
-        kinds().all(|kind| self.hold_of(kind).is_none_or(|held| held.test.is_none()))
-            && Runs::of(kinds().map(|kind| &kind.reading)).count() >= RETEST_AT * found.size
+        let is_untested = |&id| {
+            self.hold_of(self.kind(id))
+                .is_none_or(|it| it.test.is_none())
+        };
+        kinds.iter().all(is_untested) && self.runs_of(kinds).count() >= RETEST_AT * found.size
     }
 
     /// One caller of a shared dependency would only lose its turns to the others, so all the kinds
     /// that have slowed down are tested together.
-    fn test_with_companions(&mut self, whole: &Moment, suspect: KindId, mut from: Measurement) {
+    fn test_with_companions(&mut self, whole: &Moment, suspect: KindId, why: Suspicion) {
+        let Suspicion {
+            mut from,
+            is_steady,
+        } = why;
         let is_companion = |kind: &Kind| match self.hold_of(kind) {
             Some(held) if held.cause == Cause::Crowding => kind.is_slowed(whole),
             Some(held) => held.is_testing(),
             None => kind.is_slowed(whole),
         };
-        let mut kinds = vec![suspect];
-        for (&id, kind) in self.active.iter().map(|id| (id, &self.kinds[id])) {
-            if id != suspect && is_companion(kind) {
-                kinds.push(id);
-                from.size += kind.reading.running;
-            }
+        let others = self
+            .present_kinds()
+            .filter(|kind| kind.reading.id != suspect);
+        let mut kinds = ids(others.filter(|kind| is_companion(kind)));
+        from.size += self.runs_of(&kinds).running;
+        kinds.push(suspect);
+        let test = self.begin_test(whole, &kinds, from, kinds.len() == 1);
+        if is_steady && kinds.len() == 1 {
+            test.most_runs = 2 * from.size + SIGMAS.powi(2) as usize;
         }
-        self.begin_test(whole, &kinds, from, kinds.len() == 1);
     }
 
     /// Joins two holds when one lost throughput while the other grew.
@@ -213,7 +225,7 @@ impl Holds {
             };
             is_short && kind.is_worth_holding()
         };
-        let mut heavy: Vec<&Kind> = self.active_kinds().filter(may_join).collect();
+        let mut heavy: Vec<&Kind> = self.present_kinds().filter(may_join).collect();
         if !heavy.is_empty() {
             let sharers = self
                 .active_kinds()
@@ -222,7 +234,7 @@ impl Holds {
             let half_a_share = probe.cores().count / (2 * sharers.max(2)) as f64;
             heavy.retain(|kind| kind.uses(half_a_share, probe));
         }
-        for id in heavy.iter().map(|kind| kind.reading.id).collect::<Vec<_>>() {
+        for id in ids(heavy.into_iter()) {
             let held = self.holds.iter().find(|held| held.cause == Cause::Cpu);
             self.join(whole, id, held.map(|held| held.id), Cause::Cpu);
         }
@@ -238,41 +250,32 @@ impl Holds {
     /// Holds the free kinds that would take workers which others have lately needed. Each is
     /// held alone, since its runs may never end.
     pub(super) fn hold_crowding_kinds(&mut self, whole: &Moment) {
-        for held in self
+        let is_capped = |held: &Held| held.cause == Cause::Crowding && held.group.limit().is_some();
+        for id in ids(self
+            .present_kinds()
+            .filter(|it| self.hold_of(it).is_some_and(is_capped)))
+        {
+            self.kind_mut(id).last_cause = whole.time;
+        }
+        let max = whole.settings.max;
+        let by_holds: usize = self
             .holds
             .iter()
-            .filter(|held| held.cause == Cause::Crowding && held.group.limit().is_some())
-        {
-            for kind in self
-                .kinds
-                .values_mut()
-                .filter(|kind| kind.hold == Some(held.id))
-            {
-                kind.last_cause = whole.time;
-            }
-        }
-        let (max, by_free_kinds) = (whole.settings.max, self.reserved_by_free_kinds(whole));
-        let reserved = by_free_kinds
-            + self
-                .holds
-                .iter()
-                .map(|held| self.reserved_by(whole, held))
-                .sum::<usize>();
+            .map(|it| self.reserved_by(whole, it))
+            .sum();
+        let is_above_its_need = |kind: &&Kind| {
+            kind.is_worth_holding()
+                && kind.runs() > kind.usual_need(whole).min(max / self.active.len())
+        };
         let is_crowding = |kind: &&Kind| {
-            let by_others = reserved - kind.reserve(whole);
+            let by_others = by_holds + self.reserved_by_free_kinds(whole, Some(kind));
             let room = max.saturating_sub(by_others);
             by_others > 0
                 && (kind.runs() > room || kind.reading.running >= room)
                 && 2 * kind.reading.running >= room
-                && kind.runs() > kind.usual_need(whole).min(max / self.active.len())
-                && kind.is_worth_holding()
         };
-        let crowding: Vec<_> = self
-            .members(None)
-            .filter(is_crowding)
-            .map(|kind| kind.reading.id)
-            .collect();
-        for id in crowding {
+        let busy = self.members(None).filter(|kind| kind.reading.running > 0);
+        for id in ids(busy.filter(is_above_its_need).filter(is_crowding)) {
             self.join(whole, id, None, Cause::Crowding);
         }
     }
@@ -283,12 +286,7 @@ impl Holds {
             self.hold_of(kind).is_some_and(|held| held.test.is_none())
                 && whole.time - kind.last_cause > CALM
         };
-        let calm: Vec<_> = self
-            .active_kinds()
-            .filter(is_calm)
-            .map(|kind| kind.reading.id)
-            .collect();
-        self.release(whole, &calm);
+        self.release(whole, &ids(self.present_kinds().filter(is_calm)));
     }
 
     fn join(&mut self, whole: &Moment, id: KindId, hold: Option<u64>, cause: Cause) {
@@ -296,12 +294,12 @@ impl Holds {
             Some(_) => self.move_kinds(&[id], hold),
             None => _ = self.begin_hold(whole, &[id], cause),
         }
-        self.kinds.entry(id).or_default().last_cause = whole.time;
+        self.kind_mut(id).last_cause = whole.time;
     }
 
     fn release(&mut self, whole: &Moment, kinds: &[KindId]) {
         for &id in kinds {
-            let kind = self.kinds.entry(id).or_default();
+            let kind = self.kind_mut(id);
             kind.watch.restart(&kind.moment(whole));
         }
         self.move_kinds(kinds, None);
@@ -309,7 +307,7 @@ impl Holds {
 
     fn begin_hold(&mut self, whole: &Moment, kinds: &[KindId], cause: Cause) -> usize {
         self.last_id += 1;
-        let runs = Runs::of(kinds.iter().map(|id| &self.kinds[id].reading));
+        let runs = self.runs_of(kinds);
         self.holds
             .push(Held::new(self.last_id, cause, Group::taking(&runs, whole)));
         self.move_kinds(kinds, Some(self.last_id));
@@ -318,14 +316,15 @@ impl Holds {
 
     pub(super) fn move_kinds(&mut self, kinds: &[KindId], hold: Option<u64>) {
         for &id in kinds {
-            self.kinds.entry(id).or_default().hold = hold;
-            if let Err(place) = self.active.binary_search(&id) {
-                self.active.insert(place, id);
+            self.kind_mut(id).hold = hold;
+            self.active.insert(id);
+            if let Err(place) = self.present.binary_search(&id) {
+                self.present.insert(place, id);
             }
         }
-        let (active, kinds) = (&self.active, &self.kinds);
-        self.holds
-            .retain(|held| active.iter().any(|id| kinds[id].hold == Some(held.id)));
+        let mut holds = std::mem::take(&mut self.holds);
+        holds.retain(|held| self.members(Some(held.id)).next().is_some());
+        self.holds = holds;
     }
 
     fn hold_of(&self, kind: &Kind) -> Option<&Held> {

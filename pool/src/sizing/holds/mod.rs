@@ -5,23 +5,31 @@ mod kind;
 mod membership;
 mod split;
 
-use std::collections::BTreeMap;
+use std::collections::BTreeSet;
 
 use super::cpu_guard::Cpu;
 use super::cpu_limit::CpuLimit;
 use super::downstream::Measurement;
 use super::group::{Group, Runs};
+use super::keep::{LONGEST_PAUSE, RecentPeaks};
 use super::moment::Moment;
+use super::pace::TICK;
 use super::reading::{CpuProbe, Hold, KindId, KindReading, Reading, RunStarts};
 use super::{Limit, ResizeReason};
 use held::{Cause, Held};
-use kind::Kind;
+use kind::{Kind, with_margin};
 
 #[derive(Debug, Default)]
 pub(super) struct Holds {
-    kinds: BTreeMap<KindId, Kind>,
-    /// The kinds that have had runs lately, in ascending order. No look visits the others.
-    active: Vec<KindId>,
+    /// By id.
+    kinds: Vec<Kind>,
+    /// The kinds that are held or were read at this look, in ascending order.
+    present: Vec<KindId>,
+    /// The kinds that have had runs lately. They may be many, so it is pruned only once a tick.
+    active: BTreeSet<KindId>,
+    pruned_at: f64,
+    /// The runs in progress of all free kinds together, leaving out those that pile up.
+    free_peaks: RecentPeaks,
     holds: Vec<Held>,
     last_id: u64,
     /// The limits that have been confirmed, with their kinds.
@@ -31,9 +39,13 @@ pub(super) struct Holds {
 impl Holds {
     /// Adds what each kind has done to its group, and gives the free kinds' runs in progress.
     pub fn count(&mut self, whole: &Moment, readings: &[KindReading], free: &mut Group) -> usize {
-        let has_holds = !self.holds.is_empty();
+        let (has_holds, kinds) = (!self.holds.is_empty(), &mut self.kinds);
+        self.present
+            .retain(|&id| kinds[usize::from(id)].hold.is_some());
         for reading in readings {
-            let kind = self.kinds.entry(reading.id).or_default();
+            let index = usize::from(reading.id);
+            kinds.resize_with(kinds.len().max(index + 1), Kind::default);
+            let kind = &mut kinds[index];
             match self
                 .holds
                 .iter_mut()
@@ -43,14 +55,23 @@ impl Holds {
                 None if has_holds => free.count(&kind.reading, reading),
                 None => {}
             }
+            let was_active = kind.is_active(whole);
             kind.update(whole, reading);
-            if let Err(place) = self.active.binary_search(&reading.id) {
-                self.active.insert(place, reading.id);
-            }
+            self.active
+                .extend((!was_active && kind.is_active(whole)).then_some(reading.id));
+            self.present
+                .extend(kind.hold.is_none().then_some(reading.id));
         }
-        let kinds = &self.kinds;
-        self.active
-            .retain(|id| kinds[id].hold.is_some() || kinds[id].is_active(whole));
+        self.present
+            .retain(|&id| kinds[usize::from(id)].is_in_use(whole));
+        self.present.sort_unstable();
+        if (whole.time - self.pruned_at).abs() >= TICK {
+            self.pruned_at = whole.time;
+            self.active
+                .retain(|&id| kinds[usize::from(id)].is_in_use(whole));
+        }
+        let calm = self.members(None).map(Kind::calm_running).sum();
+        self.free_peaks.add(whole.time, calm, LONGEST_PAUSE);
         self.free_runs(&whole.pool).running
     }
 
@@ -63,7 +84,7 @@ impl Holds {
         run_starts: RunStarts,
     ) {
         if whole.settings.min == whole.settings.max {
-            return self.move_kinds(&self.active.clone(), None);
+            return self.move_kinds(&self.present.clone(), None);
         }
         self.advance_tests(whole);
         self.join_rivals(whole);
@@ -77,7 +98,11 @@ impl Holds {
                 self.holds[index].cause != Cause::Cpu && self.fills_the_cores();
             let (kinds, held) = (&self.kinds, &mut self.holds[index]);
             let hold = Some(held.id);
-            let kinds = &|id| kinds.get(&id).is_some_and(|kind| kind.hold == hold);
+            let kinds = &|id| {
+                kinds
+                    .get(usize::from(id))
+                    .is_some_and(|kind| kind.hold == hold)
+            };
             held.resize(
                 &now,
                 &mut Cpu {
@@ -94,7 +119,7 @@ impl Holds {
         let (held, mut settings) = (&self.holds[index], whole.settings);
         let available = settings
             .max
-            .saturating_sub(self.reserved_by_free_kinds(whole));
+            .saturating_sub(self.reserved_by_free_kinds(whole, None));
         let fair_share = available / self.holds.len();
         let others = || self.holds.iter().filter(|other| other.id != held.id);
         let due = available
@@ -124,20 +149,45 @@ impl Holds {
             .max(need.min(now.settings.max / self.active.len()))
     }
 
-    fn reserved_by_free_kinds(&self, now: &Moment) -> usize {
-        self.members(None).map(|kind| kind.reserve(now)).sum()
+    /// The workers that free kinds have lately needed. Their peaks seldom coincide, so it is no more
+    /// than they have needed together.
+    fn reserved_by_free_kinds(&self, now: &Moment, except: Option<&Kind>) -> usize {
+        let is_other = |kind: &&Kind| except.is_none_or(|it| it.reading.id != kind.reading.id);
+        let piled_up = |kind: &Kind| kind.reading.running - kind.calm_running();
+        let piled_up: usize = self.members(None).filter(is_other).map(piled_up).sum();
+        let together = with_margin(&self.free_peaks, now) + piled_up;
+        let free = self.active_kinds().filter(|kind| kind.hold.is_none());
+        let mut reserves = free.filter(is_other).map(|kind| kind.reserve(now));
+        let add = |sum: usize, reserve| Some(sum + reserve).filter(|&sum| sum < together);
+        reserves.try_fold(0, add).unwrap_or(together)
+    }
+
+    fn kind(&self, id: KindId) -> &Kind {
+        &self.kinds[usize::from(id)]
+    }
+
+    fn kind_mut(&mut self, id: KindId) -> &mut Kind {
+        &mut self.kinds[usize::from(id)]
     }
 
     fn active_kinds(&self) -> impl Iterator<Item = &Kind> {
-        self.active.iter().map(|id| &self.kinds[id])
+        self.active.iter().map(|&id| self.kind(id))
+    }
+
+    fn present_kinds(&self) -> impl Iterator<Item = &Kind> {
+        self.present.iter().map(|&id| self.kind(id))
     }
 
     fn members(&self, hold: Option<u64>) -> impl Iterator<Item = &Kind> {
-        self.active_kinds().filter(move |kind| kind.hold == hold)
+        self.present_kinds().filter(move |kind| kind.hold == hold)
+    }
+
+    fn runs_of(&self, kinds: &[KindId]) -> Runs {
+        Runs::of(kinds.iter().map(|&id| &self.kind(id).reading))
     }
 
     fn member_ids(&self, hold: Option<u64>) -> Vec<KindId> {
-        self.members(hold).map(|kind| kind.reading.id).collect()
+        ids(self.members(hold))
     }
 
     fn runs(&self, hold: Option<u64>) -> Runs {
@@ -153,7 +203,9 @@ impl Holds {
     }
 
     pub fn is_free(&self, id: KindId) -> bool {
-        self.kinds.get(&id).is_none_or(|kind| kind.hold.is_none())
+        self.kinds
+            .get(usize::from(id))
+            .is_none_or(|kind| kind.hold.is_none())
     }
 
     /// Whether one held kind has all the work, so that the pool's size is cap enough.
@@ -236,4 +288,8 @@ impl Holds {
         }
         limits
     }
+}
+
+fn ids<'a>(kinds: impl Iterator<Item = &'a Kind>) -> Vec<KindId> {
+    kinds.map(|kind| kind.reading.id).collect()
 }
