@@ -12,6 +12,7 @@ mod futures;
 mod hyper;
 #[cfg(all(feature = "hyper", feature = "time"))]
 mod io;
+mod isolation;
 #[cfg(feature = "time")]
 mod like_tokio;
 mod map;
