@@ -1,7 +1,7 @@
 //! Random loads. The sizing was tuned on these seeds; the benchmarks report others.
 
 use littlepool_bench::load::Verdict;
-use littlepool_bench::sweep::{Healthy, Tally};
+use littlepool_bench::sweep::{Healthy, Saturated, Tally};
 
 fn missed(bars: Vec<Verdict>) -> Vec<&'static str> {
     let missed = bars.iter().filter(|bar| !bar.holds());
@@ -59,4 +59,10 @@ fn a_test_of_healthy_work_ends_before_it_spoils_the_percentile() {
     [1_003, 5_373, 8_073, 5_098]
         .into_iter()
         .for_each(assert_holds_the_target);
+}
+
+#[test]
+fn a_rise_in_capacity_is_followed_though_throughput_hardly_shows_it() {
+    let score = Saturated::draw(56).score();
+    assert!(score.has_settled(), "{score:?}");
 }

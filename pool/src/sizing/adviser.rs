@@ -5,13 +5,9 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use super::estimate::Load;
 use super::moment::Moment;
 use super::pace::TICK;
+use super::scales::RECENT;
 use super::sizer::duration;
 use super::{Erlang, Forecast, Observation, Policy};
-
-/// Advice that has held for this long is more than noise.
-const LASTING: f64 = 0.2;
-/// Allowing for a smaller error than this costs more thread starts than it saves threads.
-const NEGLIGIBLE_ERROR: f64 = 0.02;
 
 #[derive(Debug)]
 pub(super) struct Adviser {
@@ -20,7 +16,7 @@ pub(super) struct Adviser {
     asked: f64,
     arrivals: u64,
     pub workers: usize,
-    /// The least answer in the last period of `LASTING`, and in the present one.
+    /// The least answer in the last period of `RECENT`, and in the present one.
     least: [usize; 2],
     period_began: f64,
     pub forecast: Option<Forecast>,
@@ -55,11 +51,6 @@ impl Adviser {
             arrival_rate: load.rate,
             mean_run_time: duration(load.run_time),
             wait_ratio: load.wait_ratio,
-            doubt: if now.slow_start() {
-                0.0
-            } else {
-                (load.error - NEGLIGIBLE_ERROR).clamp(0.0, 0.5)
-            },
             // The reflex covers a load that needs more, unless workers come too late for that.
             most_of_use: (!now.slow_start()).then(|| lately_used.max(now.runs())),
             wait_target: now.settings.wait_target,
@@ -75,7 +66,7 @@ impl Adviser {
             self.dismiss();
             (Erlang.workers(&seen), None)
         });
-        if (now.time - self.period_began).abs() >= LASTING {
+        if (now.time - self.period_began).abs() >= RECENT {
             (self.least, self.period_began) = ([self.least[1], usize::MAX], now.time);
         }
         self.least[1] = self.least[1].min(self.workers);

@@ -6,30 +6,25 @@
 
 use super::moment::Moment;
 use super::reading::{Cores, CpuProbe, KindId};
+use super::scales::{CALM, RECENT, SHORTEST_MEASUREMENT};
 
 /// The most workers looked at in one sample; each costs about as much as a wake-up.
 const SAMPLE: usize = 12;
-/// The weight that earlier samples keep when a new one comes.
+/// The weight that earlier samples keep when a new one comes. They also fade with time.
 const EARLIER_SAMPLES: f64 = 0.7;
-/// They also fade with time, by this time constant.
-const FADE: f64 = 0.25;
-/// The same two for the count of blocked workers. It does not change with the size of a pool that
+/// That weight and the time constant for the count of blocked workers. It does not change with the size of a pool that
 /// saturates the CPU, so it can be averaged for long enough to smooth out workers that are in step.
 const BLOCKED_MEMORY: (f64, f64) = (0.95, 1.0);
-/// How long a saturation calls for small steps.
-const WARY_FOR: f64 = 0.5;
-/// The growth allowed at one look meanwhile.
+/// The growth allowed at one look, for a while after a saturation.
 pub(super) const WARY_GROWTH: f64 = 1.25;
 /// Evidence that weighs less than this many workers is none.
 const LEAST_WEIGHT: f64 = 0.05;
-/// The time between samples once the answer has long been the same.
-const SLOWEST_SAMPLING: f64 = 0.08;
 /// CPU time is charged at the scheduler's ticks, so it says nothing about a shorter span.
 const SHORTEST_SPAN: f64 = 0.005;
 /// The process saturates the CPU if it uses this share of it.
 const SATURATED: f64 = 0.8;
-/// It leaves the CPU mostly unused if it takes less than this share over a span of this length.
-const UNUSED: (f64, f64) = (0.25, 0.1);
+/// It leaves the CPU mostly unused if it takes less than this share.
+const UNUSED: f64 = 0.25;
 
 /// How many workers the CPU has room for.
 #[derive(Clone, Copy, Debug)]
@@ -100,12 +95,13 @@ impl CpuGuard {
         let probe = &mut *cpu.probe;
         let cores = probe.cores();
         let elapsed = (now.time - std::mem::replace(&mut self.faded, now.time)).abs();
-        self.runnable.fade((-elapsed / FADE).exp());
+        self.runnable.fade((-elapsed / RECENT).exp());
         // It must outlast a start, for the next order to be larger than the last.
         self.tally
-            .fade((-elapsed / FADE.max(4.0 * now.startup)).exp());
+            .fade((-elapsed / RECENT.max(4.0 * now.startup)).exp());
         self.blocked.fade((-elapsed / BLOCKED_MEMORY.1).exp());
-        if !self.blind && (now.time - self.sampled).abs() >= (held_for / 4.0).min(SLOWEST_SAMPLING)
+        if !self.blind
+            && (now.time - self.sampled).abs() >= (held_for / 4.0).min(SHORTEST_MEASUREMENT)
         {
             self.sampled = now.time;
             match probe.sample_workers(SAMPLE, cpu.kinds) {
@@ -166,7 +162,7 @@ impl CpuGuard {
         let wanted = cores.count + (1.0 - share) * queue;
         let saturated = 2.0 * runnable >= wanted;
         if runnable >= wanted || saturated && now.time < self.wary_until {
-            self.wary_until = now.time + WARY_FOR;
+            self.wary_until = now.time + CALM;
         }
         let workers = if now.time >= self.wary_until {
             // Only half of the way, since the sample is small and queueing sets in suddenly.
@@ -183,10 +179,10 @@ impl CpuGuard {
     /// Workers that wake in step all want a core for a moment, and samples can keep landing on it.
     /// Cores that others have taken also leave the process little CPU, but then most workers queue.
     fn are_only_waking(&mut self, now: &Moment, cores: Cores, probe: &mut dyn CpuProbe) -> bool {
-        let usage = self.usage(now, UNUSED.1, cores, probe);
+        let usage = self.usage(now, SHORTEST_MEASUREMENT, cores, probe);
         // A sample that expects less than one runnable worker says little either way.
         let is_sparse = self.tally.get() < Some(1.0 / SAMPLE as f64);
-        let most = if is_sparse { SATURATED } else { UNUSED.0 };
+        let most = if is_sparse { SATURATED } else { UNUSED };
         usage.is_some_and(|(share, _)| share < most) && self.runnable.get() < Some(0.5)
     }
 
@@ -210,7 +206,7 @@ impl CpuGuard {
             .map_or(f64::INFINITY, |(time, _)| (now.time - time).abs());
         if span >= shortest_span {
             let used = probe.process_time()?.as_secs_f64();
-            let recent = self.usage_mark.filter(|_| span < FADE);
+            let recent = self.usage_mark.filter(|_| span < RECENT);
             let share = recent.map_or(SATURATED / 2.0, |(_, before)| {
                 (used - before) / (span * cores.count)
             });

@@ -3,10 +3,9 @@
 use super::cpu_guard::{Cpu, CpuGuard, Room, WARY_GROWTH};
 use super::group::Group;
 use super::moment::Moment;
+use super::scales::SHORTEST_MEASUREMENT;
 use super::{Limit, ResizeReason};
 
-/// The CPU must stay saturated for this long before the pool shrinks for it, or searches.
-const LASTING: f64 = 0.1;
 /// The pool shrinks once it is this many times the size that the CPU has room for.
 const OVERSIZE: f64 = 1.25;
 /// Workers added for a stall are safe from the CPU guard for this long.
@@ -35,9 +34,10 @@ impl CpuLimit {
         self.saturated_since.is_some()
     }
 
+    /// Whether the CPU has been saturated for long enough to shrink for it, or to search.
     pub fn has_lasted(&self, now: &Moment) -> bool {
         self.saturated_since
-            .is_some_and(|since| now.time - since >= LASTING)
+            .is_some_and(|since| now.time - since >= SHORTEST_MEASUREMENT)
     }
 
     pub fn apply(&mut self, now: &Moment, choice: Choice, group: &Group, cpu: &mut Cpu) -> Choice {

@@ -5,11 +5,10 @@
 //! that agrees with every shorter one is used (Lepski's method).
 
 use super::moment::{Moment, Span};
+use super::scales::SIGMAS;
 
 const SHORTEST_WINDOW: f64 = 0.025;
 const WINDOWS: usize = 13;
-/// Counts further apart than this many standard deviations mean that the load has changed.
-const CHANGE: f64 = 4.0;
 
 /// The recent load.
 #[derive(Clone, Copy, Debug, Default)]
@@ -17,8 +16,6 @@ pub(super) struct Load {
     pub rate: f64,
     pub run_time: f64,
     pub wait_ratio: f64,
-    /// The standard error of the offered load, as a share of it.
-    pub error: f64,
 }
 
 impl Load {
@@ -60,7 +57,6 @@ impl Estimator {
         Load {
             rate,
             run_time,
-            error: (steady.offered.max(1.0).recip() + runs.finished.max(1.0).recip()).sqrt(),
             wait_ratio: steady.waited / (steady.waited + steady.busy).max(f64::MIN_POSITIVE),
         }
     }
@@ -85,8 +81,8 @@ fn longest_steady(windows: &[Span], events: fn(&Span) -> (f64, f64)) -> Span {
         // Anscombe's root of a Poisson count has a standard deviation of a half.
         let root = (count + 0.375).sqrt();
         let rate = |root: f64| (root.max(0.0).powi(2) - 0.375) / exposure;
-        least = least.max(rate(root - CHANGE / 2.0));
-        most = most.min(rate(root + CHANGE / 2.0));
+        least = least.max(rate(root - SIGMAS / 2.0));
+        most = most.min(rate(root + SIGMAS / 2.0));
         agrees
     };
     let steady = windows.iter().take_while(agrees_with_shorter);

@@ -8,11 +8,7 @@ use super::cpu_limit::Choice;
 use super::moment::Moment;
 use super::progress::Progress;
 use super::reading::{KindReading, Reading, Settings};
-
-/// A limit is reported until it has not been met for this long, or nothing is queued.
-const LIMIT_LINGERS: f64 = 0.25;
-/// A shorter pause is not worth calling a pool stalled.
-const SHORTEST_STALL: f64 = 0.5;
+use super::scales::{CALM, RECENT};
 
 /// The runs that some kinds have now.
 #[derive(Clone, Copy, Debug, Default)]
@@ -157,7 +153,7 @@ impl Group {
         self.held_since = (is_late && !is_growing).then(|| self.held_since.unwrap_or(now.time));
 
         // A limit must have lasted, and it lingers, so that a moment's contention changes no report.
-        let gap = self.progress.unusual_gap(now).max(SHORTEST_STALL);
+        let gap = self.progress.unusual_gap(now).max(CALM);
         let is_stuck = self.progress.since_finish(now) >= gap;
         let lasted = |limit| held_for >= now.target * if limit == Limit::Cpu { 4.0 } else { 0.5 };
         self.limit = match met.filter(|_| is_late) {
@@ -165,7 +161,7 @@ impl Group {
             Some(limit) if self.limit.is_some() || lasted(limit) => Some((limit, now.time)),
             _ => self
                 .limit
-                .filter(|(_, met)| now.pool.backlog > 0 && now.time - met < LIMIT_LINGERS),
+                .filter(|(_, met)| now.pool.backlog > 0 && now.time - met < RECENT),
         };
     }
 

@@ -7,10 +7,9 @@
 use std::collections::VecDeque;
 
 use super::moment::Moment;
+use super::scales::RECENT;
 
-/// Even a worker that starts in no time is kept for this long after it was last needed.
-const SHORTEST_KEEP: f64 = 0.2;
-/// And for this many of its start-up times.
+/// A surplus worker is kept for `RECENT`, and for this many of its start-up times.
 const KEEP_STARTUPS: f64 = 4.0;
 /// Load that has stopped for less than this is taken to have paused, so its workers are regretted.
 const PAUSE: f64 = 2.0;
@@ -77,7 +76,7 @@ impl Keep {
 
     /// The most workers that the load has lately used at once.
     pub fn lately_used(&self, now: &Moment) -> usize {
-        self.used.since(now.time - SHORTEST_KEEP)
+        self.used.since(now.time - RECENT)
     }
 
     /// Notes that the pool grows to `size`, and regrets having retired those that it had before.
@@ -93,7 +92,7 @@ impl Keep {
     pub fn size(&mut self, now: &Moment, need: usize, forecasting: bool) -> usize {
         // A forecast has already asked for the workers that will be needed before new ones are ready.
         let foreseen = forecasting && now.slow_start();
-        let own = SHORTEST_KEEP + if foreseen { 0.0 } else { KEEP_STARTUPS } * now.startup;
+        let own = RECENT + if foreseen { 0.0 } else { KEEP_STARTUPS } * now.startup;
         let time = (now.settings.keep_alive).map_or(own, |time| time.as_secs_f64());
         self.needed.add(now.time, need, time);
         let need = self.needed.since(f64::NEG_INFINITY).max(now.runs());

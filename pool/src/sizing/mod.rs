@@ -3,7 +3,7 @@
 //! Four parts decide the size:
 //!
 //! - A [`Policy`] says how many workers the measured load needs. The default is [`Erlang`].
-//! - The *reflex* adds workers as soon as ready runs are about to miss the wait target.
+//! - A check of the backlog adds workers as soon as ready runs are about to miss the wait target.
 //! - The *CPU guard* stops growth once the CPU that the process may use is saturated.
 //! - The *downstream guard* keeps the fewest workers that hold throughput when tasks queue on
 //!   something else, such as a lock or a connection pool.
@@ -30,6 +30,7 @@ mod progress;
 pub(crate) mod reading;
 mod reflex;
 mod resize;
+mod scales;
 pub(crate) mod sizer;
 mod spare_cores;
 

@@ -17,8 +17,6 @@ pub struct Observation {
     pub(crate) arrival_rate: f64,
     pub(crate) mean_run_time: Duration,
     pub(crate) wait_ratio: f64,
-    /// The share of the offered load that may be chance, and that the reflex can cover if it is not.
-    pub(crate) doubt: f64,
     /// The most workers that the load has lately had a use for, if no more need stand ready.
     pub(crate) most_of_use: Option<usize>,
     pub(crate) wait_target: Duration,

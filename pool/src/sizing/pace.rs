@@ -1,6 +1,7 @@
 //! When to look again. A look costs a wake-up, so there must be few enough to go unnoticed.
 
 use super::moment::Moment;
+use super::scales::CALM;
 
 /// The time between looks at a pool that is working and has no backlog.
 pub(super) const TICK: f64 = 0.05;
@@ -8,7 +9,6 @@ pub(super) const TICK: f64 = 0.05;
 pub(super) const SOONEST: f64 = 0.0004;
 /// How many timed looks make a round in which the cost of the alarm is judged.
 const ROUND: f64 = 12.0;
-const POLL_FOR: f64 = 0.5;
 
 #[derive(Debug, Default)]
 pub(super) struct Pace {
@@ -38,7 +38,7 @@ impl Pace {
         self.alarms += f64::from(self.alarm_set);
         // An alarm costs two looks.
         if self.alarms > ROUND * 0.6 {
-            (self.polling_until, self.alarms) = (now.time + POLL_FOR, 0.0);
+            (self.polling_until, self.alarms) = (now.time + CALM, 0.0);
         }
         self.alarm_set = now.pool.backlog == 0 && (size == 0 || now.time >= self.polling_until);
         self.alarm_set

@@ -1,9 +1,7 @@
 //! Whether runs are still starting and finishing.
 
 use super::moment::{Moment, Span};
-
-/// The finishes from which the usual run time is taken.
-const BLOCK: f64 = 32.0;
+use super::scales::{FINISHES, SIGMAS};
 
 #[derive(Debug, Default)]
 pub(super) struct Progress {
@@ -44,7 +42,7 @@ impl Progress {
             self.last_activity = now.time;
         }
         let block = now.mark - self.block_start;
-        if block.finished >= BLOCK {
+        if block.finished >= FINISHES {
             self.usual_run_time = block.busy.max(block.finished_time) / block.finished;
             self.block_start = now.mark;
         } else if ended && self.block_start.finished == 0.0 {
@@ -65,7 +63,7 @@ impl Progress {
     /// A gap between finishes that runs of the usual length would hardly ever leave, whether their
     /// lengths are equal or random.
     pub fn unusual_gap(&self, now: &Moment) -> f64 {
-        let runs = (12.0 / now.pool.running.max(1) as f64).max(2.0);
+        let runs = (SIGMAS * SIGMAS / now.pool.running.max(1) as f64).max(2.0);
         (runs * self.usual_run_time).max(now.stall())
     }
 

@@ -3,6 +3,7 @@
 use super::backlog::Backlog;
 use super::estimate::Load;
 use super::moment::{Moment, Span};
+use super::scales::ON_TIME;
 
 /// A run is late once it has waited for this share of the target.
 const LATE: f64 = 0.5;
@@ -10,13 +11,11 @@ const LATE: f64 = 0.5;
 const LOOK_EVERY: f64 = 0.3;
 /// The share of runs that may be left to miss, of the 1% that the target allows. Without this,
 /// every chance queue would start a thread, and the pool would stay well above the size it needs.
-const SPARE_MISSES: f64 = 0.004;
+const SPARE_MISSES: f64 = 0.4 * (1.0 - ON_TIME);
 /// Spare misses are saved up for this long.
 const SAVED_FOR: f64 = 1.0;
 /// Misses beyond the spare ones are made up for, up to this many.
 const DEEPEST_DEBT: f64 = 8.0;
-/// No run is left to wait for more than this many targets to save a thread.
-const LONGEST_WAIT: f64 = 1.5;
 /// In a pool that is large enough for its load, a queue of up to this many targets may be chance.
 const CHANCE_WAIT: f64 = 2.0;
 /// Such a queue drains by itself, so a look adds only one worker for each so many.
@@ -55,8 +54,8 @@ impl Reflex {
         let late = backlog.came_by(now.time - if is_in_debt { 0.0 } else { patience });
         // Half of a chance queue, if that, goes on to miss.
         let waited = now.time - backlog.oldest_came();
-        let affordable =
-            pool.backlog as f64 <= 2.0 * self.credit && waited < LONGEST_WAIT * now.target;
+        let reach = CHANCE_WAIT * now.target;
+        let affordable = pool.backlog as f64 <= 2.0 * self.credit && waited < reach;
         // Refusals with workers to spare are not for lack of workers, or are over.
         let turned_away = if now.runs() >= now.size {
             turned_away
@@ -79,13 +78,10 @@ impl Reflex {
         if !now.slow_start() && pool.starting == 0 {
             enough = enough.max(now.size.saturating_add(1));
         }
-        let reach = CHANCE_WAIT * now.target;
         let by_chance =
             waited < reach && queued <= load.rate * reach && load.offered() < now.size as f64;
         if by_chance && !now.slow_start() {
-            // And one for each saving of spare misses that it owes.
-            let owed = (-self.credit / most.max(1.0)) as usize;
-            enough = enough.min(now.size + now.size.div_ceil(CHANCE_STEP).max(owed));
+            enough = enough.min(now.size + now.size.div_ceil(CHANCE_STEP));
         }
         Some(enough.min(pool.running.saturating_add(late)))
     }

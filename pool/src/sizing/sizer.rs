@@ -13,13 +13,9 @@ use super::moment::Moment;
 use super::pace::{self, Pace, TICK};
 use super::reading::{CpuProbe, Decision, KindReading, Reading, RunStarts, Settings};
 use super::reflex::Reflex;
+use super::scales::RECENT;
 use super::spare_cores::SpareCores;
 use super::{Limit, Policy, Resize, ResizeReason};
-
-/// While the reflex has acted within this time, growth is left to it. It adds only workers that
-/// have runs waiting, whereas a policy would extrapolate from run times that a saturated CPU or
-/// dependency has inflated.
-const REFLEX_LEADS_FOR: f64 = 0.25;
 
 /// The sizing of one pool. Its size is that of the free kinds, plus that of each hold.
 #[derive(Debug)]
@@ -219,10 +215,12 @@ impl Sizer {
             (0, 0)
         } else if now.slow_start() {
             (advice, advice.max(now.runs()))
-        } else if now.time - self.last_late > REFLEX_LEADS_FOR {
+        } else if now.time - self.last_late > RECENT {
             // Nothing is late, so there is time to see if the advice is more than noise.
             (self.adviser.lasting(), advice)
         } else {
+            // The reflex adds only workers that have runs waiting. A policy would extrapolate from
+            // run times that a saturated CPU or dependency has inflated.
             (0, advice)
         };
         let need = demand.map_or(need.min(now.size), |_| now.size);

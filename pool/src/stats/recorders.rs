@@ -85,7 +85,9 @@ impl Shard {
     }
 
     fn decode(&mut self, words: impl IntoIterator<Item = u64>, subject: Subject) {
-        let recorder = &mut **self.recorder.get_or_insert_with(|| subject.new_recorder().into());
+        let recorder = &mut **self
+            .recorder
+            .get_or_insert_with(|| subject.new_recorder().into());
         match subject {
             Subject::Pool => decode(words, &mut (recorder, &mut self.kinds)),
             Subject::Lane => decode(words, recorder),

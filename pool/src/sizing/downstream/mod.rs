@@ -10,19 +10,13 @@ mod trial;
 mod watch;
 
 use super::moment::{Moment, Span};
+use super::scales::{CALM, FINISHES, SIGMAS};
 pub(super) use search::End;
 pub(super) use search::Search;
 pub(super) use trial::Measurement;
 use trial::Trial;
 pub(super) use watch::{Suspicion, Watch};
 
-/// The confidence of every decision, in standard deviations: chance passes it 1 time in 4,000.
-pub(super) const SIGMAS: f64 = 3.5;
-/// The finishes that tell a halved throughput from an unchanged one with that confidence, when run
-/// times are exponential: 2 × (SIGMAS / ln 2)², to the next power of two.
-pub(super) const FINISHES: f64 = 64.0;
-/// A limit ends once no run has been late for this long, and for the time that `FINISHES` take.
-pub(super) const CALM: f64 = 0.5;
 /// While nothing finishes, the size grows by this factor for each gap that should not have been.
 const ESCAPE_GROWTH: usize = 4;
 /// Runs that keep waiting for their children need an escape each time, so the wait has a bound.

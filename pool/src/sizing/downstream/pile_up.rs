@@ -5,8 +5,8 @@
 
 use std::time::Duration;
 
-use super::SIGMAS;
 use crate::sizing::moment::{Moment, Span};
+use crate::sizing::scales::SIGMAS;
 
 /// Runs pile up while more than this many start for each one that finishes.
 const STARTS_PER_FINISH: f64 = 1.1;

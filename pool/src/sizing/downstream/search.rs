@@ -4,8 +4,8 @@
 //! nothing queues. BBR finds a network path's capacity in the same way.
 
 use super::trial::{Measurement, Trial};
-use super::{FINISHES, SIGMAS};
 use crate::sizing::moment::{Moment, Span};
+use crate::sizing::scales::{FINISHES, SIGMAS};
 
 /// The size held, in knees. It leaves an estimate as much room to be too low (93% of the
 /// throughput) as too high (twice the workers).
@@ -189,7 +189,10 @@ impl Search {
             return (!self.is_confirmed()).then_some(End::Undecided);
         }
         self.allowance += PROBING_SHARE * result.span.finished;
-        if !self.is_confirmed() || !is_close(self.capacity, result.span, Span::throughput) {
+        // The size held is above the knee, so runs that no longer queue show that it has risen.
+        let is_unqueued = result.span.run_time() < HEADROOM.sqrt() * self.unqueued.run_time();
+        let has_changed = !is_close(self.capacity, result.span, Span::throughput);
+        if !self.is_confirmed() || is_unqueued || has_changed {
             let change = (result.span.throughput() / self.capacity.throughput()).ln();
             if change < -HEADROOM.ln() {
                 self.fell_since = Some(now.time - result.span.time);

@@ -2,11 +2,9 @@
 
 use std::f64::consts::SQRT_2;
 
-use super::{FINISHES, SIGMAS};
 use crate::sizing::moment::{Moment, Span};
+use crate::sizing::scales::{FINISHES, SHORTEST_MEASUREMENT, SIGMAS};
 
-/// In a shorter measurement, one hiccup of the machine would decide the result.
-pub(super) const SHORTEST_TRIAL: f64 = 0.1;
 /// Workers that are less busy than this say nothing about what more of them could do.
 const FULLY_BUSY: f64 = 0.85;
 
@@ -101,7 +99,7 @@ impl Trial {
     /// The steady part, once it has so many finishes and every worker has had a turn.
     pub fn result(&self, now: &Moment, finishes: f64) -> Option<Measurement> {
         let (size, span) = (self.size, now.mark - self.settled?);
-        (span.finished >= finishes.max(size as f64) && span.time >= SHORTEST_TRIAL)
+        (span.finished >= finishes.max(size as f64) && span.time >= SHORTEST_MEASUREMENT)
             .then_some(Measurement { size, span })
     }
 }

@@ -2,12 +2,12 @@
 
 use super::pile_up::{PileUp, RunStarts};
 use super::search::{PROBING_SHARE, is_close};
-use super::trial::{Measurement, SHORTEST_TRIAL};
-use super::{FINISHES, SIGMAS};
+use super::trial::Measurement;
 use crate::sizing::moment::{Moment, Span};
+use crate::sizing::scales::{FINISHES, ON_TIME, SHORTEST_MEASUREMENT, SIGMAS};
 
 /// The share of runs that tests may make late: half of what the target allows.
-const TESTING_SHARE: f64 = 0.005;
+const TESTING_SHARE: f64 = (1.0 - ON_TIME) / 2.0;
 /// Halving fewer runs in progress than this cannot save threads worth having.
 const FEWEST_RUNNING: usize = 4;
 /// Chance seldom makes a block's run time this many times the least.
@@ -49,7 +49,9 @@ impl Watch {
         self.pile_up.update(now, run_starts);
         self.response.update(now);
         let block = now.mark - self.blocks[1];
-        if block.finished >= FINISHES.max(running as f64) && 2.0 * block.time >= SHORTEST_TRIAL {
+        if block.finished >= FINISHES.max(running as f64)
+            && 2.0 * block.time >= SHORTEST_MEASUREMENT
+        {
             self.blocks = [self.blocks[1], now.mark];
             self.best_throughput = self.best_throughput.max(block.throughput());
             let quickest = self.quickest_run_time.get_or_insert(f64::INFINITY);

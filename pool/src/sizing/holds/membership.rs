@@ -5,10 +5,11 @@ use super::kind::Kind;
 use super::{Holds, ids};
 use crate::sizing::Limit;
 use crate::sizing::cpu_limit::CpuLimit;
-use crate::sizing::downstream::{CALM, End, Measurement, SIGMAS, Search, Suspicion, Test};
+use crate::sizing::downstream::{End, Measurement, Search, Suspicion, Test};
 use crate::sizing::group::Group;
 use crate::sizing::moment::Moment;
 use crate::sizing::reading::{CpuProbe, KindId, RunStarts};
+use crate::sizing::scales::{CALM, SIGMAS};
 
 /// In a later overload, kinds are tested when they have this many times the runs last found useful.
 const RETEST_AT: usize = 3;

@@ -5,9 +5,10 @@
 use std::collections::BTreeMap;
 use std::f64::consts::LN_2;
 
-use crate::sizing::downstream::{FINISHES, Measurement};
+use crate::sizing::downstream::Measurement;
 use crate::sizing::moment::Span;
 use crate::sizing::reading::KindId;
+use crate::sizing::scales::FINISHES;
 
 /// Tasks that make several calls each respond that many times as much, up to this many.
 const UNLIKE: f64 = 4.0;

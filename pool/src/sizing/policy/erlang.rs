@@ -4,9 +4,7 @@ use std::time::Duration;
 
 use super::{Observation, Policy};
 use crate::queueing::Mms;
-
-/// The share of runs that must start within the wait target.
-pub(super) const ON_TIME: f64 = 0.99;
+use crate::sizing::scales::ON_TIME;
 
 /// The default policy: the fewest workers with which an M/M/s queue starts 99% of runs within the
 /// wait target, but no more than the load has lately used at once.
@@ -23,8 +21,12 @@ impl Erlang {
 
 impl Policy for Erlang {
     fn workers(&mut self, seen: &Observation) -> usize {
-        let rate = seen.arrival_rate * (1.0 - seen.doubt);
-        let workers = fewest_workers(rate, seen.mean_run_time, seen.wait_target, ON_TIME);
+        let workers = fewest_workers(
+            seen.arrival_rate,
+            seen.mean_run_time,
+            seen.wait_target,
+            ON_TIME,
+        );
         // Paced arrivals and a few clients vary less than the model's.
         workers.min(seen.most_of_use.unwrap_or(usize::MAX))
     }

@@ -19,12 +19,13 @@ use super::Observation;
 /// Says how many workers a load needs.
 ///
 /// The pool grows to the answer, and shrinks to it once the surplus has gone unused for a while.
-/// The worker range, the reflex and the guards still apply, so a poor answer costs threads but not
-/// the wait target.
+/// It still adds workers for late runs and stops at a [`Limit`](super::Limit), so a poor answer
+/// costs threads but not the wait target.
 ///
 /// A policy is asked a few dozen times a second at most, on a thread of its own. If it is slow, its
-/// last answer stands, and after a second [`Erlang`] answers until it returns. It is not asked while the pool is idle at its minimum, unless it
-/// [forecasts](Policy::forecast). One that panics is replaced by [`Erlang`].
+/// last answer stands, and after a second [`Erlang`] answers until it returns. It is not asked
+/// while the pool is idle at its minimum, unless it [forecasts](Policy::forecast). One that panics
+/// is replaced by [`Erlang`].
 ///
 /// A closure is a policy:
 ///

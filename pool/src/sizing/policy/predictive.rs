@@ -3,9 +3,10 @@
 use std::collections::VecDeque;
 use std::time::Duration;
 
-use super::erlang::{ON_TIME, fewest_workers};
+use super::erlang::fewest_workers;
 use super::{Forecast, Observation, Policy};
 use crate::forecast::Auto;
+use crate::sizing::scales::ON_TIME;
 
 /// Steps are half a start-up time long, but no shorter than this, which bounds the cost of learning.
 const SHORTEST_STEP: Duration = Duration::from_millis(100);
@@ -14,10 +15,10 @@ const MARGIN: f64 = 1.25;
 /// The most steps that wait to be learned. Any more, after a long pause, are skipped.
 const MOST_UNLEARNED: usize = 16;
 
-/// Staffs for the arrival rate that [`Auto`] forecasts one worker start-up time ahead, plus a
+/// Sizes the pool for the arrival rate that [`Auto`] forecasts one worker start-up time ahead, plus a
 /// margin taken from its recent errors, and never for less than the present load.
 ///
-/// It pays only when workers are slow to start and the load has a pattern.
+/// It helps only when workers are slow to start and the load has a pattern.
 ///
 /// ```
 /// use littlepool::{Pool, sizing::Predictive};
