@@ -1,12 +1,19 @@
-//! The sizing machinery for the simulator, a count for the benchmarks, and holds for the tests.
-//! Outside the compatibility promise.
+//! The sizing machinery for the simulator, a count for the benchmarks, holds for the tests, and
+//! what `littlepool-cluster` needs. Outside the compatibility promise.
 
+pub use crate::admission::external::{TokenSource, rate_limit_from};
 pub use crate::controller::cpu::{SystemCpu, use_thread_signals};
 pub use crate::sizing::reading::{
     Cores, CpuProbe, CpuUse, Decision, Hold, KindId, KindReading, Reading, Settings, WorkerSample,
 };
 pub use crate::sizing::sizer::Sizer;
 pub use crate::sync::shared_locks_taken;
+
+/// The dotted names of all that a configuration sets.
+#[cfg(feature = "config")]
+pub fn config_keys(config: crate::config::Config) -> std::collections::BTreeSet<String> {
+    config.keys
+}
 
 /// Holds explicit kinds as sizing would, each set at its most runs in progress. Sizing leaves the
 /// holds of a fixed pool alone.

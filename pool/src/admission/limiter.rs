@@ -1,5 +1,6 @@
 use std::time::Duration;
 
+use super::external::External;
 use super::rate_limit::{RateLimit, Rule};
 use super::sliding_log::SlidingLog;
 
@@ -37,6 +38,7 @@ enum State {
         per_second: f64,
         next_start: Option<Duration>,
     },
+    External(External),
 }
 
 impl Limiter {
@@ -60,6 +62,7 @@ impl Limiter {
                 per_second,
                 next_start: None,
             },
+            Rule::External(ref source) => State::External(source.clone()),
         };
         Self { latest: now, state }
     }
@@ -67,7 +70,7 @@ impl Limiter {
     /// Whether `cost` may pass, without taking it. The error is how long after `now` it would
     /// pass, or `None` if it never can.
     pub(crate) fn check(&mut self, now: Duration, cost: u64) -> Result<(), Option<Duration>> {
-        match self.passes_at(cost) {
+        match self.passes_at(now, cost) {
             Some(at) if at <= now.max(self.latest) => Ok(()),
             at => Err(at.map(|at| at - now)),
         }
@@ -102,6 +105,7 @@ impl Limiter {
                 *missing = (*missing - refill).max(0.0) + cost as f64;
             }
             State::LeakyBucket { .. } => {}
+            State::External(source) => source.take(cost),
         }
         self.latest = now;
     }
@@ -152,12 +156,13 @@ impl Limiter {
             State::LeakyBucket { next_start, .. } => {
                 next_start.map_or(Duration::ZERO, |due| due.saturating_add(REST))
             }
+            State::External(_) => Duration::ZERO,
         };
         now >= rested_at
     }
 
     /// The time from which `cost` passes. Verdict and retry time both come from it, so they agree.
-    fn passes_at(&self, cost: u64) -> Option<Duration> {
+    fn passes_at(&self, now: Duration, cost: u64) -> Option<Duration> {
         Some(match &self.state {
             State::FixedWindow {
                 limit,
@@ -181,6 +186,9 @@ impl Limiter {
                 self.refilled_at(missing - may_be_missing, *per_second)
             }
             State::LeakyBucket { .. } => Duration::ZERO,
+            State::External(source) => now
+                .max(self.latest)
+                .saturating_add(source.time_until(cost)?),
         })
     }
 

@@ -6,6 +6,7 @@
 
 mod breaker;
 mod circuit_breaker;
+pub(crate) mod external;
 mod limiter;
 mod rate_limit;
 mod shedding;

@@ -1,5 +1,6 @@
 use std::time::Duration;
 
+use super::external::External;
 use super::{check_count, check_span};
 
 /// A limit on how fast a pool or a lane takes work.
@@ -18,12 +19,13 @@ use super::{check_count, check_span};
 #[derive(Clone, Debug, PartialEq)]
 pub struct RateLimit(pub(super) Rule);
 
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq)]
 pub(super) enum Rule {
     FixedWindow { limit: u64, window: Duration },
     SlidingWindow { limit: u64, window: Duration },
     TokenBucket { per_second: f64, burst: u64 },
     LeakyBucket { per_second: f64 },
+    External(External),
 }
 
 impl RateLimit {
@@ -65,6 +67,7 @@ impl RateLimit {
                 check_count("a rate limit's `burst`", burst)
             }
             Rule::LeakyBucket { per_second } => check_rate(per_second),
+            Rule::External(_) => Ok(()),
         }
     }
 }

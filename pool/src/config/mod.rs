@@ -47,7 +47,7 @@ pub struct Config {
     pool: Changes<PoolSettings>,
     lanes: Vec<(String, Changes<LaneSettings>)>,
     /// The dotted names of all that it sets.
-    keys: BTreeSet<String>,
+    pub(crate) keys: BTreeSet<String>,
 }
 
 impl Config {

@@ -1,6 +1,7 @@
 //! Seeded checks of each state machine against its definition.
 
 mod breaker;
+mod external;
 mod limiter;
 mod shedding;
 
