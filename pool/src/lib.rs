@@ -26,6 +26,7 @@
 //! | share it fairly, and shed load | [`Lane`], [`Overflow`], [`admission`] |
 //! | run an async program | [`Pool::block_on`], [`JoinSet`], and `time` with that feature |
 //! | borrow, and run loops in parallel | [`Pool::join`], [`Pool::par_map`], [`Pool::scope`] |
+//! | give each worker a connection | [`WorkerState`] |
 //! | map over an iterator | [`Pool::map`] |
 //! | use it from tokio, tower or `threadpool` code | [`compat`] |
 //! | plan capacity | [`queueing`], [`record`] |
@@ -65,7 +66,8 @@ mod unwind;
 
 pub use api::{
     AbortHandle, Builder, JoinHandle, JoinSet, Lane, LaneBuilder, Pool, Spawner, TaskBuilder,
-    WeakPool, block_on, global, report_failure, retire_worker, spawn, spawn_blocking, yield_now,
+    WeakPool, WorkerState, WorkerStateError, block_on, global, report_failure, retire_worker,
+    spawn, spawn_blocking, yield_now,
 };
 pub use error::SetupError;
 pub use fork_join::join;

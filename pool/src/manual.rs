@@ -23,4 +23,5 @@ pages! {
     overload: "overload.md",
     recording: "recording.md",
     sizing: "sizing.md",
+    worker_state: "worker-state.md",
 }

@@ -8,10 +8,10 @@ use std::time::Duration;
 
 use super::limits::limit_methods;
 use super::spawner::Owner;
-use super::{Pool, current};
+use super::{Pool, WorkerState, current};
 use crate::controller::ChosenPolicy;
 use crate::lane::Limits;
-use crate::scheduler::{Hooks, PoolSettings, ThreadOptions, launch};
+use crate::scheduler::{Hooks, PoolSettings, StateKey, ThreadOptions, launch};
 use crate::sizing::Policy;
 use crate::stats::TaskReport;
 use crate::{SetupError, controller};
@@ -32,6 +32,8 @@ pub struct Builder {
     pub(crate) settings: PoolSettings,
     pub(crate) threads: ThreadOptions,
     hooks: Hooks,
+    /// Each worker state, and where it was added.
+    states: Vec<(StateKey, &'static Location<'static>)>,
     policy: Option<ChosenPolicy>,
 }
 
@@ -45,7 +47,7 @@ impl Builder {
     /// The fewest and the most workers; `1..=512` by default. `n..=n` is a fixed pool.
     ///
     /// The minimum may be 0. A maximum above 10,000 counts as 10,000. A worker counts against the
-    /// maximum from before its start hook until after its stop hook.
+    /// maximum from before its start hook until after its stop hook and its state's destructor.
     pub fn workers(mut self, workers: RangeInclusive<usize>) -> Self {
         self.settings.workers = workers;
         self
@@ -123,6 +125,46 @@ impl Builder {
         self
     }
 
+    /// Has each worker build a value before it takes a task. Tasks borrow it with
+    /// [`WorkerState::with`].
+    ///
+    /// `build` is a [start hook](Self::on_worker_start), and runs in order with the others. A worker
+    /// drops its values after its stop hooks, the newest first. A pool takes each state once.
+    #[track_caller]
+    pub fn worker_state<T: 'static>(
+        self,
+        state: &'static WorkerState<T>,
+        build: impl Fn() -> T + Send + Sync + 'static,
+    ) -> Self {
+        self.try_worker_state(state, move || Ok::<_, std::convert::Infallible>(build()))
+    }
+
+    /// Adds [worker state](Self::worker_state) whose building can fail, as a
+    /// [start hook](Self::try_on_worker_start) can. The worker then drops the values that it has built.
+    ///
+    /// ```
+    /// use std::io::Write;
+    ///
+    /// static SPILL: littlepool::WorkerState<std::fs::File> = littlepool::WorkerState::new();
+    ///
+    /// let pool = littlepool::Pool::builder().try_worker_state(&SPILL, tempfile::tempfile).build()?;
+    /// pool.spawn_blocking(|| anyhow::Ok(SPILL.with(|file| file.write_all(b"row"))??)).join()??;
+    /// # anyhow::Ok(())
+    /// ```
+    #[track_caller]
+    pub fn try_worker_state<T: 'static, E>(
+        mut self,
+        state: &'static WorkerState<T>,
+        build: impl Fn() -> Result<T, E> + Send + Sync + 'static,
+    ) -> Self
+    where
+        E: Into<Box<dyn Error + Send + Sync>>,
+    {
+        let location = Location::caller();
+        self.states.push((state.key(), location));
+        self.try_on_worker_start(move || build().map(|value| state.set(value, location)))
+    }
+
     /// Adds a hook that gets each accepted task's timings, before its handle resolves. Keep it short.
     ///
     /// ```
@@ -162,6 +204,7 @@ impl Builder {
             settings,
             threads,
             hooks,
+            states,
             policy,
         } = self;
         let name = name.unwrap_or_else(|| "littlepool".to_owned());
@@ -169,6 +212,13 @@ impl Builder {
             return Err(SetupError::invalid(format!(
                 "the pool's name {name:?} must not be empty or contain a NUL"
             )));
+        }
+        for (index, (key, again)) in states.iter().enumerate() {
+            if let Some((_, first)) = states[..index].iter().find(|(other, _)| other == key) {
+                return Err(SetupError::invalid(format!(
+                    "one worker state was added twice, at {first} and at {again}"
+                )));
+            }
         }
         let control = Box::new(controller::control(policy));
         let shared = launch::launch(name, settings, hooks, threads, control, Location::caller())?;

@@ -10,6 +10,7 @@ mod limits;
 mod pool;
 mod spawner;
 mod task_builder;
+mod worker_state;
 
 pub use block_on::block_on;
 pub use builder::Builder;
@@ -20,3 +21,4 @@ pub use lane::{Lane, LaneBuilder};
 pub use pool::{Pool, WeakPool};
 pub use spawner::Spawner;
 pub use task_builder::TaskBuilder;
+pub use worker_state::{WorkerState, WorkerStateError};

@@ -146,8 +146,8 @@ impl Pool {
     /// | Code | Runs on | Listed as | While it hangs |
     /// |---|---|---|---|
     /// | `on_task_end`, a joiner's waker, or the destructor of a task or of an unwanted output | The task's worker | The task | The worker counts as running, and the pool grows |
-    /// | A start hook | The new worker | `on_worker_start` | Another worker is started after four times the usual start time, and 100 ms at least. That pause doubles until a start succeeds |
-    /// | A stop hook, or a thread-local's destructor | The retiring worker | `on_worker_stop`, `thread-local destructor` | Another worker is started if the maximum allows |
+    /// | A start hook, or the code that builds a [`WorkerState`](crate::WorkerState) | The new worker | `on_worker_start` | Another worker is started after four times the usual start time, and 100 ms at least. That pause doubles until a start succeeds |
+    /// | A stop hook, or the destructor of a worker state or a thread-local | The retiring worker | `on_worker_stop`, `worker state destructor`, `thread-local destructor` | Another worker is started if the maximum allows |
     /// | The destructor of a queued task that a deadline, an abort or a shutdown removes | An extra thread | `task destructor` | Another thread drops the remaining tasks after 10 ms, up to 64 threads |
     /// | The waker of a caller that awaits room, idleness or a shutdown from another executor | An extra thread | `waker` | The same |
     /// | Your own sizing policy, or `Predictive` | An extra thread | `sizing policy` | Its last answer is used for a second. Then the default policy answers |

@@ -11,6 +11,7 @@ use async_task::Runnable;
 use super::Shared;
 use super::cpu_sampler::CpuSampler;
 use super::signals::{Urgency, Wakeups};
+use super::states::States;
 use super::suspended::SuspendedList;
 use crate::clock::{self, Nanos};
 use crate::kind::KindId;
@@ -36,6 +37,8 @@ pub(crate) struct Context {
     pub(super) must_retire: Cell<bool>,
     /// Present while the thread cancels displaced tasks: those that it has yet to.
     pub(super) displaced: RefCell<Option<VecDeque<Start>>>,
+    /// Set in the contexts of a worker and of its hooks, which share them.
+    pub(super) states: OnceCell<Rc<States>>,
     /// The thread only has the pool as its current one, and is not working for it.
     is_visitor: bool,
     /// The context that this one hides, perhaps another pool's.
@@ -73,6 +76,11 @@ impl Context {
         Self::with_role(shared, local, false)
     }
 
+    pub(super) fn with_states(self: Rc<Self>, states: &Rc<States>) -> Rc<Self> {
+        self.states.get_or_init(|| Rc::clone(states));
+        self
+    }
+
     /// Runs code with this as the thread's current pool.
     pub(crate) fn visit<T>(shared: &Arc<Shared>, code: impl FnOnce() -> T) -> T {
         match Self::of(shared) {
@@ -93,6 +101,7 @@ impl Context {
             suspended: OnceCell::new(),
             must_retire: Cell::new(false),
             displaced: RefCell::new(None),
+            states: OnceCell::new(),
             outer: Self::current(),
         })
     }
@@ -173,6 +182,15 @@ impl Context {
             Some(outer) if self.is_visitor => outer.host(),
             _ => self,
         }
+    }
+
+    /// The thread's states, if it is a worker of the pool that it is working for. Another pool's task
+    /// must not get them: the same key may there name a connection to another server.
+    pub(crate) fn worker_states(&self) -> Option<&States> {
+        let host = self.host();
+        std::iter::successors(Some(host), |context| context.outer.as_deref())
+            .filter(|context| Arc::ptr_eq(&context.shared, &host.shared))
+            .find_map(|context| context.states.get().map(Rc::as_ref))
     }
 
     /// When the current run began, which tells it from the thread's other runs.

@@ -2,6 +2,7 @@
 
 use std::io;
 use std::panic::Location;
+use std::rc::Rc;
 use std::sync::{Arc, mpsc};
 
 use crossbeam_utils::CachePadded;
@@ -12,6 +13,7 @@ use super::queues::Queues;
 use super::settings::LiveSettings;
 use super::shared::Control;
 use super::signals::{Signals, Wakeups};
+use super::states::States;
 use super::status::Status;
 use super::threads::{self, Callback, Role, ThreadOptions, Threads};
 use super::workers::Workers;
@@ -171,8 +173,9 @@ pub(crate) fn replace_late_start(shared: &Arc<Shared>, now: Nanos) -> Option<Nan
 
 fn live_as_worker(shared: &Arc<Shared>, thread: usize, booked_at: Nanos, witness: Witness) {
     let (hooks, workers) = (&shared.hooks, &shared.signals.workers);
+    let states = Rc::new(States::default());
     // Hooks run as the pool's own code, so that waiting for the pool inside one returns.
-    let context = Context::new(shared, None);
+    let context = Context::new(shared, None).with_states(&states);
     if hooks.start_location.is_some() {
         shared.watch_for_stuck();
     }
@@ -202,7 +205,7 @@ fn live_as_worker(shared: &Arc<Shared>, thread: usize, booked_at: Nanos, witness
         None => {}
     }
     if let Some(worker) = worker {
-        worker::work(shared, worker);
+        worker::work(shared, worker, &states);
         shared.shutdown.note_progress();
         let count = workers.count();
         if count.ready + count.starting < count.target && !count.is_winding_down {
@@ -212,6 +215,11 @@ fn live_as_worker(shared: &Arc<Shared>, thread: usize, booked_at: Nanos, witness
             enter_callback(shared, thread, "on_worker_stop", location);
             context.enter(|| hooks.on_worker_stop.iter().for_each(unwind::contain));
         }
+    }
+    // After a failed start too, and only now, so that a destructor that hangs cannot hide the failure.
+    while let Some(state) = states.pop() {
+        enter_callback(shared, thread, "worker state destructor", state.location);
+        context.enter(|| unwind::contain(|| drop(state)));
     }
     enter_callback(shared, thread, "thread-local destructor", shared.built_at);
 }

@@ -1,8 +1,10 @@
 //! A worker's loop: get a slice of a lane, serve it, and sleep when there is none.
 
+use std::rc::Rc;
 use std::sync::Arc;
 
 use super::signals::{Urgency, Wakeups};
+use super::states::States;
 use super::workers::Parker;
 use super::{Context, Shared};
 use crate::clock::{self, Nanos};
@@ -45,8 +47,8 @@ pub(super) fn enrol(shared: &Arc<Shared>, thread_id: u32) -> Enrolled {
 }
 
 /// Serves the pool on this thread until the worker retires.
-pub(super) fn work(shared: &Arc<Shared>, Enrolled { local, key }: Enrolled) {
-    let context = &Context::new(shared, Some(local));
+pub(super) fn work(shared: &Arc<Shared>, Enrolled { local, key }: Enrolled, states: &Rc<States>) {
+    let context = &Context::new(shared, Some(local)).with_states(states);
     let local = context.local.as_ref().expect("it was just given");
     let mut worker = Worker {
         context,

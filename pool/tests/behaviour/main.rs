@@ -29,3 +29,4 @@ mod sharing;
 mod shutdown;
 mod shutdown_timeout;
 mod support;
+mod worker_state;
