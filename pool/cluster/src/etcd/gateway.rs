@@ -5,6 +5,7 @@ use std::io::{self, BufRead, BufReader};
 use std::iter;
 use std::time::Duration;
 
+use reqwest::StatusCode;
 use reqwest::blocking::{Client, Response};
 use reqwest::header::{AUTHORIZATION, HeaderValue};
 use reqwest::redirect::Policy;
@@ -67,7 +68,9 @@ impl Gateway {
             |_| format!("its JSON gateway answered {status}"),
             |Status { message }| message,
         );
-        Err(match status.is_client_error() {
+        // Early releases of etcd 3.4 refuse an outdated token with a 500.
+        let is_refusal = status.is_client_error() || status == StatusCode::INTERNAL_SERVER_ERROR;
+        Err(match is_refusal {
             true => Failure::Refused(message),
             false => Failure::Unavailable(message),
         })

@@ -179,7 +179,11 @@ pub fn etcd_with_a_password_and_tls() -> Result<()> {
     etcdctl("--user root:root role add other")?;
     std::thread::sleep(std::time::Duration::from_secs(7));
     switch(false, "Accepted")?;
-    ensure!(failures() == before, "a failure was reported");
+    ensure!(
+        failures() == before,
+        "a failure was reported: {:?}",
+        replica.output().lines().rfind(|line| line.contains("Err("))
+    );
 
     let log = replica.output();
     ensure!(
