@@ -75,7 +75,7 @@ groups:
           and on (namespace, job, pool) littlepool:replicas:at_dependency
           unless littlepool:replicas:more_for_other_kinds
 
-      - record: littlepool:replicas:needed
+      - record: littlepool:replicas:asked
         expr: |
           ceil(
             littlepool:replicas:held
@@ -83,6 +83,71 @@ groups:
             or (littlepool:replicas:current + littlepool:replicas:more_for_cpu)
             or clamp_min(littlepool:replicas:for_workers, 1)
           )
+
+      # A replica may not see that a dependency which it shares with many others is saturated: with
+      # more workers it gets a larger share, so it reports `maximum`. A rise of the replicas does
+      # show it, as longer runs. So the rules from here to `useful` compare before and after a rise.
+      # The mean of fewer than 300 runs is too noisy for that.
+      - record: littlepool:replicas:throughput
+        expr: sum by (namespace, job, pool) (rate(littlepool_run_time_seconds_count[1m])) > 5
+
+      - record: littlepool:replicas:run_time
+        expr: |
+          sum by (namespace, job, pool) (rate(littlepool_run_time_seconds_sum[1m]))
+            / littlepool:replicas:throughput
+
+      # Only a whole minute of overload is a baseline. A dependency that has just become slower also
+      # makes runs longer, and more replicas do help with that.
+      - record: littlepool:replicas:baseline_run_time
+        expr: |
+          littlepool:replicas:run_time
+          and (
+            avg by (namespace, job, pool) (min_over_time(littlepool_limit{limit="maximum"}[1m])) >= 0.5
+            or sum by (namespace, job, pool) (rate(littlepool_runs_over_target_total[1m]))
+              > 0.9 * littlepool:replicas:throughput
+          )
+
+      - record: littlepool:replicas:baseline
+        expr: littlepool:replicas:current and littlepool:replicas:baseline_run_time
+
+      - record: littlepool:replicas:slowdown
+        expr: littlepool:replicas:run_time / min_over_time(littlepool:replicas:baseline_run_time[2m])
+
+      # The throughput after a rise that added more to run time than to throughput. Changes of less
+      # than a quarter may be chance.
+      - record: littlepool:replicas:saturated_throughput
+        expr: |
+          littlepool:replicas:throughput
+          and littlepool:replicas:slowdown >= 1.25 > sqrt(
+            littlepool:replicas:current / min_over_time(littlepool:replicas:baseline[2m]) >= 1.25
+          )
+
+      # The replicas that would give that throughput at the earlier run time, and no fewer than before.
+      - record: littlepool:replicas:at_saturation
+        expr: |
+          (
+            ceil(littlepool:replicas:current / littlepool:replicas:slowdown)
+              > min_over_time(littlepool:replicas:baseline[2m])
+            or min_over_time(littlepool:replicas:baseline[2m])
+          )
+          and littlepool:replicas:saturated_throughput
+
+      # The least such count, for 15 minutes. It ends sooner if throughput rises, as when new
+      # replicas have warmed up or the dependency has recovered. It never undoes a rise for other work.
+      - record: littlepool:replicas:useful
+        expr: |
+          (
+            littlepool:replicas:at_saturation < littlepool:replicas:useful
+            or littlepool:replicas:useful
+            or littlepool:replicas:at_saturation
+          )
+          and littlepool:replicas:throughput
+            < 1.25 * max_over_time(littlepool:replicas:saturated_throughput[15m])
+          unless max_over_time(littlepool:replicas:more_for_cpu[5m])
+          unless max_over_time(littlepool:replicas:more_for_other_kinds[5m])
+
+      - record: littlepool:replicas:needed
+        expr: littlepool:replicas:useful < littlepool:replicas:asked or littlepool:replicas:asked
 
       # Kubernetes's autoscaler ignores a change of up to 10%, so a rise is made larger than that.
       - record: littlepool:replicas:wanted

@@ -218,7 +218,12 @@ impl Prometheus {
             .as_array()
             .unwrap()
             .iter()
-            .flat_map(|group| group["rules"].as_array().unwrap());
+            .flat_map(|group| group["rules"].as_array().unwrap())
+            // Those rules need a whole minute of overload, and then more replicas.
+            .filter(|rule| {
+                let rule = rule.to_string();
+                !rule.contains("replicas:baseline") && !rule.contains("replicas:at_saturation")
+            });
         let queries: Vec<_> = rules
             .map(|rule| rule["query"].as_str().unwrap().to_owned())
             .collect();

@@ -328,3 +328,162 @@ tests:
       - expr: littlepool:replicas:wanted
         eval_time: 9m
         exp_samples: [{ labels: 'littlepool:replicas:wanted{job="api",pool="db"}', value: 12 }]
+
+  # In the rest, replicas are added after 4m, and the first one's counters stand for all.
+  - name: a rise that only makes runs longer is taken back, and tried again later
+    interval: 30s
+    input_series:
+      - { series: 'littlepool_workers{job="api",instance="a",pool="db"}', values: 16x60 }
+      - { series: 'littlepool_wanted_workers{job="api",instance="a",pool="db"}', values: 50x60 }
+      - { series: 'littlepool_max_workers{job="api",instance="a",pool="db"}', values: 16x60 }
+      - { series: 'littlepool_limit{job="api",instance="a",pool="db",limit="maximum"}', values: 1x60 }
+      - { series: 'littlepool_run_time_seconds_sum{job="api",instance="a",pool="db"}', values: 0+480x8 4800+960x51 }
+      - { series: 'littlepool_run_time_seconds_count{job="api",instance="a",pool="db"}', values: 0+2400x60 }
+      - { series: 'littlepool_workers{job="api",instance="b",pool="db"}', values: _x9 16x51 }
+      - { series: 'littlepool_wanted_workers{job="api",instance="b",pool="db"}', values: _x9 50x51 }
+      - { series: 'littlepool_max_workers{job="api",instance="b",pool="db"}', values: _x9 16x51 }
+    promql_expr_test:
+      - expr: littlepool:replicas:wanted
+        eval_time: 3m
+        exp_samples: [{ labels: 'littlepool:replicas:wanted{job="api",pool="db"}', value: 2 }]
+      - expr: littlepool:replicas:wanted
+        eval_time: 6m
+        exp_samples: [{ labels: 'littlepool:replicas:wanted{job="api",pool="db"}', value: 1 }]
+      - expr: littlepool:replicas:wanted
+        eval_time: 20m
+        exp_samples: [{ labels: 'littlepool:replicas:wanted{job="api",pool="db"}', value: 1 }]
+      - expr: littlepool:replicas:wanted
+        eval_time: 23m
+        exp_samples: [{ labels: 'littlepool:replicas:wanted{job="api",pool="db"}', value: 4 }]
+
+  - name: late runs are a baseline too, as while the pools test for a limit
+    interval: 30s
+    input_series:
+      - { series: 'littlepool_workers{job="api",instance="a",pool="db"}', values: 16x60 }
+      - { series: 'littlepool_wanted_workers{job="api",instance="a",pool="db"}', values: 50x60 }
+      - { series: 'littlepool_max_workers{job="api",instance="a",pool="db"}', values: 16x60 }
+      - { series: 'littlepool_limit{job="api",instance="a",pool="db",limit="maximum"}', values: 0x60 }
+      - { series: 'littlepool_run_time_seconds_sum{job="api",instance="a",pool="db"}', values: 0+480x8 4800+960x51 }
+      - { series: 'littlepool_run_time_seconds_count{job="api",instance="a",pool="db"}', values: 0+2400x60 }
+      - { series: 'littlepool_workers{job="api",instance="b",pool="db"}', values: _x9 16x51 }
+      - { series: 'littlepool_wanted_workers{job="api",instance="b",pool="db"}', values: _x9 50x51 }
+      - { series: 'littlepool_max_workers{job="api",instance="b",pool="db"}', values: _x9 16x51 }
+      - { series: 'littlepool_runs_over_target_total{job="api",instance="a",pool="db"}', values: 0+2400x60 }
+    promql_expr_test:
+      - expr: littlepool:replicas:wanted
+        eval_time: 6m
+        exp_samples: [{ labels: 'littlepool:replicas:wanted{job="api",pool="db"}', value: 1 }]
+
+  - name: a rise that helps in part is kept in part
+    interval: 30s
+    input_series:
+      - { series: 'littlepool_workers{job="api",instance="a",pool="db"}', values: 16x60 }
+      - { series: 'littlepool_wanted_workers{job="api",instance="a",pool="db"}', values: 50x60 }
+      - { series: 'littlepool_max_workers{job="api",instance="a",pool="db"}', values: 16x60 }
+      - { series: 'littlepool_limit{job="api",instance="a",pool="db",limit="maximum"}', values: 1x60 }
+      - { series: 'littlepool_run_time_seconds_sum{job="api",instance="a",pool="db"}', values: 0+480x8 5280+1440x51 }
+      - { series: 'littlepool_run_time_seconds_count{job="api",instance="a",pool="db"}', values: 0+2400x8 22800+3600x51 }
+      - { series: 'littlepool_workers{job="api",instance="b",pool="db"}', values: _x9 16x51 }
+      - { series: 'littlepool_wanted_workers{job="api",instance="b",pool="db"}', values: _x9 50x51 }
+      - { series: 'littlepool_max_workers{job="api",instance="b",pool="db"}', values: _x9 16x51 }
+      - { series: 'littlepool_workers{job="api",instance="c",pool="db"}', values: _x9 16x51 }
+      - { series: 'littlepool_wanted_workers{job="api",instance="c",pool="db"}', values: _x9 50x51 }
+      - { series: 'littlepool_max_workers{job="api",instance="c",pool="db"}', values: _x9 16x51 }
+    promql_expr_test:
+      - expr: littlepool:replicas:wanted
+        eval_time: 7m
+        exp_samples: [{ labels: 'littlepool:replicas:wanted{job="api",pool="db"}', value: 2 }]
+
+  - name: the rise goes on once new replicas have warmed up
+    interval: 30s
+    input_series:
+      - { series: 'littlepool_workers{job="api",instance="a",pool="db"}', values: 16x60 }
+      - { series: 'littlepool_wanted_workers{job="api",instance="a",pool="db"}', values: 50x60 }
+      - { series: 'littlepool_max_workers{job="api",instance="a",pool="db"}', values: 16x60 }
+      - { series: 'littlepool_limit{job="api",instance="a",pool="db",limit="maximum"}', values: 1x60 }
+      - { series: 'littlepool_run_time_seconds_sum{job="api",instance="a",pool="db"}', values: 0+480x8 4800+960x51 }
+      - { series: 'littlepool_run_time_seconds_count{job="api",instance="a",pool="db"}', values: 0+2400x12 33600+4800x47 }
+      - { series: 'littlepool_workers{job="api",instance="b",pool="db"}', values: _x9 16x51 }
+      - { series: 'littlepool_wanted_workers{job="api",instance="b",pool="db"}', values: _x9 50x51 }
+      - { series: 'littlepool_max_workers{job="api",instance="b",pool="db"}', values: _x9 16x51 }
+    promql_expr_test:
+      - expr: littlepool:replicas:wanted
+        eval_time: 6m
+        exp_samples: [{ labels: 'littlepool:replicas:wanted{job="api",pool="db"}', value: 1 }]
+      - expr: littlepool:replicas:wanted
+        eval_time: 8m
+        exp_samples: [{ labels: 'littlepool:replicas:wanted{job="api",pool="db"}', value: 4 }]
+
+  - name: a rise that was taken back does not stop one for CPU
+    interval: 30s
+    input_series:
+      - { series: 'littlepool_workers{job="api",instance="a",pool="db"}', values: 16x60 }
+      - { series: 'littlepool_wanted_workers{job="api",instance="a",pool="db"}', values: 50x60 }
+      - { series: 'littlepool_max_workers{job="api",instance="a",pool="db"}', values: 16x60 }
+      - { series: 'littlepool_limit{job="api",instance="a",pool="db",limit="maximum"}', values: 1x60 }
+      - { series: 'littlepool_run_time_seconds_sum{job="api",instance="a",pool="db"}', values: 0+480x8 4800+960x51 }
+      - { series: 'littlepool_run_time_seconds_count{job="api",instance="a",pool="db"}', values: 0+2400x60 }
+      - { series: 'littlepool_workers{job="api",instance="b",pool="db"}', values: _x9 16x51 }
+      - { series: 'littlepool_wanted_workers{job="api",instance="b",pool="db"}', values: _x9 50x51 }
+      - { series: 'littlepool_max_workers{job="api",instance="b",pool="db"}', values: _x9 16x51 }
+      - { series: 'littlepool_limit{job="api",instance="b",pool="db",limit="cpu"}', values: _x9 0x11 1x5 }
+      - { series: 'littlepool_recent_offered_load{job="api",instance="b",pool="db"}', values: _x9 16x51 }
+      - { series: 'littlepool_recent_utilization{job="api",instance="b",pool="db"}', values: _x9 1x51 }
+    promql_expr_test:
+      - expr: littlepool:replicas:wanted
+        eval_time: 9m
+        exp_samples: [{ labels: 'littlepool:replicas:wanted{job="api",pool="db"}', value: 1 }]
+      - expr: littlepool:replicas:wanted
+        eval_time: 12m
+        exp_samples: [{ labels: 'littlepool:replicas:wanted{job="api",pool="db"}', value: 3 }]
+
+  - name: a rise that leaves run time about the same is followed by another
+    interval: 30s
+    input_series:
+      - { series: 'littlepool_workers{job="api",instance="a",pool="db"}', values: 16x60 }
+      - { series: 'littlepool_wanted_workers{job="api",instance="a",pool="db"}', values: 50x60 }
+      - { series: 'littlepool_max_workers{job="api",instance="a",pool="db"}', values: 16x60 }
+      - { series: 'littlepool_limit{job="api",instance="a",pool="db",limit="maximum"}', values: 1x60 }
+      - { series: 'littlepool_run_time_seconds_sum{job="api",instance="a",pool="db"}', values: 0+480x8 4800+960x51 }
+      - { series: 'littlepool_run_time_seconds_count{job="api",instance="a",pool="db"}', values: 0+2400x8 23200+4000x51 }
+      - { series: 'littlepool_workers{job="api",instance="b",pool="db"}', values: _x9 16x51 }
+      - { series: 'littlepool_wanted_workers{job="api",instance="b",pool="db"}', values: _x9 50x51 }
+      - { series: 'littlepool_max_workers{job="api",instance="b",pool="db"}', values: _x9 16x51 }
+    promql_expr_test:
+      - expr: littlepool:replicas:wanted
+        eval_time: 7m
+        exp_samples: [{ labels: 'littlepool:replicas:wanted{job="api",pool="db"}', value: 4 }]
+
+  - name: so is a rise for a dependency that had just become slower
+    interval: 30s
+    input_series:
+      - { series: 'littlepool_workers{job="api",instance="a",pool="db"}', values: 16x60 }
+      - { series: 'littlepool_wanted_workers{job="api",instance="a",pool="db"}', values: 50x60 }
+      - { series: 'littlepool_max_workers{job="api",instance="a",pool="db"}', values: 16x60 }
+      - { series: 'littlepool_limit{job="api",instance="a",pool="db",limit="maximum"}', values: 0x4 1x55 }
+      - { series: 'littlepool_run_time_seconds_sum{job="api",instance="a",pool="db"}', values: 0+480x8 4800+960x51 }
+      - { series: 'littlepool_run_time_seconds_count{job="api",instance="a",pool="db"}', values: 0+4800x4 20400+1200x3 26400+2400x51 }
+      - { series: 'littlepool_workers{job="api",instance="b",pool="db"}', values: _x9 16x51 }
+      - { series: 'littlepool_wanted_workers{job="api",instance="b",pool="db"}', values: _x9 50x51 }
+      - { series: 'littlepool_max_workers{job="api",instance="b",pool="db"}', values: _x9 16x51 }
+    promql_expr_test:
+      - expr: littlepool:replicas:wanted
+        eval_time: 6m
+        exp_samples: [{ labels: 'littlepool:replicas:wanted{job="api",pool="db"}', value: 4 }]
+
+  - name: and a rise with too few runs to judge it
+    interval: 30s
+    input_series:
+      - { series: 'littlepool_workers{job="api",instance="a",pool="db"}', values: 16x60 }
+      - { series: 'littlepool_wanted_workers{job="api",instance="a",pool="db"}', values: 50x60 }
+      - { series: 'littlepool_max_workers{job="api",instance="a",pool="db"}', values: 16x60 }
+      - { series: 'littlepool_limit{job="api",instance="a",pool="db",limit="maximum"}', values: 1x60 }
+      - { series: 'littlepool_run_time_seconds_sum{job="api",instance="a",pool="db"}', values: 0+480x8 4800+960x51 }
+      - { series: 'littlepool_run_time_seconds_count{job="api",instance="a",pool="db"}', values: 0+120x60 }
+      - { series: 'littlepool_workers{job="api",instance="b",pool="db"}', values: _x9 16x51 }
+      - { series: 'littlepool_wanted_workers{job="api",instance="b",pool="db"}', values: _x9 50x51 }
+      - { series: 'littlepool_max_workers{job="api",instance="b",pool="db"}', values: _x9 16x51 }
+    promql_expr_test:
+      - expr: littlepool:replicas:wanted
+        eval_time: 7m
+        exp_samples: [{ labels: 'littlepool:replicas:wanted{job="api",pool="db"}', value: 4 }]
