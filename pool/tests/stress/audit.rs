@@ -4,9 +4,10 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed};
 use std::sync::atomic::{AtomicU8, AtomicU64, AtomicUsize};
 
-use littlepool::stats::Outcome;
+use littlepool::stats::{Outcome, TaskReport};
 use littlepool::{JoinError, Reason};
 
+use crate::forks;
 use crate::stall::Stall;
 
 /// What can happen to a task, each at most once.
@@ -21,8 +22,10 @@ pub struct Audit {
     issued: AtomicUsize,
     /// The outcomes that the task-end hook was given.
     reported: [AtomicU64; 3],
-    /// Shared by the task-end hook and the destructors of tasks and outputs.
-    stall: Stall,
+    /// Those of them that were of the pool's own tasks for a fork.
+    helpers: [AtomicU64; 3],
+    /// Shared by the tasks, their destructors, the task-end hook and joiners' wakers.
+    pub stall: Stall,
 }
 
 impl Audit {
@@ -31,7 +34,8 @@ impl Audit {
             tasks: (0..tasks).map(|_| AtomicU8::new(0)).collect(),
             issued: AtomicUsize::new(0),
             reported: Default::default(),
-            stall: Stall::new(tasks.clamp(500, 20_000)),
+            helpers: Default::default(),
+            stall: Stall::new(tasks.clamp(500, 100_000)),
         })
     }
 
@@ -48,14 +52,19 @@ impl Audit {
         self.issued.load(Relaxed).min(self.tasks.len())
     }
 
-    pub fn report(&self, outcome: Outcome) {
-        let index = match outcome {
+    pub fn report(&self, task: &TaskReport) {
+        let index = match task.outcome() {
             Outcome::Completed => 0,
             Outcome::Panicked => 1,
             _ => 2,
         };
         self.stall.pass();
         self.reported[index].fetch_add(1, Relaxed);
+        self.helpers[index].fetch_add(forks::is_helper(task).into(), Relaxed);
+    }
+
+    pub fn helpers(&self) -> [u64; 3] {
+        self.helpers.each_ref().map(|count| count.load(Relaxed))
     }
 
     /// Completed, panicked and cancelled, by the hook's account.
@@ -63,13 +72,11 @@ impl Audit {
         self.reported.each_ref().map(|count| count.load(Relaxed))
     }
 
-    /// Completed and panicked, by the tasks' own account.
+    /// Completed and panicked, by the tasks' own account, with the helpers.
     pub fn ended(&self) -> [u64; 2] {
-        [RETURNED, PANICKED].map(|event| {
-            self.histories()
-                .filter(|history| history & event != 0)
-                .count() as u64
-        })
+        let count = |event| self.histories().filter(|it| it & event != 0).count() as u64;
+        let [completed, panicked, _] = self.helpers();
+        [count(RETURNED) + completed, count(PANICKED) + panicked]
     }
 
     /// The tasks that have not been dropped, or whose output has not.
@@ -136,6 +143,7 @@ pub struct Token {
 impl Token {
     pub fn start(&self) {
         self.audit.note(self.id, STARTED);
+        self.audit.stall.pass();
     }
 
     /// One task in 64 panics, without the panic hook's noise.
@@ -167,7 +175,7 @@ impl Drop for Token {
 /// What a task returns.
 pub struct Output {
     audit: Arc<Audit>,
-    id: usize,
+    pub id: usize,
 }
 
 impl Drop for Output {

@@ -4,6 +4,8 @@
 //! picks the settings and the operations. The interleaving is the system's own.
 
 mod audit;
+mod children;
+mod forks;
 #[allow(dead_code, reason = "the process tests use the rest")]
 #[path = "../process/procfs.rs"]
 mod procfs;
@@ -26,6 +28,11 @@ use watchdog::Watchdog;
 
 const REPORTS: u64 = 10;
 
+/// From this many tasks on, a run's first half has met the largest rounds. Its second half may then
+/// raise the peak of resident memory only by what the allocator's luck explains.
+const LONG_RUN: u64 = 10_000_000;
+const MOST_GROWTH_KIB: u64 = 16 << 10;
+
 fn setting(name: &str, default: u64) -> u64 {
     let parse = |text: String| {
         text.replace('_', "")
@@ -47,9 +54,13 @@ fn every_task_ends_once_and_every_value_is_dropped_once() {
         Watchdog::start(),
         Instant::now(),
     );
+    // The timers' thread stays, once it has started.
+    #[cfg(feature = "time")]
+    littlepool::block_on(littlepool::time::sleep(support::ms(1)));
     let threads_at_rest = procfs::status("Threads");
     let largest_round = (tasks / 10).clamp(100, 500_000) as f64;
     let (mut rounds, mut accepted, mut reports) = (0, 0, 0);
+    let mut peak_at_half = None;
     let mut reasons = [0; Reason::ALL.len()];
 
     while accepted < tasks {
@@ -73,6 +84,10 @@ fn every_task_ends_once_and_every_value_is_dropped_once() {
                 "{accepted} tasks, {rounds} pools, {:.0?}: {resident} KiB resident (peak {peak}), {threads} threads",
                 start.elapsed()
             );
+            if tasks >= LONG_RUN && reports >= REPORTS / 2 {
+                let growth = peak - *peak_at_half.get_or_insert(peak);
+                assert!(growth <= MOST_GROWTH_KIB, "memory grew by {growth} KiB");
+            }
         }
     }
     for (reason, tasks) in Reason::ALL.iter().zip(reasons) {

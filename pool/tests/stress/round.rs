@@ -6,10 +6,11 @@ use std::time::Duration;
 
 use fastrand::Rng;
 use futures::channel::oneshot;
+use littlepool::stats::KindStats;
 use littlepool::{Pool, Reason, Stats};
 
 use crate::audit::Audit;
-use crate::settings::{self, NEVER_WOKEN};
+use crate::settings::{self, Features, NEVER_WOKEN};
 use crate::stall::Stall;
 use crate::submitter::{Submitter, never_ready};
 use crate::support::{Count, OnDrop};
@@ -29,7 +30,7 @@ pub struct Round {
     pub audit: Arc<Audit>,
     tasks: usize,
     ending: Ending,
-    has_lanes: bool,
+    has: Features,
     has_hook: bool,
     /// Rises when the last of the pool's state has been dropped.
     freed: Count,
@@ -50,7 +51,13 @@ impl Round {
         let ending = rng
             .choice([WaitIdle, Shutdown, ShutdownTimeout, ShutdownInTask, Drop])
             .unwrap();
-        let (has_lanes, has_hook) = (rng.bool(), rng.bool() || ending == Drop);
+        let has = Features {
+            lanes: rng.bool(),
+            kinds: rng.bool(),
+            many_kinds: settings::one_in(&mut rng, 12),
+            forks: settings::one_in(&mut rng, 3),
+        };
+        let has_hook = rng.bool() || ending == Drop || has.forks;
         let held = Mutex::new(OnDrop::new(freed.adder()));
         let mut builder = settings::pool(settings::room(tasks), &mut rng)
             .on_worker_stop(move || drop(held.lock()));
@@ -61,17 +68,16 @@ impl Round {
         }
         if has_hook {
             let audit = Arc::clone(&audit);
-            builder = builder.on_task_end(move |task| audit.report(task.outcome()));
+            builder = builder.on_task_end(move |task| audit.report(task));
         }
-        let description =
-            format!("{tasks} tasks, lanes: {has_lanes}, ending: {ending:?}, {builder:?}");
+        let description = format!("{tasks} tasks, {has:?}, ending: {ending:?}, {builder:?}");
         Self {
             description,
             pool: builder.build().unwrap(),
             audit,
             tasks,
             ending,
-            has_lanes,
+            has,
             has_hook,
             freed,
             rng,
@@ -85,7 +91,7 @@ impl Round {
             audit,
             tasks,
             ending,
-            has_lanes,
+            has,
             has_hook,
             freed,
             mut rng,
@@ -97,7 +103,7 @@ impl Round {
         let waker = thread::spawn(move || requests.into_iter().for_each(|wake| _ = wake.send(())));
         let mut submitter = || Submitter {
             pool: pool.clone(),
-            has_lanes,
+            has,
             audit: Arc::clone(&audit),
             wakes: wakes.clone(),
             rng: rng.fork(),
@@ -131,7 +137,7 @@ impl Round {
             .for_each(|(id, handle)| audit.check(id, handle.join()));
         let stats = pool.map(|pool| {
             pool.wait_idle();
-            pool.stats()
+            (pool.stats(), pool.kinds())
         });
         waker.join().unwrap();
         while freed.get() == 0 {
@@ -149,7 +155,10 @@ impl Round {
             assert_eq!(reported[..2], audit.ended(), "{description}");
         }
         match stats {
-            Some(stats) => balance(&stats, &audit, has_hook, &description),
+            Some((stats, kinds)) => {
+                balance_kinds(&kinds, &stats, &description);
+                balance(&stats, &audit, (has, has_hook), &description)
+            }
             None => Counts {
                 accepted: reported.iter().sum(),
                 reasons: Vec::new(),
@@ -158,14 +167,22 @@ impl Round {
     }
 }
 
-fn balance(stats: &Stats, audit: &Audit, has_hook: bool, description: &str) -> Counts {
+fn balance(
+    stats: &Stats,
+    audit: &Audit,
+    (has, has_hook): (Features, bool),
+    description: &str,
+) -> Counts {
     let outcomes = [stats.completed(), stats.panicked(), stats.cancelled()];
     let context = format!("\n{description}\n{stats}");
-    assert_eq!(
-        stats.accepted() + stats.rejected(),
-        audit.issued() as u64,
-        "{context}"
+    let submitted = audit.issued() as u64 + audit.helpers().iter().sum::<u64>();
+    let answered = stats.accepted() + stats.rejected();
+    // No hook sees a helper that is rejected.
+    assert!(
+        answered == submitted || has.forks && answered > submitted,
+        "{submitted}{context}"
     );
+    assert!(stats.accepted() <= submitted, "{submitted}{context}");
     assert_eq!(
         [outcomes.iter().sum(), stats.sojourn().count()],
         [stats.accepted(); 2],
@@ -182,4 +199,17 @@ fn balance(stats: &Stats, audit: &Audit, has_hook: bool, description: &str) -> C
         accepted: stats.accepted(),
         reasons: Reason::ALL.iter().map(count).collect(),
     }
+}
+
+fn balance_kinds(kinds: &[KindStats], stats: &Stats, description: &str) {
+    let sum = |count: fn(&KindStats) -> u64| kinds.iter().map(count).sum::<u64>();
+    assert_eq!(
+        [
+            sum(KindStats::completed),
+            sum(KindStats::failed),
+            sum(|kind| (kind.queued() + kind.running()) as u64)
+        ],
+        [stats.completed(), stats.panicked(), 0],
+        "{description}\n{stats}"
+    );
 }

@@ -5,12 +5,27 @@ use std::time::Duration;
 
 use fastrand::Rng;
 use littlepool::admission::{CircuitBreaker, RateLimit, Shedding};
+use littlepool::sizing::Observation;
+use littlepool::unstable::hold_kinds;
 use littlepool::{Builder, Lane, Overflow, Pool};
 
+use crate::stall::Stall;
 use crate::support::ms;
 
 /// Every bound leaves room beside the futures that a round never wakes.
 pub const NEVER_WOKEN: usize = 3;
+
+pub const KINDS: [&str; 3] = ["x", "y", "z"];
+
+/// What a round has, besides what every round has.
+#[derive(Clone, Copy, Debug)]
+pub struct Features {
+    pub lanes: bool,
+    pub kinds: bool,
+    /// In a large round, more than a pool tells apart.
+    pub many_kinds: bool,
+    pub forks: bool,
+}
 
 pub fn one_in(rng: &mut Rng, chances: u32) -> bool {
     rng.u32(..chances) == 0
@@ -83,7 +98,23 @@ pub fn pool(room: usize, rng: &mut Rng) -> Builder {
     if one_in(rng, 4) {
         builder = builder.max_active_lanes(rng.usize(1..=3));
     }
+    if one_in(rng, 4) {
+        let (stall, mut rng) = (Stall::new(3), rng.fork());
+        builder = builder.policy(move |_: &Observation| {
+            stall.pass();
+            rng.usize(..8)
+        });
+    }
     builder
+}
+
+/// Sizing seldom holds a kind in so short a life, so this does: alone, together or not at all.
+fn hold(pool: &Pool, rng: &mut Rng) {
+    let mut kinds = KINDS;
+    rng.shuffle(&mut kinds);
+    let (one, other) = kinds.split_at(rng.usize(1..=2));
+    let holds = [one, other].map(|kinds| (kinds, rng.usize(1..=3)));
+    hold_kinds(pool, &holds[..rng.usize(..=2)]);
 }
 
 /// Gets or creates one of a few lanes, and perhaps changes it.
@@ -105,10 +136,13 @@ pub fn lane(pool: &Pool, room: usize, rng: &mut Rng) -> Lane {
 }
 
 /// Changes or reads the pool in one way.
-pub fn meddle(pool: &Pool, has_lanes: bool, room: usize, rng: &mut Rng) {
-    match rng.u8(..if has_lanes { 8 } else { 4 }) {
+pub fn meddle(pool: &Pool, has: Features, room: usize, rng: &mut Rng) {
+    if has.kinds && rng.bool() {
+        hold(pool, rng);
+    }
+    match rng.u8(..if has.lanes { 8 } else { 4 }) {
         0 | 1 => pool.resize(workers(rng)).unwrap(),
-        2 => drop((pool.running_tasks(), pool.resizes())),
+        2 => drop((pool.running_tasks(), pool.resizes(), pool.kinds())),
         3 => {
             let stats = pool.stats();
             assert!(

@@ -1,4 +1,4 @@
-//! Hooks and destructors that hang now and then, for long enough that the pool works round them.
+//! Code that hangs now and then, for long enough that the pool works round it.
 
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
