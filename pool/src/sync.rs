@@ -25,6 +25,9 @@ mod imp {
 
     use super::LOCKS_TAKEN;
 
+    /// For a lock that only a few threads share.
+    pub(crate) type UncountedMutex<T> = parking_lot::Mutex<T>;
+
     /// Tries at a lock before the thread gives up its core: a few microseconds in all.
     const SPINS: usize = 8;
 
@@ -79,6 +82,8 @@ mod imp {
     #[derive(Default)]
     pub(crate) struct Mutex<T>(loom::sync::Mutex<T>);
 
+    pub(crate) type UncountedMutex<T> = Mutex<T>;
+
     pub(crate) struct MutexGuard<'a, T>(Option<loom::sync::MutexGuard<'a, T>>);
 
     impl<T> Mutex<T> {
@@ -115,6 +120,16 @@ mod imp {
     impl Condvar {
         pub(crate) fn wait<T>(&self, guard: &mut MutexGuard<'_, T>) {
             guard.0 = Some(self.0.wait(guard.0.take().unwrap()).unwrap());
+        }
+
+        pub(crate) fn wait_while<T>(
+            &self,
+            guard: &mut MutexGuard<'_, T>,
+            waits: impl Fn(&mut T) -> bool,
+        ) {
+            while waits(guard) {
+                self.wait(guard);
+            }
         }
 
         pub(crate) fn wait_for<T>(&self, _: &mut MutexGuard<'_, T>, _: Duration) {

@@ -6,13 +6,12 @@
 
 use std::collections::VecDeque;
 use std::sync::Arc;
-use std::sync::atomic::AtomicBool;
-use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 
 use crossbeam_utils::Backoff;
-use parking_lot::{Condvar, Mutex};
 
 use crate::scheduler::Context;
+use crate::sync::Ordering::{Acquire, Relaxed, Release};
+use crate::sync::{AtomicBool, Condvar, UncountedMutex};
 use crate::unwind;
 
 /// It is called once, and does not unwind.
@@ -21,7 +20,7 @@ pub(super) type Job<'a> = &'a mut (dyn FnMut() + Send + 'a);
 /// No user's code runs under its lock, and none of its methods unwinds: the safety of `join` needs that.
 #[derive(Default)]
 pub(super) struct Forks {
-    state: Mutex<State>,
+    state: UncountedMutex<State>,
     parent: Option<Arc<Self>>,
     /// Whoever its job was taken from is looking for work in it.
     is_awaited: AtomicBool,

@@ -1,8 +1,12 @@
-//! loom's check of the sleep, wake, retire and shutdown protocols.
+//! loom's check of the protocols between the pool's threads.
 //!
 //! The protocol code is the real code. loom cannot see inside crossbeam, so a queue here is a
 //! relaxed counter, which promises less than the real queues do. No timer runs: a lost wake-up is
 //! a deadlock, which loom reports.
+
+mod forks;
+mod meter;
+mod task;
 
 use std::ops::RangeInclusive;
 use std::sync::Arc;
@@ -231,6 +235,29 @@ fn a_wake_up_as_the_pool_ends_is_served_or_notifies() {
         worker.join().unwrap();
         waker.join().unwrap();
         model.assert_served_or_notified();
+    });
+}
+
+#[test]
+fn a_place_under_the_maximum_passes_on_when_its_thread_has_ended() {
+    check(|| {
+        let model = Model::new(0..=1, 1);
+        let workers = &model.signals.workers;
+        workers.set_target(0);
+        assert!(workers.retire(false));
+        let has_ended = Arc::new(AtomicBool::new(false));
+        let leaver = model.on_thread({
+            let has_ended = Arc::clone(&has_ended);
+            move |model| {
+                has_ended.store(true, Relaxed);
+                model.signals.workers.end_thread()
+            }
+        });
+        workers.set_target(1);
+        let is_booked = workers.book_start(usize::MAX);
+        assert!(!is_booked || has_ended.load(Relaxed));
+        let asks_for_another = leaver.join().unwrap();
+        assert!(is_booked || asks_for_another);
     });
 }
 

@@ -1,8 +1,6 @@
 //! What the queues hold.
 
 use std::sync::Arc;
-use std::sync::atomic::AtomicU8;
-use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
 
 use async_task::Runnable;
 use once_cell::race::OnceBox;
@@ -11,6 +9,8 @@ use smallbox::{SmallBox, smallbox};
 use super::{Ambient, Origin, Reason, Remote, SavedProgress};
 use crate::clock::Nanos;
 use crate::kind::KindId;
+use crate::sync::AtomicU8;
+use crate::sync::Ordering::{AcqRel, Acquire, Relaxed, Release};
 use crate::unwind;
 
 /// A lane's place in its pool's table. It is not reused while the lane has a handle or a task.
