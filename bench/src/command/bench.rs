@@ -1,4 +1,4 @@
-//! `littlepool bench`: the scenarios on live pools, each figure beside its bar.
+//! `littlepool bench`: the scenarios on live pools, each figure beside its expected value.
 
 use std::time::Duration;
 
@@ -89,7 +89,7 @@ pub fn run(args: &Args) -> Result<()> {
     let missed: Vec<&str> = missed.map(|row| row.scenario.as_str()).collect();
     ensure!(
         missed.is_empty(),
-        "a bar was missed in {}",
+        "a figure is worse than expected in {}",
         missed.join(", ")
     );
     Ok(())

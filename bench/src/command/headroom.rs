@@ -1,4 +1,4 @@
-//! How much load a trace's pool can take, which kind gives out first, and on what.
+//! How much load a trace's pool can take, which kind misses the target first, and why.
 
 use littlepool::sizing::Limit;
 use littlepool::unstable::Settings;
@@ -37,7 +37,7 @@ pub struct Headroom {
     sentence: String,
 }
 
-/// The part that gives out, and on what.
+/// The part that misses the target, and the limit that it is at.
 type Failure = (usize, Option<Limit>);
 
 /// The cores, a dependency or the workers.
@@ -124,13 +124,15 @@ impl Headroom {
             .map(|place| format!(" ({place})"));
         let kind = format!("`{}`{}", self.kind, place.unwrap_or_default());
         let cause = match (limit, part.kind.dependency) {
-            (Some(Limit::Cpu), _) => "on the CPU".to_owned(),
+            (Some(Limit::Cpu), _) => "because the CPU is saturated".to_owned(),
             (Some(Limit::Downstream), Some(it)) => {
-                format!("on its dependency, which serves {} at once", it.slots)
+                format!("because its dependency serves only {} at once", it.slots)
             }
-            (Some(Limit::Downstream), None) => "on what the pool takes for a dependency".to_owned(),
-            (Some(_), _) => "on the pool's maximum of workers".to_owned(),
-            (None, _) => "on bursts that outrun the pool's growth".to_owned(),
+            (Some(Limit::Downstream), None) => {
+                "because the pool takes it to be limited by a dependency".to_owned()
+            }
+            (Some(_), _) => "because the pool is at its maximum of workers".to_owned(),
+            (None, _) => "because bursts come faster than the pool grows".to_owned(),
         };
         let (what, scale) = (
             if is_recorded { "recording" } else { "trace" },
@@ -138,14 +140,14 @@ impl Headroom {
         );
         let answer = match self.scale {
             0.0 => format!(
-                "Even a small part of the {what}'s load is too much: {kind} gives out, {cause}."
+                "Even a small part of the {what}'s load is too much: {kind} misses the target, {cause}."
             ),
             _ if self.is_lower_bound => format!(
-                "Every kind holds the target at {scale} the {what}'s load, the most that was tried. By {}, {kind} gives out, {cause}.",
+                "Every kind holds the target at {scale} the {what}'s load, the most that was tried. By {}, {kind} misses the target, {cause}.",
                 times(self.capacity_scale)
             ),
             _ => format!(
-                "Every kind holds the target up to {scale} the {what}'s load. Then {kind} gives out first, {cause}."
+                "Every kind holds the target up to {scale} the {what}'s load. Then {kind} is the first to miss it, {cause}."
             ),
         };
         const NAMED: usize = 3;
@@ -160,7 +162,7 @@ impl Headroom {
             return answer;
         }
         format!(
-            "{answer}\nThe {what} cannot tell when a dependency of {} would give out, since it shows none saturated. \
+            "{answer}\nThe {what} cannot tell when a dependency of {} would be saturated, since it shows none that is. \
              This assumes never; --slots KIND=N sets a limit.",
             names.join(" or ")
         )

@@ -1,4 +1,4 @@
-//! `littlepool bench --sweep`: random loads in the simulator, each figure beside its bar.
+//! `littlepool bench --sweep`: random loads in the simulator, each figure beside its expected value.
 
 use std::collections::BTreeMap;
 use std::ops::Range;
@@ -52,7 +52,7 @@ pub fn run(seeds: Range<u64>, json: bool) -> Result<()> {
         }
     }
     let mut bars = families.iter().flat_map(|family| &family.bars);
-    ensure!(bars.all(Verdict::holds), "a bar was missed");
+    ensure!(bars.all(Verdict::holds), "a figure is worse than expected");
     Ok(())
 }
 

@@ -118,7 +118,7 @@ fn assert_near(object: &Value, key: &str, expected: f64, tolerance: f64) {
 }
 
 #[test]
-fn computation_gives_out_on_the_cores_and_more_cores_help() {
+fn computation_is_limited_by_the_cores_and_more_cores_help() {
     let recording = Recording::healthy().add(&["resize"], 600.0, 2, 1, [999; 2]);
     let doubled = recording.ask("--scale 2");
     assert_near(kind(&doubled, "resize"), "throughput", 1_000.0, 0.05);
@@ -136,7 +136,7 @@ fn computation_gives_out_on_the_cores_and_more_cores_help() {
     assert_eq!(headroom["unknown_dependencies"], json!(["fetch"]));
     let conclusion = doubled["conclusion"].as_str().unwrap();
     assert!(
-        conclusion.contains("`resize` gives out first, on the CPU"),
+        conclusion.contains("`resize` is the first to miss it, because the CPU is saturated"),
         "{conclusion}"
     );
     assert!(

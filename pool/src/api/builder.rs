@@ -65,7 +65,8 @@ impl Builder {
         self
     }
 
-    /// Replaces the default sizing policy. The reflex and the guards stay in force.
+    /// Replaces the default sizing policy. Under any policy, the pool adds workers when tasks are about
+    /// to miss the wait target, and stops adding them when the CPU or a dependency is saturated.
     pub fn policy(mut self, policy: impl Policy) -> Self {
         self.policy = Some(ChosenPolicy::new(policy));
         self

@@ -1,4 +1,4 @@
-//! A table of a configuration, as changes to lay over the settings in force.
+//! A table of a configuration, as changes to the settings in force.
 
 use std::sync::Arc;
 

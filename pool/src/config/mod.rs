@@ -100,7 +100,7 @@ impl fmt::Debug for Config {
 }
 
 impl Builder {
-    /// Like [`build`](Self::build), with `config` laid over these settings, and with its lanes.
+    /// Like [`build`](Self::build), but `config` overrides these settings and adds its lanes.
     ///
     /// # Errors
     ///

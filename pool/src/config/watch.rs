@@ -18,8 +18,8 @@ impl Pool {
     /// [Applies](Self::apply_config) a file now, and again within a second of each change.
     ///
     /// The file may be rewritten, renamed over, or reached through a symbolic link that is swapped,
-    /// as on a Kubernetes volume. `on_reload` hears of each change once. A file that is bad or gone
-    /// changes nothing, and the watch goes on.
+    /// as on a Kubernetes volume. `on_reload` is called once for each change. A file that is invalid
+    /// or missing changes nothing, and the watch goes on.
     ///
     /// The watch has a thread of its own, which does not keep the pool alive.
     ///
