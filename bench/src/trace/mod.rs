@@ -144,3 +144,12 @@ fn quoted(text: &str) -> String {
         None => format!("{text:?}"),
     }
 }
+
+/// A user's text with its control characters escaped, so that it cannot drive a terminal.
+fn printable(text: String) -> String {
+    if text.contains(char::is_control) {
+        text.escape_debug().to_string()
+    } else {
+        text
+    }
+}

@@ -30,6 +30,12 @@ fn read(text: &str) -> anyhow::Result<littlepool_bench::trace::Trace> {
 }
 
 #[test]
+fn a_location_cannot_send_control_codes_to_the_terminal() {
+    let trace = read(&VERSION_1.replace("src/db.rs", "\u{1b}[2J")).unwrap();
+    assert_eq!(trace.kinds[0].location.as_deref(), Some(r"\u{1b}[2J:41"));
+}
+
+#[test]
 fn version_1_needs_no_flags() {
     let result = simulate(VERSION_1, "");
     assert_eq!([&result["cores"], &result["target_ms"]], [3.5, 25.0]);

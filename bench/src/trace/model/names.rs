@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 
 use super::Kind;
+use crate::trace::printable;
 
 pub(super) const OTHER: &str = "(other)";
 
@@ -31,14 +32,9 @@ impl Names {
         &self.names[usize::from(number)]
     }
 
-    /// Control characters are escaped, since names are printed.
     pub fn into_kinds(self) -> Vec<Kind> {
         let kind = |name: String| Kind {
-            name: if name.contains(char::is_control) {
-                name.escape_debug().to_string()
-            } else {
-                name
-            },
+            name: printable(name),
             ..Kind::default()
         };
         self.names.into_iter().map(kind).collect()

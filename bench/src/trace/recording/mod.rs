@@ -1,4 +1,4 @@
-//! The traces that `Pool::record` writes. `docs/recording.md` defines them.
+//! The traces that `Pool::record` writes. [`littlepool::record`] defines them.
 
 mod backlog;
 mod events;
@@ -16,7 +16,7 @@ use self::rows::{Rows, Task};
 use super::delimited::{self, Header};
 use super::header::is_same_name;
 use super::model::{History, Names};
-use super::{MAX_SPAN, Options, Row, Trace, quoted};
+use super::{MAX_SPAN, Options, Row, Trace, printable, quoted};
 use crate::figures;
 
 /// A file's header, if it is a recording. With `--time` it is read as any other table.
@@ -108,7 +108,7 @@ fn arrange(
         ..Trace::default()
     };
     for (kind, location) in &events.locations {
-        trace.kinds[usize::from(*kind)].location = Some(location.clone());
+        trace.kinds[usize::from(*kind)].location = Some(printable(location.clone()));
     }
     if sums.is_empty() {
         trace.notes.push(format!(
