@@ -204,6 +204,21 @@ fn the_manual_lists_exactly_the_series_that_exist() {
     assert_eq!(listed.collect::<BTreeSet<_>>(), exported.collect());
 }
 
+/// The file is what the release printed for such a pool, without the values. It only grows.
+#[test]
+fn every_released_series_keeps_its_type_its_labels_and_its_buckets() {
+    let (_pool, _lane) = pool_with_every_series("released");
+    let text = render();
+    let without_value = |line| match str::rsplit_once(line, "} ") {
+        Some((series, _)) => format!("{series}}}"),
+        None => line.to_owned(),
+    };
+    let exported: BTreeSet<_> = text.lines().map(without_value).collect();
+    let released = include_str!("released.txt").lines();
+    let lost: Vec<_> = released.filter(|&it| !exported.contains(it)).collect();
+    assert!(lost.is_empty(), "{lost:#?}");
+}
+
 #[test]
 #[ignore = "needs promtool"]
 fn promtool_accepts_the_text() {
