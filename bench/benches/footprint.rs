@@ -2,9 +2,10 @@
 
 use std::alloc::System;
 use std::hint::black_box;
+use std::process::Command;
 use std::sync::mpsc;
-use std::thread;
 use std::time::{Duration, Instant};
+use std::{env, thread};
 
 use littlepool::sizing::Predictive;
 use littlepool::{Builder, Pool};
@@ -16,8 +17,18 @@ static ALLOCATOR: &StatsAlloc<System> = &INSTRUMENTED_SYSTEM;
 
 const MILLION: usize = 1_000_000;
 
+/// Has the process measure one burst, so that no other has shaped its heap.
+const BURST: &str = "LITTLEPOOL_BENCH_BURST";
+
 fn main() {
-    println!("| What | Measured | Bar |\n|---|---|---|");
+    if let Ok(how) = env::var(BURST) {
+        return burst(&how);
+    }
+    println!("| What | Measured | Expected |\n|---|---|---|");
+    for how in ["execute", "spawn_blocking", "spawn"] {
+        let mut child = Command::new(env::current_exe().unwrap());
+        assert!(child.env(BURST, how).status().unwrap().success());
+    }
     let execute = |pool: &Pool| pool.execute(|| ()).unwrap();
     queue_a_million("`execute`", execute);
     queue_a_million("`spawn_blocking`", |pool| drop(pool.spawn_blocking(|| ())));
@@ -65,6 +76,53 @@ fn queue_a_million(how: &str, submit: impl Fn(&Pool)) {
         live_bytes(&region)
     );
     pool.shutdown();
+}
+
+/// Resident memory, which unlike live bytes includes what the allocator keeps.
+fn burst(how: &str) {
+    let (pool, (release, released)) = (fixed(1), mpsc::channel::<()>());
+    let Some(before) = resident_megabytes() else {
+        return;
+    };
+    let growth = || resident_megabytes().unwrap() - before;
+    let region = Region::new(ALLOCATOR);
+    pool.spawn_blocking(move || released.recv());
+    for _ in 0..5 * MILLION {
+        match how {
+            "execute" => pool.execute(|| ()).unwrap(),
+            "spawn_blocking" => drop(pool.spawn_blocking(|| ())),
+            _ => drop(pool.spawn(async {})),
+        }
+    }
+    let queued = growth();
+    drop(release);
+    pool.wait_idle();
+    thread::sleep(Duration::from_secs(1));
+    let (kept, live) = (growth(), live_bytes(&region) / 1e6);
+    trim_heap();
+    println!(
+        "| Resident MB for five million `{how}`: queued, once run, after `malloc_trim` \
+         | {queued:.0}, {kept:.0} ({live:.2} live), {:.1} | |",
+        growth()
+    );
+}
+
+fn resident_megabytes() -> Option<f64> {
+    let status = std::fs::read_to_string("/proc/self/status").ok()?;
+    let size = status.lines().find_map(|it| it.strip_prefix("VmRSS:"))?;
+    Some(size.trim_end_matches("kB").trim().parse::<f64>().ok()? * 1024.0 / 1e6)
+}
+
+/// Has glibc return its free pages to the system.
+fn trim_heap() {
+    #[cfg(all(target_os = "linux", target_env = "gnu"))]
+    #[allow(unsafe_code)]
+    {
+        unsafe extern "C" {
+            safe fn malloc_trim(pad: usize) -> std::ffi::c_int;
+        }
+        malloc_trim(0);
+    }
 }
 
 fn workers() {
