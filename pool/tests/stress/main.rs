@@ -54,9 +54,9 @@ fn every_task_ends_once_and_every_value_is_dropped_once() {
         Watchdog::start(),
         Instant::now(),
     );
-    // The timers' thread stays, once it has started.
+    // The timers' thread starts with the first timer that has to wait, and stays.
     #[cfg(feature = "time")]
-    littlepool::block_on(littlepool::time::sleep(support::ms(1)));
+    futures::FutureExt::now_or_never(littlepool::time::sleep(support::HOUR));
     let threads_at_rest = procfs::status("Threads");
     let largest_round = (tasks / 10).clamp(100, 500_000) as f64;
     let (mut rounds, mut accepted, mut reports) = (0, 0, 0);
