@@ -103,12 +103,82 @@ impl Held {
         }
         self.group.adopt(now, wish, choice, is_late);
         (self.reason, self.running) = (choice.reason, now.pool.running);
-        self.wanted = self.group.wanted(now);
+        // A size that is only being tried must not scale the replicas down.
+        let before_the_test = if self.is_testing() { self.wanted } else { 0 };
+        self.wanted = self.group.wanted(now).max(before_the_test);
     }
 
     /// The time until it needs another look.
     pub fn pause(&self, now: &Moment) -> f64 {
         let held_for = self.group.held_for(now);
         pace::while_held(now, if held_for > 0.0 { held_for } else { now.target })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::time::Duration;
+
+    use super::*;
+    use crate::sizing::downstream::Measurement;
+    use crate::sizing::group::Runs;
+    use crate::sizing::moment::Span;
+    use crate::sizing::reading::{Cores, CpuProbe, KindId, Reading, Settings, WorkerSample};
+
+    struct Blind;
+
+    impl CpuProbe for Blind {
+        fn cores(&mut self) -> Cores {
+            Cores {
+                count: 2.0,
+                by_quota: false,
+            }
+        }
+
+        fn process_time(&mut self) -> Option<Duration> {
+            None
+        }
+
+        fn sample_workers(&mut self, _: usize, _: &dyn Fn(KindId) -> bool) -> Option<WorkerSample> {
+            None
+        }
+    }
+
+    #[test]
+    fn a_trial_of_fewer_workers_does_not_lower_the_workers_wanted() {
+        let settings = Settings {
+            min: 1,
+            max: 512,
+            wait_target: Duration::from_millis(10),
+            keep_alive: None,
+        };
+        let runs = Runs {
+            running: 100,
+            backlog: 1_000,
+            ..Runs::default()
+        };
+        let pool = Reading {
+            running: runs.running,
+            backlog: runs.backlog,
+            ..Reading::default()
+        };
+        let now = &Moment::new(settings, pool, 100);
+        let span = Span {
+            time: 1.0,
+            finished: 1_000.0,
+            busy: 100.0,
+            ..Span::default()
+        };
+        let mut held = Held::new(1, Cause::Dependency, Group::taking(&runs, now));
+        held.test = Some(Test::downward(now, Measurement { size: 100, span }, true));
+        held.resize(
+            now,
+            &mut Cpu {
+                probe: &mut Blind,
+                kinds: &|_| true,
+                is_filled_by_others: false,
+            },
+        );
+        assert_eq!((held.group.size, held.wanted), (50, 100));
     }
 }
