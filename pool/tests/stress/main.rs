@@ -1,7 +1,8 @@
 //! Everything at once, from many threads, on pools with random settings.
 //!
 //! `LITTLEPOOL_STRESS_TASKS` is the number of accepted tasks to reach, and `LITTLEPOOL_STRESS_SEED`
-//! picks the settings and the operations. The interleaving is the system's own.
+//! picks the settings and the operations. The interleaving is the system's own. One pool then runs
+//! `LITTLEPOOL_SOAK_TASKS` cheap tasks, by default as many again.
 
 mod audit;
 mod children;
@@ -9,8 +10,10 @@ mod forks;
 #[allow(dead_code, reason = "the process tests use the rest")]
 #[path = "../process/procfs.rs"]
 mod procfs;
+mod progress;
 mod round;
 mod settings;
+mod soak;
 mod stall;
 mod submitter;
 #[allow(dead_code, reason = "the behaviour tests use the rest")]
@@ -19,19 +22,12 @@ mod support;
 mod watchdog;
 
 use std::env;
-use std::time::Instant;
 
 use littlepool::Reason;
 
+use progress::Progress;
 use round::Round;
 use watchdog::Watchdog;
-
-const REPORTS: u64 = 10;
-
-/// From this many tasks on, a run's first half has met the largest rounds. Its second half may then
-/// raise the peak of resident memory only by what the allocator's luck explains.
-const LONG_RUN: u64 = 10_000_000;
-const MOST_GROWTH_KIB: u64 = 16 << 10;
 
 fn setting(name: &str, default: u64) -> u64 {
     let parse = |text: String| {
@@ -49,18 +45,13 @@ fn every_task_ends_once_and_every_value_is_dropped_once() {
         setting("LITTLEPOOL_STRESS_SEED", 1),
     );
     println!("seed {seed}");
-    let (mut rng, watchdog, start) = (
-        fastrand::Rng::with_seed(seed),
-        Watchdog::start(),
-        Instant::now(),
-    );
+    let (mut rng, watchdog) = (fastrand::Rng::with_seed(seed), Watchdog::start());
     // The timers' thread starts with the first timer that has to wait, and stays.
     #[cfg(feature = "time")]
     futures::FutureExt::now_or_never(littlepool::time::sleep(support::HOUR));
     let threads_at_rest = procfs::status("Threads");
     let largest_round = (tasks / 10).clamp(100, 500_000) as f64;
-    let (mut rounds, mut accepted, mut reports) = (0, 0, 0);
-    let mut peak_at_half = None;
+    let (mut rounds, mut accepted, mut progress) = (0, 0, Progress::toward(tasks));
     let mut reasons = [0; Reason::ALL.len()];
 
     while accepted < tasks {
@@ -76,21 +67,11 @@ fn every_task_ends_once_and_every_value_is_dropped_once() {
             .iter_mut()
             .zip(counts.reasons)
             .for_each(|(sum, more)| *sum += more);
-        if accepted * REPORTS / tasks > reports {
-            reports = accepted * REPORTS / tasks;
-            let [resident, peak, threads] =
-                ["VmRSS", "VmHWM", "Threads"].map(|name| procfs::status(name).unwrap_or(0));
-            println!(
-                "{accepted} tasks, {rounds} pools, {:.0?}: {resident} KiB resident (peak {peak}), {threads} threads",
-                start.elapsed()
-            );
-            if tasks >= LONG_RUN && reports >= REPORTS / 2 {
-                let growth = peak - *peak_at_half.get_or_insert(peak);
-                assert!(growth <= MOST_GROWTH_KIB, "memory grew by {growth} KiB");
-            }
-        }
+        progress.note(accepted, rounds);
     }
     for (reason, tasks) in Reason::ALL.iter().zip(reasons) {
         println!("{tasks:>12} {}", reason.as_str());
     }
+    drop(watchdog);
+    soak::run(setting("LITTLEPOOL_SOAK_TASKS", tasks), &mut rng);
 }
