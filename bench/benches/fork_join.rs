@@ -11,7 +11,7 @@ type Entrant<'a> = (&'a str, &'a mut dyn FnMut());
 
 fn main() {
     let pool = Pool::new();
-    println!("| Case | littlepool | Ratio to rayon | Bar | Peers |\n|---|---|---|---|---|");
+    println!("| Case | littlepool | Ratio to rayon | Expected | Peers |\n|---|---|---|---|---|");
     let quick = |&item: &u64| (0..16).fold(item, |it, _| black_box(mix(it)));
     let numbers = Vec::from_iter(0..1_000_000);
     let serial = |_| {

@@ -34,7 +34,9 @@ fn main() {
         ("Tree of futures", |_| future_tree(DEPTH, || ())),
         ("Ping-pong", |_| future_tree(DEPTH - 2, ping_pong)),
     ];
-    println!("| Shared locks for each task, with workers | {WORKERS:?} | Bar |\n|---|---|---|");
+    println!(
+        "| Shared locks for each task, with workers | {WORKERS:?} | Expected |\n|---|---|---|"
+    );
     for (load_name, load) in loads {
         for (setup_name, setup) in setups {
             let locks = WORKERS.map(|workers| locks_per_task(workers, setup, load));

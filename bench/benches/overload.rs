@@ -10,7 +10,7 @@ const MS: Duration = Duration::from_millis(1);
 const SPAN: Duration = Duration::from_secs(3);
 
 fn main() {
-    println!("| What | Measured | Bar |\n|---|---|---|");
+    println!("| What | Measured | Expected |\n|---|---|---|");
     for (workers, weight) in [(1, 1.0), (3, 1.0), (4, 2.0)] {
         shares(workers, weight);
     }

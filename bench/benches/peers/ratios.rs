@@ -6,7 +6,7 @@ const ROUNDS: usize = 15;
 
 pub fn print(cases: impl Iterator<Item = Case>) {
     println!(
-        "| Case | littlepool | Fastest peer | Ratio | Bar | Others |\n|---|---|---|---|---|---|"
+        "| Case | littlepool | Fastest peer | Ratio | Expected | Others |\n|---|---|---|---|---|---|"
     );
     for case in cases {
         let first_peer = case.ours.len();
