@@ -12,8 +12,8 @@ use super::scales::{CALM, RECENT, SHORTEST_MEASUREMENT};
 const SAMPLE: usize = 12;
 /// The weight that earlier samples keep when a new one comes. They also fade with time.
 const EARLIER_SAMPLES: f64 = 0.7;
-/// That weight and the time constant for the count of blocked workers. It does not change with the size of a pool that
-/// saturates the CPU, so it can be averaged for long enough to smooth out workers that are in step.
+/// That weight and the time constant for the count of blocked workers. It does not change with the
+/// size of a pool that saturates the CPU, so a long average can smooth out workers that are in step.
 const BLOCKED_MEMORY: (f64, f64) = (0.95, 1.0);
 /// The growth allowed at one look, for a while after a saturation.
 pub(super) const WARY_GROWTH: f64 = 1.25;
@@ -34,6 +34,8 @@ pub(super) struct Room {
     /// How many the samples so far vouch for. A few that found workers blocked suggest no bound,
     /// but prove little.
     pub proven: f64,
+    /// Whether the samples have lately found no worker in a run, and so say nothing.
+    pub is_unseen: bool,
     /// Whether the bound is at or near the workers now running.
     pub saturated: bool,
     /// Whether the workers were seen to be the cause, rather than any thread of the process.
@@ -134,6 +136,7 @@ impl CpuGuard {
             } else {
                 self.proven(cores)
             },
+            is_unseen: !self.blind && self.runnable.get().is_none(),
             saturated,
             certain: !self.blind,
             cores: cores.count,
@@ -221,13 +224,16 @@ impl CpuGuard {
 mod tests {
     use std::time::Duration;
 
+    use super::super::ResizeReason;
+    use super::super::cpu_limit::{Choice, CpuLimit};
+    use super::super::group::Group;
     use super::super::reading::{Reading, Settings, WorkerSample};
     use super::*;
 
     struct Machine {
         now: Duration,
         share_used: f64,
-        runnable_in_a_sample: usize,
+        sample: WorkerSample,
     }
 
     impl CpuProbe for Machine {
@@ -242,50 +248,72 @@ mod tests {
             Some(self.now.mul_f64(2.0 * self.share_used))
         }
 
-        fn sample_workers(
-            &mut self,
-            most: usize,
-            _: &dyn Fn(KindId) -> bool,
-        ) -> Option<WorkerSample> {
-            Some(WorkerSample {
-                seen: most,
-                runnable: self.runnable_in_a_sample,
-            })
+        fn sample_workers(&mut self, _: usize, _: &dyn Fn(KindId) -> bool) -> Option<WorkerSample> {
+            Some(self.sample)
+        }
+    }
+
+    impl Machine {
+        fn look<T>(mut self, running: usize, with: impl FnOnce(&Moment, &mut Cpu) -> T) -> T {
+            let settings = Settings {
+                min: 1,
+                max: 512,
+                wait_target: Duration::from_millis(5),
+                keep_alive: None,
+            };
+            let reading = Reading {
+                now: self.now,
+                workers: running,
+                running,
+                ..Reading::default()
+            };
+            let mut cpu = Cpu {
+                probe: &mut self,
+                kinds: &|_| true,
+                is_filled_by_others: false,
+            };
+            with(&Moment::new(settings, reading, running), &mut cpu)
         }
     }
 
     /// The verdict on 80 busy workers after half a second.
-    fn is_saturated(share_used: f64, runnable_in_a_sample: usize) -> bool {
-        let settings = Settings {
-            min: 1,
-            max: 512,
-            wait_target: Duration::from_millis(5),
-            keep_alive: None,
-        };
+    fn is_saturated(share_used: f64, runnable: usize) -> bool {
         let mut guard = CpuGuard::default();
         let look = |tick: u32| {
-            let now = tick * Duration::from_millis(10);
-            let reading = Reading {
-                now,
-                workers: 80,
-                running: 80,
-                ..Reading::default()
-            };
-            let mut machine = Machine {
-                now,
+            let machine = Machine {
+                now: tick * Duration::from_millis(10),
                 share_used,
-                runnable_in_a_sample,
+                sample: WorkerSample {
+                    seen: SAMPLE,
+                    runnable,
+                },
             };
-            let now = Moment::new(settings, reading, 80);
-            let mut cpu = Cpu {
-                probe: &mut machine,
-                kinds: &|_| true,
-                is_filled_by_others: false,
-            };
-            guard.room(&now, now.time, &mut cpu).saturated
+            machine.look(80, |now, cpu| guard.room(now, now.time, cpu).saturated)
         };
         let verdicts: Vec<_> = (1..=50).map(look).collect();
         verdicts[49]
+    }
+
+    #[test]
+    fn workers_that_were_not_seen_do_not_count_as_blocked() {
+        let grown = |seen| {
+            let machine = Machine {
+                now: Duration::from_millis(1),
+                share_used: 0.0,
+                sample: WorkerSample { seen, runnable: 0 },
+            };
+            let wish = Choice {
+                workers: 100,
+                reason: ResizeReason::Backlog,
+                limit: None,
+            };
+            machine.look(2, |now, cpu| {
+                CpuLimit::default()
+                    .apply(now, wish, &Group::default(), cpu)
+                    .workers
+            })
+        };
+        assert_eq!([grown(0), grown(2)], [2, 8]);
     }
 
     #[test]

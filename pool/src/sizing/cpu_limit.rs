@@ -102,6 +102,9 @@ fn trusted(now: &Moment, room: Room) -> usize {
     let trusted = if now.slow_start() {
         // Each step takes a start-up time, so it goes as far as the evidence does.
         room.proven.max(WARY_GROWTH * running)
+    } else if room.is_unseen {
+        // The runs have ended since the reading, and nothing says what they did.
+        running
     } else if room.certain && room.workers.is_infinite() {
         // No worker has lately been seen on a core, which is worth two doublings while the pool is
         // small. A lone worker that computes may only have been caught in a page fault.
