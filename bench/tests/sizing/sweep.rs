@@ -66,3 +66,9 @@ fn a_rise_in_capacity_is_followed_though_throughput_hardly_shows_it() {
     let score = Saturated::draw(56).score();
     assert!(score.has_settled(), "{score:?}");
 }
+
+#[test]
+fn runs_that_finish_in_waves_do_not_prolong_a_probe() {
+    let score = Saturated::draw(43).score();
+    assert!(score.probing_cost.unwrap() <= 0.03, "{score:?}");
+}

@@ -149,13 +149,11 @@ impl Search {
             return Some(End::Undecided);
         }
         let keeps_pace = result.keeps_pace(&from, result.size as f64 / from.size as f64);
-        let run_time = self.unqueued.run_time();
-        let is_unqueued = (result.span.run_time() / run_time).ln().abs() < HEADROOM.ln() / 2.0;
         let has_fallen = result.span.throughput() < from.span.throughput()
             && !is_close(from.span, result.span, Span::throughput);
         if has_fallen && self.is_unsupported() {
             return Some(End::NoLimit);
-        } else if keeps_pace == Some(true) && !is_unqueued {
+        } else if keeps_pace == Some(true) && !self.is_unqueued(result.span) {
             self.confirm();
             self.capacity = pooled(self.capacity, result.span, Span::throughput);
             if result.size > now.settings.min.max(1) {
@@ -190,7 +188,7 @@ impl Search {
         }
         self.allowance += PROBING_SHARE * result.span.finished;
         // The size held is above the knee, so runs that no longer queue show that it has risen.
-        let is_unqueued = result.span.run_time() < HEADROOM.sqrt() * self.unqueued.run_time();
+        let is_unqueued = self.is_unqueued(result.span);
         let has_changed = !is_close(self.capacity, result.span, Span::throughput);
         if !self.is_confirmed() || is_unqueued || has_changed {
             let change = (result.span.throughput() / self.capacity.throughput()).ln();
@@ -235,6 +233,11 @@ impl Search {
             self.try_size(now, Stage::Hold, from.size);
         }
         None
+    }
+
+    /// Whether runs took no longer than they do below the knee.
+    fn is_unqueued(&self, span: Span) -> bool {
+        span.run_time() < HEADROOM.sqrt() * self.unqueued.run_time()
     }
 
     fn confirm(&mut self) {
