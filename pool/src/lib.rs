@@ -67,7 +67,7 @@ mod unwind;
 pub use api::{
     AbortHandle, Builder, JoinHandle, JoinSet, Lane, LaneBuilder, Pool, Spawner, TaskBuilder,
     WeakPool, WorkerState, WorkerStateError, block_on, global, report_failure, retire_worker,
-    spawn, spawn_blocking, yield_now,
+    spawn, spawn_blocking, try_global, yield_now,
 };
 pub use error::SetupError;
 pub use fork_join::join;

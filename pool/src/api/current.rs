@@ -25,6 +25,11 @@ pub fn global() -> &'static Pool {
     })
 }
 
+/// The [`global`] pool, if it has been built. This does not build it.
+pub fn try_global() -> Option<&'static Pool> {
+    GLOBAL.get()
+}
+
 pub(super) fn set_global(
     build: impl FnOnce() -> Result<Pool, SetupError>,
 ) -> Result<&'static Pool, SetupError> {

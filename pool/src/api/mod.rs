@@ -14,7 +14,9 @@ mod worker_state;
 
 pub use block_on::block_on;
 pub use builder::Builder;
-pub use current::{global, report_failure, retire_worker, spawn, spawn_blocking, yield_now};
+pub use current::{
+    global, report_failure, retire_worker, spawn, spawn_blocking, try_global, yield_now,
+};
 pub use handle::{AbortHandle, JoinHandle};
 pub use join_set::JoinSet;
 pub use lane::{Lane, LaneBuilder};

@@ -41,7 +41,7 @@ pub(crate) struct Lanes {
     pub(super) serving: usize,
 
     pub(super) sharing: Sharing,
-    pub(super) is_closed: bool,
+    pub(crate) is_closed: bool,
     /// The workers that a free kind's deadline can count on: the maximum, or fewer at a limit.
     pub(crate) attainable_workers: usize,
 

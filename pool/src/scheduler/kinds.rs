@@ -142,7 +142,15 @@ pub(crate) fn busiest(shared: &Arc<Shared>, most: usize) -> Vec<KindStats> {
         let backlog = tally.counts.backlog(queued[usize::from(kind)]);
         let limit = limits.get(&kind).copied();
         let identity = shared.kinds.identity(kind);
-        KindStats::new(kind, identity, &tally, backlog, limit, now)
+        let mut stats = KindStats::new(kind, identity, &tally, backlog, limit, now);
+        let status = shared.status.conclusions();
+        let hold = status.holds.iter().find(|hold| hold.kinds.contains(&kind));
+        stats.max_running = hold.map(|hold| hold.most_running);
+        let oldest = status
+            .oldest_ready_at
+            .filter(|_| backlog > 0 && (hold.is_some() || status.holds.is_empty()));
+        stats.oldest_ready_age = clock::total(oldest.map_or(0, |at| now.saturating_sub(at)).into());
+        stats
     });
     stats.collect()
 }

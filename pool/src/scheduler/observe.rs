@@ -120,13 +120,15 @@ pub(crate) fn run_starts(shared: &Shared, kind: KindId) -> Vec<Duration> {
 /// The runs in progress, and the slow code of users outside runs. Oldest first.
 pub(crate) fn running_tasks(shared: &Arc<Shared>, now: Nanos) -> Vec<RunningTask> {
     let (stuck_after, slow_before) = (shared.settings.get().stuck_after, slow_before(shared, now));
-    let task = |label, since, stage| {
+    let task = |label, since, stage, kind, thread_id| {
         let age = age_of(Some(since), now);
         RunningTask {
             label,
             age,
             is_stuck: age > stuck_after,
             stage,
+            kind,
+            thread_id,
         }
     };
     let mut tasks = Vec::new();
@@ -137,7 +139,8 @@ pub(crate) fn running_tasks(shared: &Arc<Shared>, now: Nanos) -> Vec<RunningTask
             location: callback.location,
         };
         tasks.extend(
-            (callback.since < slow_before).then(|| task(label, callback.since, Stage::Callback)),
+            (callback.since < slow_before)
+                .then(|| task(label, callback.since, Stage::Callback, None, 0)),
         );
     }
     let runs = shared.ledger.current_runs().into_iter();
@@ -151,7 +154,7 @@ pub(crate) fn running_tasks(shared: &Arc<Shared>, now: Nanos) -> Vec<RunningTask
             lane: lanes.name(run.lane),
             location: run.location,
         };
-        task(label, run.started_at, stage)
+        task(label, run.started_at, stage, Some(run.kind), run.thread_id)
     }));
     tasks.sort_by_key(|task| Reverse(task.age));
     tasks
@@ -256,7 +259,7 @@ fn slow_before(shared: &Shared, now: Nanos) -> Nanos {
     stuck_before(shared, now).max(now.saturating_sub(SLOW_FOR_USERS))
 }
 
-fn size(shared: &Shared, now: Nanos) -> Size {
+fn size(shared: &Arc<Shared>, now: Nanos) -> Size {
     let (count, starts) = (shared.signals.workers.count(), shared.threads.starts());
     // Without a hook a worker is as good as ready, so a resize shows at once.
     let has_hook = !shared.hooks.on_worker_start.is_empty();
@@ -270,6 +273,7 @@ fn size(shared: &Shared, now: Nanos) -> Size {
         limit: status.limit,
         forecast: status.forecast,
         worker_time: clock::total(count.worker_time(now)),
+        is_shut_down: shared.lanes().is_closed,
         range: count.range,
         start_time: Duration::from_nanos(starts.mean_time),
         starts: starts.count,

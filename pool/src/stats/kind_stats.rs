@@ -33,6 +33,8 @@ pub struct KindStats {
     id: KindId,
     identity: Identity,
     limit: Option<Limit>,
+    pub(crate) max_running: Option<usize>,
+    pub(crate) oldest_ready_age: Duration,
     queued: usize,
     running: usize,
     completed: u64,
@@ -59,6 +61,8 @@ impl KindStats {
             id,
             identity,
             limit,
+            max_running: None,
+            oldest_ready_age: Duration::ZERO,
             queued,
             running: runs.running.count as usize,
             completed: tally.completed,
@@ -101,6 +105,16 @@ impl KindStats {
     /// Runs that are ready and have not started.
     pub fn queued(&self) -> usize {
         self.queued
+    }
+
+    /// The tightest cap on its runs in progress, if it has one. Other kinds may share that cap.
+    pub fn max_running(&self) -> Option<usize> {
+        self.max_running
+    }
+
+    /// How long its oldest ready run has waited. It may read low for a kind that has no cap.
+    pub fn oldest_ready_age(&self) -> Duration {
+        self.oldest_ready_age
     }
 
     /// Runs in progress on workers.

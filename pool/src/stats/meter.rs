@@ -41,6 +41,8 @@ pub(crate) struct CurrentRun {
     pub started_at: Nanos,
     pub location: &'static Location<'static>,
     pub lane: LaneId,
+    pub kind: KindId,
+    pub thread_id: u32,
     pub name: Option<Arc<str>>,
 }
 
@@ -247,6 +249,8 @@ impl Meter {
             started_at,
             location: self.location.load()?,
             lane: self.lane.load(Acquire),
+            kind: (self.marks.load(Acquire) / 2) as KindId,
+            thread_id: self.thread_id,
             name: self.name.lock().clone(),
         })
     }

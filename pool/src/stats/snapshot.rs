@@ -36,6 +36,7 @@ pub(crate) struct Size {
     pub starts: u64,
     pub start_failures: u64,
     pub resizes: u64,
+    pub is_shut_down: bool,
 }
 
 /// Everything measured since a pool or a lane was built. Reading it resets nothing.
@@ -91,6 +92,11 @@ impl Stats {
     /// How long ago the pool or lane was built.
     pub fn age(&self) -> Duration {
         self.gauges.age
+    }
+
+    /// Whether a shutdown has begun, so that tasks from outside are rejected.
+    pub fn is_shut_down(&self) -> bool {
+        self.size.is_shut_down
     }
 
     /// Workers that can take tasks.

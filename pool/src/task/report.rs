@@ -5,6 +5,7 @@ use std::panic::Location;
 use std::time::Duration;
 
 use super::{Label, Reason, TaskTimes};
+use crate::kind::KindId;
 
 /// How an accepted task ended.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -78,9 +79,21 @@ pub struct RunningTask {
     pub(crate) age: Duration,
     pub(crate) is_stuck: bool,
     pub(crate) stage: Stage,
+    pub(crate) kind: Option<KindId>,
+    pub(crate) thread_id: u32,
 }
 
 impl RunningTask {
+    /// The [id](crate::stats::KindStats::id) of its kind, unless this is code outside any task.
+    pub fn kind(&self) -> Option<usize> {
+        self.kind.map(usize::from)
+    }
+
+    /// The id by which Linux lists its thread. `None` on other systems.
+    pub fn thread_id(&self) -> Option<u32> {
+        Some(self.thread_id).filter(|&id| id != 0)
+    }
+
     /// How long this run has lasted.
     pub fn age(&self) -> Duration {
         self.age
