@@ -38,6 +38,7 @@ pub mod compat;
 #[cfg(feature = "config")]
 pub mod config;
 mod controller;
+pub mod diagnosis;
 mod error;
 mod events;
 pub mod fallback;
