@@ -5,7 +5,9 @@ use std::ops::RangeInclusive;
 use std::time::Duration;
 
 use crate::figures;
-use crate::trace::MAX_SPAN;
+
+/// The longest time in a flag or a trace.
+pub const MAX_SPAN: Duration = Duration::from_secs(50 * 365 * 86_400);
 
 /// A time with its unit, such as `20ms` or `1.5s`. Zero needs no unit.
 pub fn time(text: &str) -> Result<Duration, String> {

@@ -8,11 +8,12 @@ use clap::{ArgGroup, ValueEnum};
 
 use super::mix::Mix;
 use super::scenario::Scaling;
+use crate::flags::MAX_SPAN;
 use crate::load::{Kind, Load, Scenario};
 use crate::outcome::Outcome;
 use crate::report::Fact;
-use crate::sim::Member;
-use crate::trace::{self, MAX_SPAN, MAX_TASKS, Playback, RecordedPool, Schedule, Trace};
+use crate::sim::{Machine, Member};
+use crate::trace::{self, MAX_TASKS, Playback, RecordedPool, Schedule, Trace};
 use crate::{figures, flags, output};
 
 const DEFAULT_TARGET: Duration = Duration::from_millis(10);
@@ -22,7 +23,7 @@ const LONGEST_TASK: Duration = Duration::from_secs(7 * 86_400);
 #[derive(Debug, clap::Args)]
 #[command(group(ArgGroup::new("load").required(true).args(["file", "scenario"])))]
 pub struct SourceArgs {
-    /// A trace (a pool's recording, CSV, TSV, JSON Lines, or a file from nginx, Apache, JMeter or k6), or the name of a scenario
+    /// A trace (a pool's recording, CSV, TSV, JSON Lines or a log), or the name of a scenario
     pub file: Option<PathBuf>,
     /// A built-in load, in place of a trace
     #[arg(long, value_name = "NAME")]
@@ -63,6 +64,8 @@ struct Pace {
 pub struct Source {
     pub name: String,
     pub target: Duration,
+    /// Whether no target was set, so that the pool starts workers at once.
+    pub is_eager: bool,
     /// The open-loop tasks.
     pub tasks: u64,
     /// The time over which tasks arrive.
@@ -71,6 +74,7 @@ pub struct Source {
     /// The flags that shaped the load.
     shaping: Vec<Fact>,
     origin: Origin,
+    pool: Option<RecordedPool>,
     kinds: Option<Box<Kinds>>,
 }
 
@@ -158,7 +162,15 @@ impl SourceArgs {
         let (tasks, span) = load.arrivals.fold((0, load.length), |(tasks, span), next| {
             (tasks + 1, span.max(next.at))
         });
+        let hook = Some(scenario.start_hook()).filter(|time| !time.is_zero());
+        let pool = RecordedPool {
+            max_workers: Some(scenario.settings().max),
+            worker_start: hook.map(|time| time + Machine::new(cores).warmup),
+            ..RecordedPool::default()
+        };
         Ok(Source {
+            pool: Some(pool),
+            is_eager: false,
             name: kind.name(),
             target: scenario.target,
             tasks,
@@ -190,7 +202,8 @@ impl SourceArgs {
             seed: scaling.seed,
         };
         let with_kinds = (!trace.kinds.is_empty()).then(|| trace.clone());
-        let recorded_target = trace.pool.as_ref().and_then(|pool| pool.target);
+        let pool = trace.pool.clone();
+        let recorded_target = pool.as_ref().and_then(|pool| pool.target);
         let schedule = trace.schedule(&playback);
         let (tasks, span) = (schedule.tasks(), schedule.span());
         ensure!(
@@ -224,6 +237,8 @@ impl SourceArgs {
         });
         Ok(Source {
             kinds: kinds.map(Box::new),
+            is_eager: self.target.is_none() && pool.as_ref().is_none_or(|pool| pool.is_eager),
+            pool,
             name,
             target,
             tasks,
@@ -281,9 +296,9 @@ impl Source {
         ))
     }
 
-    /// The pool that wrote the trace, if one did.
+    /// The pool that wrote the trace, or that the scenario describes.
     pub fn recorded(&self) -> Option<&RecordedPool> {
-        self.kinds.as_ref()?.trace.pool.as_ref()
+        self.pool.as_ref()
     }
 
     /// Whether every task blocks for a time that nothing else affects.

@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use fastrand::Rng;
 
-use super::{Kind, Row, Trace};
+use super::data::{Kind, Row, Trace};
 use crate::load::{Arrival, Load, Work, exponential};
 use crate::outcome::nanos;
 

@@ -1,206 +1,143 @@
-//! Which columns to read and how: the user's flags, completed by what is known of the file's tool.
+//! Which columns to read, and in which units: by the flags, the format, and then the file itself.
 
-use super::Options;
-use super::filter::{Filter, Test};
-use super::header::is_same_name;
-use super::options::Stamp;
-use super::unit::Unit;
+use anyhow::{Result, bail, ensure};
 
-/// k6's metrics that have one row for each request.
-const K6_REQUESTS: [&str; 2] = ["http_req_duration", "grpc_req_duration"];
-/// How JMeter marks a row that only sums up other rows.
-const JMETER_TRANSACTION: &str = "Number of samples in transaction";
+use super::fields::is_same_name;
+use super::filter::Filter;
+use super::format::Format;
+use super::message::{quoted, typed};
+use super::options::{Options, Stamp};
+use super::sample::Sample;
+use super::stated::Evidence;
+use super::tools::{Convention, JMETER};
+use super::value::{Notation, Unit};
 
-pub(super) struct Layout {
+pub struct Layout {
+    /// The columns are spelled as in the file, and every unit that is needed is set.
     pub options: Options,
-    /// What kind of file it is, if that is known.
-    pub tool: Option<&'static str>,
-    /// The unit of durations that nothing gives one.
-    pub default_duration_unit: Unit,
-}
-
-/// What a tool's documentation says of its files.
-#[derive(Clone, Copy)]
-pub(super) struct Convention<'a> {
-    pub tool: &'static str,
-    pub time: &'a str,
-    pub duration: Option<&'a str>,
-    /// `None` if the file cannot show it.
-    pub duration_unit: Option<Unit>,
-    pub stamp: Stamp,
+    /// The columns that make up the time.
+    pub time: Vec<String>,
+    pub notation: Notation,
+    pub has_sub_results: bool,
+    /// What was decided for the user.
+    pub note: Option<String>,
 }
 
 impl Layout {
-    /// For a file that has these columns and starts with `head`.
-    pub(super) fn of(names: &[&str], head: &str, options: &Options) -> Self {
-        let has = |wanted: &str| names.iter().any(|name| is_same_name(name, wanted));
-        let plain = || Self::plain(options);
-        // Anybody's file may have a timestamp, an elapsed time and a label.
-        let is_jmeter = names.starts_with(&["timeStamp", "elapsed", "label"])
-            || has("timeStamp") && has("elapsed") && (has("responseCode") || has("threadName"));
-        if is_jmeter {
-            Self::jmeter(has("responseMessage"), options)
-        } else if ["metric_name", "timestamp", "metric_value"]
-            .into_iter()
-            .all(has)
-        {
-            Self::k6(["metric_name", "timestamp", "metric_value"], head, options)
-                .unwrap_or_else(plain)
-        } else if ["metric", "type", "data"].into_iter().all(has) {
-            let layout = Self::k6(["metric", "data.time", "data.value"], head, options);
-            // Each metric also has one line that declares it.
-            layout.map_or_else(plain, |layout| {
-                layout.with_filter(Filter::new("type", Test::Is, "Point"))
-            })
-        } else {
-            Self::nginx_variables(has, head, options).unwrap_or_else(plain)
-        }
-    }
-
-    fn plain(options: &Options) -> Self {
-        Self {
-            options: options.clone(),
-            tool: None,
-            default_duration_unit: Unit::Seconds,
-        }
-    }
-
-    /// Flags come first. Whoever names the column of times chooses the other columns too.
-    pub(super) fn following(convention: Convention<'_>, options: &Options) -> Self {
-        let mut layout = Self::plain(options);
-        let chosen = &mut layout.options;
-        if options.time.is_none() && options.count.is_none() && !options.skip_durations {
-            chosen.duration = chosen
-                .duration
-                .take()
-                .or(convention.duration.map(str::to_owned));
-        }
-        let time = chosen
-            .time
-            .get_or_insert_with(|| convention.time.to_owned());
-        let is_its_time = is_same_name(time, convention.time);
-        layout.tool = is_its_time.then_some(convention.tool);
-        let durations = chosen.duration.as_deref().zip(convention.duration);
-        if durations.is_some_and(|(chosen, its)| is_same_name(chosen, its)) {
-            chosen.duration_unit = chosen.duration_unit.or(convention.duration_unit);
-            if is_its_time && options.count.is_none() {
-                chosen.stamp.get_or_insert(convention.stamp);
-            }
-        }
-        layout
-    }
-
-    /// The user's own filter on the same column takes its place.
-    fn with_filter(mut self, filter: Filter) -> Self {
-        let filters = &mut self.options.filters;
-        if !filters
-            .iter()
-            .any(|own| is_same_name(&own.column, &filter.column))
-        {
-            filters.insert(0, filter);
-        }
-        self
-    }
-
-    /// As shipped, `jmeter.properties` has `sampleresult.timestamp.start=true`.
-    fn jmeter(has_messages: bool, options: &Options) -> Self {
-        let is_chosen = |name: &&str| {
-            options
-                .duration
-                .as_deref()
-                .is_some_and(|own| is_same_name(own, name))
+    pub fn of(format: &Format, head: &str, sample: &Sample, flags: &Options) -> Result<Self> {
+        ensure!(!sample.rows.is_empty(), "the file has a header and no rows");
+        let notation = Notation {
+            decimal: flags.decimal,
+            // Semicolons are what spreadsheets write where the comma is the decimal mark.
+            points_may_group: matches!(format, Format::Delimited(it) if it.separator == b';'),
         };
-        let convention = Convention {
-            tool: "JMeter results",
-            time: "timeStamp",
-            duration: ["Latency", "Connect"]
-                .into_iter()
-                .find(is_chosen)
-                .or(Some("elapsed")),
-            duration_unit: Some(Unit::Milliseconds),
-            stamp: Stamp::Start,
+        let file = Evidence {
+            format,
+            sample,
+            notation,
         };
-        let layout = Self::following(convention, options);
-        let picks_labels = options.filters.iter().any(|own| own.picks("label"));
-        if !has_messages || picks_labels || options.time.is_some() {
-            return layout;
-        }
-        layout.with_filter(Filter::new(
-            "responseMessage",
-            Test::DoesNotStartWith,
-            JMETER_TRANSACTION,
-        ))
-    }
+        let known = Convention::of(format, head, sample).unwrap_or_default();
+        let is_known = |own: &str| known.time.split(',').any(|name| is_same_name(name, own));
+        let time = match flags.time.as_deref().filter(|own| !is_known(own)) {
+            Some(own) if sample.has(own) => vec![own],
+            None if known.time.is_empty() => return Err(file.ask_for_time()),
+            own => own.unwrap_or(known.time).split(',').collect(),
+        };
+        let time = Result::<Vec<_>>::from_iter(time.iter().map(|name| sample.find(name)))?;
+        let has_known_time = time.iter().all(|name| is_known(name));
 
-    fn k6([metric, time, value]: [&str; 3], head: &str, options: &Options) -> Option<Self> {
-        let convention = Convention {
-            tool: "k6 results",
+        let mut options = flags.clone();
+        for [filter, column] in known.filters {
+            let is_replaced = flags.filters.iter().any(|own| own.picks(column));
+            let filter = filter
+                .parse()
+                .ok()
+                .filter(|it: &Filter| sample.has(&it.column));
+            options.filters.extend(filter.filter(|_| !is_replaced));
+        }
+        for name in options.columns_mut() {
+            *name = sample.find(name)?;
+        }
+        if let Some(name) = options.count.as_deref() {
+            ensure!(
+                Unit::of_rate(name).is_none(),
+                "{} is named as a rate, and --count reads a whole interval's requests; pass --rate {}",
+                quoted(name),
+                typed(name)
+            );
+        }
+
+        let time_unit = match (flags.time_unit, &flags.time_format, &time[..]) {
+            (None, None, [name]) => file.time_unit(name, has_known_time),
+            (unit, ..) => Ok(unit),
+        };
+        match (
+            time_unit,
+            choose_lengths(&mut options, &known, &file, &time),
+        ) {
+            (Err(times), Err(lengths)) => bail!("{times}\nAlso, {lengths}"),
+            (unit, lengths) => options.time_unit = lengths.and(unit)?,
+        }
+        if let (true, None, Some(name)) = (has_known_time, flags.amount(), &options.duration) {
+            // nginx, which logs fractions, reads the clock at the end. Apache logs the start.
+            let by_server = sample.has_fractions(name).then_some(Stamp::End);
+            options.stamp = flags.stamp.or(known.stamp).or(by_server);
+        }
+        let tool = has_known_time.then_some(known.tool);
+        Ok(Self {
+            note: (options != *flags || tool.is_some()).then(|| describe(tool, &time, &options)),
+            has_sub_results: tool == Some(JMETER),
+            options,
             time,
-            duration: Some(value),
-            duration_unit: Some(Unit::Milliseconds),
-            stamp: Stamp::End,
-        };
-        let layout = Self::following(convention, options);
-        if options.count.is_some() || options.filters.iter().any(|own| own.picks(metric)) {
-            return Some(layout);
-        }
-        let requests = K6_REQUESTS.into_iter().find(|name| head.contains(name))?;
-        Some(layout.with_filter(Filter::new(metric, Test::Is, requests)))
+            notation,
+        })
     }
+}
 
-    /// A `log_format` in CSV or JSON, whose columns are named after nginx's variables.
-    fn nginx_variables(has: impl Fn(&str) -> bool, head: &str, options: &Options) -> Option<Self> {
-        // A column of small numbers named `msec` is anybody's milliseconds.
-        let has_ten_digits = || {
-            head.split(|c: char| !c.is_ascii_digit())
-                .any(|digits| digits.len() == 10)
+fn choose_lengths(
+    options: &mut Options,
+    known: &Convention,
+    file: &Evidence,
+    time: &[String],
+) -> Result<()> {
+    if options.duration.is_none() && options.amount().is_none() && !options.skip_durations {
+        let mut names = known.durations.iter();
+        options.duration = match names.find_map(|name| file.sample.find(name).ok()) {
+            None => file.lengths(time)?,
+            name => name,
         };
-        let is_nginx = |name: &str| name != "msec" || has("request_time") || has_ten_digits();
-        let is_usable = |name: &&str| {
-            has(name)
-                && is_nginx(name)
-                && options
-                    .time
-                    .as_deref()
-                    .is_none_or(|own| is_same_name(own, name))
-        };
-        let convention = Convention {
-            tool: "an nginx log",
-            time: ["msec", "time_iso8601", "time_local"]
-                .into_iter()
-                .find(is_usable)?,
-            duration: has("request_time").then_some("request_time"),
-            duration_unit: Some(Unit::Seconds),
-            stamp: Stamp::End,
-        };
-        Some(Self::following(convention, options))
     }
+    let Some(name) = &options.duration else {
+        ensure!(
+            options.duration_unit.is_none() && options.stamp != Some(Stamp::End),
+            "--duration-unit and --stamp end need the tasks' lengths; name their column with --duration"
+        );
+        return Ok(());
+    };
+    let is_known = known.durations.iter().any(|it| is_same_name(it, name));
+    options.duration_unit = match options
+        .duration_unit
+        .or(known.duration_unit.filter(|_| is_known))
+    {
+        None => file.length_unit(name)?,
+        unit => unit,
+    };
+    Ok(())
+}
 
-    /// What was decided for the user.
-    pub(super) fn note(&self) -> Option<String> {
-        let Options {
-            time,
-            duration,
-            duration_unit,
-            stamp,
-            ..
-        } = &self.options;
-        let (tool, time) = (self.tool?, super::quoted(time.as_deref()?));
-        let Some(duration) = duration.as_deref().map(super::quoted) else {
-            return Some(format!(
-                "read as {tool}: tasks arrive at {time}, and --service gives their length"
-            ));
-        };
-        let verb = if *stamp == Some(Stamp::End) {
-            "end"
-        } else {
-            "start"
-        };
-        let unit = duration_unit
-            .map(|unit| format!(", in {unit}"))
-            .unwrap_or_default();
-        Some(format!(
-            "read as {tool}: tasks {verb} at {time} and last {duration}{unit}"
-        ))
-    }
+fn describe(tool: Option<&str>, time: &[String], options: &Options) -> String {
+    let column = |name: &str, unit: Option<Unit>| {
+        quoted(name) + &unit.map_or(String::new(), |unit| format!(" in {}", unit.flag()))
+    };
+    let tool = tool.map_or(String::new(), |tool| format!("read as {tool}: "));
+    let verb = match options.stamp {
+        Some(Stamp::End) => "end",
+        _ => "arrive",
+    };
+    let length = match &options.duration {
+        Some(name) => format!("last {}", column(name, options.duration_unit)),
+        None => "--service gives their length".to_owned(),
+    };
+    let time = column(&time.join(" "), options.time_unit);
+    format!("{tool}tasks {verb} at {time}, and {length}")
 }

@@ -4,30 +4,32 @@ use std::time::Duration;
 
 use super::filter::Filter;
 use super::model::ModelFlags;
-use super::number::Decimal;
-use super::unit::Unit;
+use super::value::{Decimal, Unit};
 use crate::flags;
 
 /// Which columns to read, and how.
 #[derive(Clone, Debug, Default, PartialEq, clap::Args)]
 #[command(next_help_heading = "Reading a trace")]
 pub struct Options {
-    /// The column of arrival times: dates, or numbers [default: that of nginx, Apache, JMeter or k6]
+    /// The column of arrival times: dates or numbers, or two columns as in date,time [default: as the format says]
     #[arg(long, value_name = "COL")]
     pub time: Option<String>,
     /// The column of requests in each interval, if a row is an interval and not a request
-    #[arg(long, value_name = "COL")]
+    #[arg(long, value_name = "COL", group = "intervals")]
     pub count: Option<String>,
+    /// The column of requests a second, if a row is an interval; its name may give another unit
+    #[arg(long, value_name = "COL", group = "intervals")]
+    pub rate: Option<String>,
     /// The column of task lengths
     #[arg(long, value_name = "COL")]
     pub duration: Option<String>,
     /// The column that tells kinds of task apart
-    #[arg(long, value_name = "COL", conflicts_with = "count")]
+    #[arg(long, value_name = "COL", conflicts_with = "intervals")]
     pub kind: Option<String>,
-    /// The unit of times that are numbers [default: s, or the one in the column's name]
-    #[arg(long, value_name = "UNIT", alias = "unit")]
+    /// The unit of times that are numbers [default: as the file states]
+    #[arg(long, value_name = "UNIT")]
     pub time_unit: Option<Unit>,
-    /// The unit of durations that are numbers [default: s, or the one in the column's name]
+    /// The unit of durations that are numbers [default: as the file states]
     #[arg(long, value_name = "UNIT")]
     pub duration_unit: Option<Unit>,
     /// How dates are written, in strptime's notation, such as '%d/%m/%Y %H:%M'
@@ -37,16 +39,16 @@ pub struct Options {
     #[arg(long, value_name = "MARK")]
     pub decimal: Option<Decimal>,
     /// The length of a row's interval [default: the usual gap between rows]
-    #[arg(long, value_name = "TIME", requires = "count", value_parser = flags::positive_time)]
+    #[arg(long, value_name = "TIME", requires = "intervals", value_parser = flags::positive_time)]
     pub interval: Option<Duration>,
-    /// Play only the rows where a column has this value, or with != lacks it; may be repeated
+    /// Play only the rows where a column has this value, or with != lacks it; a * at its end matches any text; may be repeated
     #[arg(long = "where", value_name = "COL=VALUE")]
     pub filters: Vec<Filter>,
-    /// Whether a row's time is its task's start or its end [default: start; end for nginx and k6]
-    #[arg(long, value_name = "WHICH", conflicts_with = "count")]
+    /// Whether a row's time is its task's start or its end [default: as the format says, or start]
+    #[arg(long, value_name = "WHICH", conflicts_with = "intervals")]
     pub stamp: Option<Stamp>,
     /// Keep rows with the same whole second together, instead of spreading them over it
-    #[arg(long, conflicts_with = "count")]
+    #[arg(long, conflicts_with = "intervals")]
     pub no_spread: bool,
     /// Whether lengths come from elsewhere, so that a tool's column of them is not wanted.
     #[arg(skip)]
@@ -66,8 +68,20 @@ pub enum Stamp {
 }
 
 impl Options {
-    /// The names of the time, count, duration and kind columns.
-    pub(super) fn columns(&self) -> [Option<&str>; 4] {
-        [&self.time, &self.count, &self.duration, &self.kind].map(Option::as_deref)
+    /// The column that makes each row an interval.
+    pub(super) fn amount(&self) -> Option<&str> {
+        self.count.as_deref().or(self.rate.as_deref())
+    }
+
+    /// The columns that flags name, apart from the times.
+    pub(super) fn columns_mut(&mut self) -> impl Iterator<Item = &mut String> {
+        let named = [
+            &mut self.count,
+            &mut self.rate,
+            &mut self.duration,
+            &mut self.kind,
+        ];
+        let filtered = self.filters.iter_mut().map(|filter| &mut filter.column);
+        named.into_iter().flatten().chain(filtered)
     }
 }

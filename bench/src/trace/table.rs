@@ -1,324 +1,149 @@
-//! From the text of the chosen cells to numbers.
+//! The chosen columns of a file, as numbers.
 
-use std::time::Duration;
+use anyhow::{Context, Result, anyhow, ensure};
 
-use anyhow::{Context, Result, anyhow, bail, ensure};
-
-use super::column::{Column, Meanings};
-use super::date::{self, Style};
+use super::data::{MAX_ROWS, MAX_TASKS, Trace};
+use super::fields::{Record, is_blank};
 use super::filter::Selection;
 use super::layout::Layout;
+use super::message::{quoted, typed};
 use super::model::Names;
-use super::number::Decimal;
-use super::numeric_times::{NumericTimes, UnitSource};
 use super::options::Stamp;
-use super::unit::Unit;
-use super::{MAX_ROWS, MAX_SPAN, MAX_TASKS, Options, quoted};
-use crate::figures;
+use super::sub_results::SubResults;
+use super::timeline::{self, Entry};
+use super::value::date::{self, Style};
+use super::value::{Column, DATE_DOUBT, Meanings, NUMBER_DOUBT, Unit, only};
+use crate::flags::MAX_SPAN;
 
 /// The rows read so far.
-pub(super) struct Table {
-    pub selection: Selection,
-    options: Options,
-    /// Whether 1.234 might be more than a thousand.
-    points_may_group: bool,
-    /// Whether a tool wrote the times, so that as numbers they count from 1970.
-    is_tools: bool,
-    numbers: NumericTimes,
-    has_seconds: bool,
-    duration_unit: Unit,
-    duration_unit_is_default: bool,
-    has_bare_duration: bool,
+#[derive(Default)]
+pub struct Table {
+    selection: Selection,
+    entries: Vec<Entry>,
+    times: Column,
+    amounts: Column,
+    durations: Column,
+    kinds: Names,
+    sub_results: SubResults,
     style: Option<Style>,
+    has_seconds: bool,
     /// A busy log has the same time on many lines in a row, and dates are slow to parse.
     last_time: (String, Meanings),
-    lines: Vec<u64>,
-    columns: [Column; 3],
-    kinds: Vec<u16>,
-    kind_names: Names,
-    notes: Vec<String>,
-}
-
-/// The chosen columns, in the file's order, with times and durations in seconds.
-pub(super) struct Columns {
-    pub options: Options,
-    pub lines: Vec<u64>,
-    pub times: Vec<f64>,
-    /// Empty if the column was not asked for, like `durations`.
-    pub counts: Vec<f64>,
-    pub durations: Vec<f64>,
-    pub kinds: Vec<u16>,
-    pub kind_names: Names,
-    /// `None` if the times are dates.
-    pub numbers: Option<NumericTimes>,
-    /// Whether the dates are written with their seconds.
-    pub has_seconds: bool,
-    pub notes: Vec<String>,
 }
 
 impl Table {
-    pub(super) fn new(layout: &Layout, points_may_group: bool) -> Self {
+    pub fn push(&mut self, layout: &Layout, line: u64, row: &Record) -> Result<()> {
         let options = &layout.options;
-        let [time, _, duration, _] = options.columns().map(|name| name.and_then(Unit::of_column));
-        let (unit, source) = match (options.time_unit, time) {
-            (Some(unit), _) => (unit, UnitSource::Certain),
-            (None, Some(unit)) => (unit, UnitSource::ColumnName),
-            (None, None) => (Unit::Seconds, UnitSource::Default),
+        if !self.selection.keeps(&options.filters, |it| row.cell(it)) {
+            return Ok(());
+        }
+        let rows = self.entries.len();
+        ensure!(rows < MAX_ROWS, "a trace may have at most {MAX_ROWS} rows");
+        let add = |column: &mut Column, name: &str, text: &str, meanings: Result<Meanings>| {
+            let added = meanings.and_then(|meanings| column.push(line, text, meanings));
+            added.map_err(|cause| bad_cell(name, text, &cause).context(format!("line {line}")))
         };
-        let duration_unit = options.duration_unit.or(duration);
-        Self {
-            selection: Selection::new(&options.filters),
-            options: options.clone(),
-            points_may_group,
-            is_tools: layout.tool.is_some(),
-            numbers: NumericTimes {
-                unit,
-                source,
-                padded_to: None,
-            },
-            has_seconds: options
-                .time_format
-                .as_ref()
-                .is_some_and(|format| format.contains("%S")),
-            duration_unit: duration_unit.unwrap_or(layout.default_duration_unit),
-            duration_unit_is_default: duration_unit.is_none(),
-            has_bare_duration: false,
-            style: None,
-            last_time: Default::default(),
-            lines: Vec::new(),
-            columns: Default::default(),
-            kinds: Vec::new(),
-            kind_names: Names::default(),
-            notes: layout.note().into_iter().collect(),
+        let text = Vec::from_iter(layout.time.iter().map(|name| row.cell(name))).join(" ");
+        let time = self.time(&text, layout);
+        add(&mut self.times, &layout.time[0], &text, time)?;
+        if let Some((name, text)) = options.amount().map(|name| (name, row.cell(name))) {
+            add(&mut self.amounts, name, text, amount(text, layout))?;
         }
-    }
-
-    pub(super) fn note(&mut self, note: String) {
-        self.notes.push(note);
-    }
-
-    /// Adds a row's time, count, duration and kind.
-    pub(super) fn push(&mut self, line: u64, [cells @ .., kind]: [&str; 4]) -> Result<()> {
-        ensure!(
-            self.lines.len() < MAX_ROWS,
-            "a trace may have at most {MAX_ROWS} rows"
-        );
-        self.has_bare_duration |=
-            !cells[2].contains(':') && !cells[2].ends_with(char::is_alphabetic);
-        for (index, text) in cells.into_iter().enumerate() {
-            let Some(name) = self.options.columns()[index] else {
-                continue;
-            };
-            ensure!(!text.is_empty(), "column {} is empty", quoted(name));
-            let meanings = match index {
-                0 => self.next_time(text),
-                1 => self.count(text),
-                _ => self.duration(text),
-            };
-            if let Err(cause) = meanings.and_then(|both| self.columns[index].push(line, text, both))
-            {
-                let name = quoted(self.options.columns()[index].unwrap_or_default());
-                bail!("{} in column {name} {cause:#}", quoted(text));
-            }
+        if let Some((name, text)) = options.duration.as_ref().map(|it| (it, row.cell(it))) {
+            add(&mut self.durations, name, text, duration(text, layout))?;
         }
-        if self.options.kind.is_some() {
-            self.kinds.push(self.kind_names.number(kind));
+        if layout.has_sub_results {
+            self.sub_results.push(rows, row);
         }
-        self.lines.push(line);
+        let kind = options.kind.as_ref().map(|name| row.cell(name));
+        self.entries.push(Entry {
+            line,
+            kind: kind.map_or(0, |kind| self.kinds.number(kind)),
+            ..Entry::default()
+        });
         Ok(())
     }
 
-    /// Whether `text` could be the next row's time.
-    pub(super) fn is_time(&self, text: &str) -> bool {
-        let time = self.time(text);
-        time.is_ok_and(|(_, style)| self.style.is_none_or(|first| first == style))
-    }
-
-    fn time(&self, text: &str) -> Result<(Meanings, Style)> {
-        if let Some(format) = &self.options.time_format {
-            let (seconds, style) = date::parse_as(format, text)?;
-            return Ok(([Some(seconds); 2], style));
-        }
-        if let Some(meanings) = self.seconds(text, self.numbers.unit) {
-            return Ok((meanings, Style::Number));
-        }
-        let moments = date::parse(text);
-        let advice = if text.contains(['/', '-', ':']) && text.len() > 4 {
-            "; if it is a date in an unusual form, give that with --time-format"
-        } else {
-            ""
-        };
-        let (_, style) = moments[0]
-            .or(moments[1])
-            .with_context(|| format!("is not a time{advice}"))?;
-        Ok((
-            moments.map(|moment| moment.map(|(seconds, _)| seconds)),
-            style,
-        ))
-    }
-
-    /// Learns from a time how the column is written.
-    fn observe(&mut self, text: &str) {
-        let whole = text.split(['.', ',']).next().unwrap_or_default();
-        if whole.starts_with('0') && matches!(whole.len(), 4 | 6) {
-            self.numbers.padded_to = Some(whole.len());
-        }
-        self.has_seconds |= date::has_seconds(text);
-        if self.style.is_none() && self.is_tools && self.options.time_unit.is_none() {
-            let number = self.number(text).and_then(|[point, comma]| point.or(comma));
-            if let Some(unit) = number.and_then(Unit::since_1970) {
-                (self.numbers.unit, self.numbers.source) = (unit, UnitSource::Certain);
-            }
-        }
-        if self.numbers.source == UnitSource::Default && text.ends_with(char::is_alphabetic) {
-            self.numbers.source = UnitSource::Certain;
-        }
-    }
-
-    fn next_time(&mut self, text: &str) -> Result<Meanings> {
-        if text == self.last_time.0 {
+    fn time(&mut self, text: &str, layout: &Layout) -> Result<Meanings> {
+        if self.style.is_some() && text == self.last_time.0 {
             return Ok(self.last_time.1);
         }
-        self.observe(text);
-        let (meanings, style) = self.time(text)?;
+        let (meanings, style) = if let Some(format) = &layout.options.time_format {
+            let (seconds, style) = date::parse_as(format, text)?;
+            self.has_seconds |= format.contains("%S");
+            ([Some(seconds); 2], style)
+        } else if let Some(seconds) = layout.notation.seconds(text, layout.options.time_unit) {
+            (seconds, date::NUMBER)
+        } else {
+            let moments = date::parse(text);
+            let (_, style) = (moments[0].or(moments[1])).context(
+                "is not a time; a number needs --time-unit, and an unusual date --time-format",
+            )?;
+            (moments.map(|moment| Some(moment?.0)), style)
+        };
+        self.has_seconds |= (text.as_bytes().windows(4)).any(|it| matches!(it, [b':', _, _, b':']));
         let first = *self.style.get_or_insert(style);
-        ensure!(
-            style == first,
-            "is {}, and the first row has {}",
-            style.describe(),
-            first.describe()
-        );
-        if let (Style::TimeOfDay, Some(last), Some(now)) =
-            (style, self.columns[0].last(), meanings[0])
+        ensure!(style == first, "is {style}, and the first row has {first}");
+        if let (date::TIME_OF_DAY, Some(last), Some(now)) =
+            (style, self.last_time.1[0], meanings[0])
         {
             ensure!(
                 last - now < 12.0 * 3_600.0,
-                "may be on the next day; add dates to the times"
+                "may be on the next day; name a column of dates too, as in --time date,time"
             );
         }
-        text.clone_into(&mut self.last_time.0);
-        self.last_time.1 = meanings;
+        self.last_time = (text.to_owned(), meanings);
         Ok(meanings)
     }
 
-    fn count(&self, text: &str) -> Result<Meanings> {
-        let count = self.number(text).context("is not a number")?;
-        let count = only(count, |n| n >= 0.0).context("is negative")?;
-        let count = only(count, |n| n.fract() == 0.0).context(
-            "is not a whole number; if a point sets off thousands, pass --decimal comma",
-        )?;
-        only(count, |n| n <= MAX_TASKS as f64)
-            .with_context(|| format!("is past the limit of {MAX_TASKS} tasks"))
-    }
-
-    fn duration(&self, text: &str) -> Result<Meanings> {
-        let seconds = self.seconds(text, self.duration_unit).or_else(|| {
-            let clock = date::parse(text)[0].filter(|&(_, style)| style == Style::TimeOfDay);
-            let spelled = || Some(humantime::parse_duration(text).ok()?.as_secs_f64());
-            Some([Some(clock.map(|(seconds, _)| seconds).or_else(spelled)?); 2])
-        });
-        let seconds = seconds.context("is not a duration, such as 0.25 or 250ms")?;
-        let seconds = only(seconds, |s| s >= 0.0).context("is negative")?;
-        only(seconds, |s| s <= MAX_SPAN.as_secs_f64()).context("is too long for a task")
-    }
-
-    /// A number of `unit`s, or a number with its own unit, in seconds.
-    fn seconds(&self, text: &str, unit: Unit) -> Option<Meanings> {
-        let digits = text.trim_end_matches(char::is_alphabetic);
-        let unit = match &text[digits.len()..] {
-            "" => unit,
-            name => Unit::named(name)?,
+    pub fn finish(self, layout: Layout) -> Result<Trace> {
+        let (options, mut entries) = (layout.options, self.entries);
+        let mut notes = Vec::from_iter(layout.note);
+        notes.extend(self.selection.finish(&options.filters)?);
+        let (doubt, coarsest_step) = match self.style {
+            Some(date::NUMBER) => (NUMBER_DOUBT, options.time_unit.map_or(1.0, Unit::seconds)),
+            _ if self.has_seconds => (DATE_DOUBT, 1.0),
+            _ => (DATE_DOUBT, f64::INFINITY),
         };
-        let number = self.number(digits.trim_end())?;
-        only(
-            number.map(|number| Some(number? * unit.seconds())),
-            f64::is_finite,
-        )
-    }
-
-    fn number(&self, text: &str) -> Option<Meanings> {
-        let is_doubtful = text.contains(',') || self.points_may_group && text.contains('.');
-        let meanings = match self.options.decimal {
-            Some(mark) => [mark.parse(text); 2],
-            None if is_doubtful => [Decimal::Point.parse(text), Decimal::Comma.parse(text)],
-            None if text.contains('.') => [Decimal::Point.parse(text), None],
-            None => [Decimal::Point.parse(text); 2],
-        };
-        only(meanings, |_| true)
-    }
-
-    pub(super) fn finish(mut self) -> Result<Columns> {
-        if self.lines.is_empty() {
-            return Err(self
-                .selection
-                .why_empty()
-                .unwrap_or_else(|| anyhow!("the file has a header and no rows")));
+        let mut amounts = self.amounts.finish(NUMBER_DOUBT)?.into_iter();
+        let mut durations = self.durations.finish(NUMBER_DOUBT)?.into_iter();
+        for (entry, time) in entries.iter_mut().zip(self.times.finish(doubt)?) {
+            (entry.time, entry.amount) = (time, amounts.next().unwrap_or(1.0));
+            entry.duration = durations.next().unwrap_or(0.0);
         }
-        let Options {
-            duration,
-            duration_unit,
-            stamp,
-            ..
-        } = &self.options;
-        ensure!(
-            duration.is_some() || duration_unit.is_none() && *stamp != Some(Stamp::End),
-            "--duration-unit and --stamp end need the tasks' lengths; name their column with --duration"
-        );
-        let times_are_numbers = self.style == Some(Style::Number);
-        let [times, counts, durations] = self.columns.map(Column::finish);
-        let doubtful_number = |(line, text): (u64, String)| {
-            anyhow!(
-                "line {line}: the mark in {} could set off a fraction or thousands; \
-                 say which with --decimal point or --decimal comma",
-                quoted(&text)
-            )
+        let are_ends = options.stamp == Some(Stamp::End);
+        notes.extend(self.sub_results.remove(&mut entries, are_ends));
+        let trace = Trace {
+            notes,
+            kinds: self.kinds.into_kinds(),
+            ..Trace::default()
         };
-        let doubtful_date = |(line, text): (u64, String)| {
-            anyhow!(
-                "line {line}: {} could have the day or the month first; say which with \
-                 --time-format, such as '%d/%m/%Y %H:%M:%S' or '%m/%d/%Y %H:%M:%S'",
-                quoted(&text)
-            )
-        };
-        let durations = durations.map_err(doubtful_number)?;
-        self.notes.extend(self.selection.note());
-        if let Some(name) = duration
-            .as_deref()
-            .filter(|_| self.duration_unit_is_default && self.has_bare_duration)
-        {
-            let mean =
-                Duration::from_secs_f64(durations.iter().sum::<f64>() / durations.len() as f64);
-            ensure!(
-                self.duration_unit != Unit::Microseconds || mean >= Duration::from_micros(10),
-                "{} is too small for Apache's microseconds; give its unit with --duration-unit, or ignore it with --service",
-                quoted(name)
-            );
-            self.notes.push(format!(
-                "{} has no unit and is read as {}, so the mean task lasts {}; --duration-unit changes that",
-                quoted(name), self.duration_unit, figures::time(mean)
-            ));
-        }
-        Ok(Columns {
-            lines: self.lines,
-            times: times.map_err(if times_are_numbers {
-                doubtful_number
-            } else {
-                doubtful_date
-            })?,
-            counts: counts.map_err(doubtful_number)?,
-            durations,
-            kinds: self.kinds,
-            kind_names: self.kind_names,
-            numbers: times_are_numbers.then_some(self.numbers),
-            has_seconds: self.has_seconds,
-            notes: self.notes,
-            options: self.options,
-        })
+        timeline::arrange(trace, entries, &options, coarsest_step)
     }
 }
 
-/// The meanings that are valid, if any is.
-fn only(meanings: Meanings, is_valid: impl Fn(f64) -> bool) -> Option<Meanings> {
-    let valid = meanings.map(|meaning| meaning.filter(|&value| is_valid(value)));
-    valid.iter().any(Option::is_some).then_some(valid)
+fn bad_cell(name: &str, text: &str, cause: &anyhow::Error) -> anyhow::Error {
+    let (column, filter) = (quoted(name), typed(&format!("{name}!={text}")));
+    match is_blank(text) {
+        true => anyhow!("column {column} has no value; --where {filter} leaves such rows out"),
+        false => anyhow!("{} in column {column} {cause:#}", quoted(text)),
+    }
+}
+
+fn amount(text: &str, layout: &Layout) -> Result<Meanings> {
+    let amount = layout.notation.number(text).context("is not a number")?;
+    let amount = only(amount, |n| n >= 0.0).context("is negative")?;
+    let amount = only(amount, |n| n.fract() == 0.0 || layout.options.rate.is_some()).context(
+        "is not a whole number; if it is a rate, pass --rate, and if a point sets off thousands, --decimal comma",
+    )?;
+    only(amount, |n| n <= MAX_TASKS as f64)
+        .with_context(|| format!("is past the limit of {MAX_TASKS} tasks"))
+}
+
+fn duration(text: &str, layout: &Layout) -> Result<Meanings> {
+    let seconds = layout.notation.length(text, layout.options.duration_unit);
+    let seconds =
+        seconds.context("is not a duration, such as 250ms, or a number with --duration-unit")?;
+    let seconds = only(seconds, |s| s >= 0.0).context("is negative")?;
+    only(seconds, |s| s <= MAX_SPAN.as_secs_f64()).context("is too long for a task")
 }

@@ -1,6 +1,7 @@
 mod faults;
 mod logs;
 mod playing;
+mod stated;
 
 use std::io::{self, Read};
 use std::time::Duration;
@@ -41,7 +42,7 @@ fn assert_refused(text: &str, flags: &str, cause: &str) {
 
 #[test]
 fn a_file_as_people_save_it_reads_like_a_clean_one() {
-    let flags = "--time at --duration took";
+    let flags = "--time at --time-unit s --duration took --duration-unit s";
     let clean = trace("at,took\n1,0.5\n2.5,1.25\n1200,2\n", flags);
     assert_eq!(clean.rows[1].at, Duration::from_millis(1_500));
     assert_eq!(clean.rows[1].duration, Some(Duration::from_millis(1_250)));
@@ -51,6 +52,8 @@ fn a_file_as_people_save_it_reads_like_a_clean_one() {
         "AT ;Took\n1;0,5\n2,5;1,25\n1.200;2\n;\n",
         "took\tat\n0.5\t1\n\n \n1.25\t2.5\n2\t1,200\n",
         "Requests, \"May\nat,2024-05-01\n\nat, took,\n1, \"0.5\",\n2.5, 1.25,\n1.2e3, 2,\n",
+        "# at,took\n1,0.5\n2.5,1.25\n1200,2\n",
+        "Requests at noon\nat took\n1 0.5\n2.5 1.25\n1200 2\n",
         "sep=|\nat|took\n2.5|1250ms\n1|0.5 s\n1200|00:00:02\n",
         "at,took,note\n1,0.5,\"two\nlines\"\n# restarted\nat,took,note\n2.5,1.25,\n1200,2\n",
         "{\"at\":1,\"took\":0.5}\n\n{\"Took\":\"1.25\",\"AT\":2.5}\n{\"at\":1200,\"took\":2,\"x\":[]}",
@@ -120,12 +123,16 @@ fn what_is_ambiguous_is_refused_until_an_option_settles_it() {
     );
 
     let numbers = "t;x\n0\n1.250\n";
-    assert_refused(numbers, "--time t", "line 3: the mark in \"1.250\"");
+    let flags = "--time t --time-unit s";
+    assert_refused(numbers, flags, "line 3: \"1.250\" has a mark");
     assert_eq!(times(numbers, "--time t --decimal point"), [0.0, 1.25]);
-    assert_eq!(times(numbers, "--time t --decimal comma"), [0.0, 1_250.0]);
+    assert_eq!(
+        times(numbers, &format!("{flags} --decimal comma")),
+        [0.0, 1_250.0]
+    );
     assert_eq!(times("t,x\n0\n1.250\n", "--time t"), [0.0, 1.25]);
 
-    assert_refused("t\n45293.25\n45293.5\n", "--time t", "--time-unit d");
+    assert_refused("t\n45293.25\n45293.5\n", "--time t", "or d for UNIT");
     assert_eq!(
         times("t\n45293.25\n45293.5\n", "--time t --time-unit d"),
         [0.0, 21_600.0]
@@ -137,15 +144,16 @@ fn what_is_ambiguous_is_refused_until_an_option_settles_it() {
 }
 
 #[test]
-fn numbers_are_seconds_unless_a_flag_or_the_column_gives_a_unit() {
-    assert_eq!(times("t\n0\n1500\n", "--time t"), [0.0, 1_500.0]);
+fn a_flag_or_the_columns_name_gives_the_unit_of_times() {
+    for name in ["t", "ITEMS", "t_min"] {
+        let (text, flags) = (format!("{name}\n0\n1500\n"), format!("--time {name}"));
+        assert_refused(&text, &flags, "--time-unit UNIT");
+    }
     assert_eq!(times("t\n0\n1500\n", "--time t --time-unit ms"), [0.0, 1.5]);
     for (name, seconds) in [
         ("t_ms", 1.5),
         ("t(ms)", 1.5),
         ("startMs", 1.5),
-        ("ITEMS", 1_500.0),
-        ("t_min", 1_500.0),
         ("minute", 90_000.0),
     ] {
         assert_eq!(
@@ -199,7 +207,7 @@ fn a_wrong_file_is_refused_with_its_line_and_cause() {
         ("PK\u{3}\u{4}\0\0", "not text"),
         (
             "Title\n\nwhen,n,d\n1,1,1\n",
-            "line 3: there is no column \"t\"; the columns are \"when\", \"n\", \"d\"",
+            "there is no column \"t\"; the columns are \"when\", \"n\", \"d\"",
         ),
         ("t,t,n,d\n1,1,1,1\n", "columns 1 and 2 are both named"),
         (
@@ -223,29 +231,30 @@ fn a_wrong_file_is_refused_with_its_line_and_cause() {
             "t,n,d\n-1e308,1,1\n1e308,1,1\n",
             "lines 2 and 3 are further apart",
         ),
-        ("t,n,d\n1,1\n", "line 2: column \"d\" is empty"),
+        ("t,n,d\n1,1\n", "line 2: column \"d\" has no value"),
         ("t,n,d\n1,1,0,5\n", "line 2: the row has 4 cells"),
         (
             "t,n,d,x\n1,1,1,\n2,1,1,\"a\n3,1,1,\n",
             "line 3: a quote is never closed",
         ),
-        ("[{\"t\":1}]", "JSON array"),
+        ("[{\"t\":1}]", "one JSON document"),
         (
             "{\"t\":1,\"n\":1,\"d\":1}\n{\"t\":2,\"n\":1}\n",
-            "line 2: there is no column \"d\"",
+            "line 2: column \"d\" has no value; --where 'd!='",
         ),
         (
             "{\"t\":1,\"n\":1,\"d\":null}\n",
-            "line 1: \"null\" in column \"d\"",
+            "line 1: column \"d\" has no value; --where 'd!=null'",
         ),
         (
             "{\"t\":1,\"n\":1,\"d\":1}\n{\"t\":",
-            "line 2: the JSON object does not end",
+            "is not a JSON object: EOF",
         ),
     ] {
-        assert_refused(text, "--time t --count n --duration d", cause);
+        let flags = "--time t --time-unit s --count n --duration d --duration-unit s";
+        assert_refused(text, flags, cause);
     }
-    assert_refused("a,b\n1,2\n", "", "--time; the columns are \"a\", \"b\"");
+    assert_refused("a,b\n1,2\n", "", "--time b  which has \"2\"");
 }
 
 #[test]
@@ -277,7 +286,8 @@ fn mangled_files_never_panic() {
                 alphabet[random.usize(..alphabet.len())],
             );
         }
-        if let Ok(trace) = read(&bytes[..], "--time t --count n --duration d --interval 1s") {
+        let flags = "--time t --time-unit s --count n --duration d --duration-unit s --interval 1s";
+        if let Ok(trace) = read(&bytes[..], flags) {
             assert!(trace.rows.is_sorted_by_key(|row| row.at) && trace.tasks() > 0);
         }
     }

@@ -33,7 +33,7 @@ fn each_tools_file_needs_no_flags() {
     let second = |row: u64| 1_714_557_600 + 2 * row;
     for text in [
         lines(6, |row| request(row, "0.040")),
-        lines(6, |row| request(row, "40000")),
+        lines(6, |row| request(row, "40 ms")),
         "timeStamp,elapsed,label\n".to_owned()
             + &lines(6, |row| format!("{}000,40,Home", second(row))),
         "msec,request_time\n".to_owned() + &lines(6, |row| format!("{}.125,0.040", second(row))),
@@ -72,13 +72,6 @@ fn stray_quotes_in_a_tsv_lose_no_row() {
 #[test]
 #[ignore = "needs the files in ../shared/trace-faults"]
 fn public_traces_that_were_misread_give_their_right_results() {
-    let simulate = |file: &str, flags| {
-        let path = format!(
-            "{}/../../shared/trace-faults/{file}",
-            env!("CARGO_MANIFEST_DIR")
-        );
-        simulate(&std::fs::read_to_string(path).unwrap(), flags)
-    };
     for (file, flags, tasks, seconds) in [
         ("stray_quotes.tsv", "--time time --service 0", 6, 5.0),
         (
@@ -109,9 +102,68 @@ fn public_traces_that_were_misread_give_their_right_results() {
             4.0,
         ),
     ] {
-        let result = simulate(file, flags);
+        let result = simulate(&shared(file), flags);
         assert_eq!(result["tasks"], tasks, "{file}");
         let elapsed = number(&result, "elapsed_seconds");
         assert!((elapsed - seconds).abs() < 0.002, "{file}: {elapsed}");
     }
+}
+
+#[test]
+#[ignore = "needs the files in ../shared/trace-faults"]
+fn public_traces_are_read_as_they_state_or_are_asked_about() {
+    let traefik = "--time StartUTC --duration Duration";
+    let rate = "--time Time --rate sum(rate(http_requests_total[1m]))";
+    for (file, flags, tasks, millis) in [
+        ("morgan_ms.log", "", 20, 40.0),
+        ("traefik.log", "", 20, 400.0),
+        ("rack.log", "", 20, 400.0),
+        ("gunicorn_L.log", "", 20, 400.0),
+        (
+            "envoy.log",
+            "--duration extra3 --duration-unit ms",
+            20,
+            40.0,
+        ),
+        (
+            "traefik_slow.jsonl",
+            &format!("{traefik} --duration-unit ns"),
+            20,
+            12e3,
+        ),
+        (
+            "iis.log",
+            "--duration time-taken --duration-unit ms",
+            20,
+            40.0,
+        ),
+        ("zeek.log", "--time ts --duration duration", 40, 40.0),
+        ("jmeter_redirects.csv", "", 6, 100.0),
+        ("grafana_rate.csv", rate, 60_000, 20.0),
+    ] {
+        let result = simulate(&shared(file), &format!("{flags} --cpu 0 --policy fixed:99"));
+        assert_eq!(result["tasks"], tasks, "{file}");
+        let mean = number(&result["kinds"][0], "mean_length_ms");
+        assert!((mean / millis - 1.0).abs() < 0.1, "{file}: {mean}");
+    }
+    for (file, flags, cause) in [
+        ("nginx_request_length.log", "", "--duration extra3"),
+        ("envoy.log", "", "--service"),
+        ("traefik_slow.jsonl", traefik, "--duration-unit"),
+        (
+            "grafana_rate.csv",
+            &rate.replace("--rate", "--count"),
+            "pass --rate",
+        ),
+        ("page.har", "", "one JSON document"),
+    ] {
+        let desk = Desk::new();
+        desk.write("trace", &shared(file));
+        desk.assert_refused(&format!("simulate trace {flags}"), cause);
+    }
+}
+
+fn shared(file: &str) -> String {
+    let folder = concat!(env!("CARGO_MANIFEST_DIR"), "/../../shared/trace-faults");
+    std::fs::read_to_string(format!("{folder}/{file}")).unwrap()
 }

@@ -7,7 +7,6 @@ mod logs;
 mod plan;
 mod public_traces;
 mod recordings;
-mod released;
 mod report;
 mod simulate;
 mod what_if;

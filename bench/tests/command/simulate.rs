@@ -81,6 +81,23 @@ fn a_scenario_is_named_by_a_flag_or_in_place_of_a_file() {
 }
 
 #[test]
+fn a_scenarios_own_maximum_and_start_time_apply_unless_a_flag_changes_them() {
+    let figure = |line, key| {
+        number(
+            &Desk::new().json(&format!("simulate {line} --compare")),
+            key,
+        )
+    };
+    assert_eq!(figure("lock --policy on-demand", "peak_workers"), 12.0);
+    assert_eq!(
+        figure("lock --policy on-demand --workers 1..20", "peak_workers"),
+        20.0
+    );
+    assert!(figure("bursts --policy on-demand", "wait_max_ms") >= 2.0);
+    assert!(figure("bursts --policy on-demand --warmup 0", "wait_max_ms") < 1.0);
+}
+
+#[test]
 fn slow_starting_workers_make_tasks_wait() {
     let longest = |flags| {
         number(
@@ -104,9 +121,9 @@ fn a_pool_that_works_off_a_backlog_is_under_provisioned_throughout() {
 #[test]
 fn workers_are_surplus_when_idle_and_not_when_busy_with_long_tasks() {
     let desk = Desk::new();
-    desk.write("long.csv", &format!("t,d\n{}", "0,60\n".repeat(20)));
+    desk.write("long.csv", &format!("t,d_s\n{}", "0,60\n".repeat(20)));
     let over = |workers| {
-        let flags = format!("--time t --duration d --workers {workers} --compare");
+        let flags = format!("--time t --duration d_s --workers {workers} --compare");
         number(
             &desk.json(&format!("simulate long.csv {flags}")),
             "over_provisioned_seconds",
@@ -138,7 +155,7 @@ fn a_backlog_past_the_limit_is_refused_or_costs_only_its_own_policy() {
 #[test]
 fn a_long_trace_gets_a_forecast_only_if_it_is_wanted() {
     let desk = Desk::new();
-    desk.write("sparse.csv", "t\n0\n100000\n");
+    desk.write("sparse.csv", "t\n0\n100000s\n");
     let run = |flags| desk.json(&format!("simulate sparse.csv --time t {flags}"));
     assert!(!policies(&run("")).contains(&"predictive"));
     assert!(

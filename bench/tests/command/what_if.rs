@@ -230,9 +230,9 @@ fn flags_describe_the_kinds_of_any_trace() {
         .map(|row| format!("{},{},10\n", 5 * row, ["/a", "/b"][row % 2]))
         .collect();
     desk.write("log.csv", &format!("t_ms,path,d_ms\n{rows}"));
-    let log = "simulate log.csv --time t_ms --cores 1";
+    let log = "simulate log.csv --time t_ms --duration d_ms --cores 1";
     let result = desk.json(&format!(
-        "{log} --kind path --duration d_ms --cpu /a=50% --slots /b=1 --length /B=20ms --compare"
+        "{log} --kind path --cpu /a=50% --slots /b=1 --length /B=20ms --compare"
     ));
     assert_near(kind(&result, "/a"), "cpu_share", 0.5, 1e-6);
     assert_near(kind(&result, "/b"), "throughput", 50.0, 0.02);

@@ -1,4 +1,4 @@
-//! Reads a trace or a log, and checks what the simulator relies on.
+//! Reads a trace or a recording, and checks what the simulator relies on.
 //!
 //! An input's first line holds the command's flags, and the rest is the file.
 

@@ -8,8 +8,8 @@ use std::collections::BinaryHeap;
 use std::ops::Range;
 use std::time::Duration;
 
-use super::History;
-use crate::trace::Trace;
+use super::history::History;
+use crate::trace::data::Trace;
 
 /// A pool holds a saturated dependency at about this many times its slots.
 const HELD_PER_SLOT: f64 = 1.3;

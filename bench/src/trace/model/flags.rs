@@ -2,13 +2,13 @@
 
 use std::time::Duration;
 
-use anyhow::{Result, bail};
+use anyhow::{Context, Result};
 
 use super::calls::Calls;
-use super::{Dependency, History, rows_by_kind};
+use super::history::History;
 use crate::flags;
-use crate::trace::header::is_same_but_for_case;
-use crate::trace::{Trace, quoted};
+use crate::trace::data::{Dependency, Trace};
+use crate::trace::message::{list, quoted};
 
 const MOST_SLOTS: usize = 1_000_000;
 
@@ -98,7 +98,7 @@ impl ModelFlags {
     pub(super) fn set_lengths(&self, trace: &mut Trace) -> Result<()> {
         for flag in &self.length {
             let kinds = flag.kinds("--length", trace)?;
-            let mut all = rows_by_kind(trace);
+            let mut all = trace.rows_by_kind();
             for &kind in &kinds {
                 let rows = &mut all[usize::from(kind)];
                 let tasks: f64 = rows.iter().map(|row| row.count as f64).sum();
@@ -157,35 +157,20 @@ impl<T> ForKinds<T> {
         };
         let find = |wanted: &str| {
             let exact = all().find(|(_, name)| *name == wanted.trim());
-            let found =
-                exact.or_else(|| all().find(|(_, name)| is_same_but_for_case(name, wanted)));
-            found.map(|(kind, _)| kind)
+            let is_alike = |name: &str| name.to_lowercase() == wanted.trim().to_lowercase();
+            Some(exact.or_else(|| all().find(|(_, name)| is_alike(name)))?.0)
         };
         if let Some(kind) = find(names) {
             return Ok(vec![kind]);
         }
-        let find = |wanted| match find(wanted) {
-            Some(kind) => Ok(kind),
-            None => {
-                const SHOWN: usize = 40;
-                let known: Vec<_> = all().take(SHOWN).map(|(_, name)| quoted(name)).collect();
-                let more = if trace.kinds.len() > SHOWN {
-                    " and more"
-                } else {
-                    ""
-                };
-                let advice = if trace.pool.is_none() {
-                    "; --kind names the column of kinds"
-                } else {
-                    ""
-                };
-                bail!(
-                    "{flag} names {}, and the kinds are {}{more}{advice}",
-                    quoted(wanted),
-                    known.join(", ")
-                )
-            }
+        let unknown = |wanted| {
+            let (wanted, known) = (quoted(wanted), list(all().map(|(_, name)| name)));
+            let advice = (trace.pool.as_ref()).map_or("; --kind names the column of kinds", |_| "");
+            format!("{flag} names {wanted}, and the kinds are {known}{advice}")
         };
-        names.split(',').map(find).collect()
+        let kinds = names.split(',');
+        kinds
+            .map(|name| find(name).with_context(|| unknown(name)))
+            .collect()
     }
 }

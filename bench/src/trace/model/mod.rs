@@ -2,67 +2,25 @@
 
 mod calls;
 mod flags;
+mod history;
 mod names;
 
 use std::collections::BTreeMap;
-use std::ops::Range;
-use std::time::Duration;
 
 use anyhow::Result;
 use fastrand::Rng;
 
 use self::calls::Calls;
 pub use self::flags::ModelFlags;
+pub(super) use self::history::{Episode, History, Restraint};
 pub(super) use self::names::Names;
 use self::names::OTHER;
-use super::{Row, Trace, quoted};
+use super::data::{Dependency, Kind, Row, Trace};
+use super::message;
 use crate::figures;
 
 /// Each step of the simulator visits every kind.
 const MOST_KINDS: usize = 32;
-
-/// One kind of task in a trace.
-#[derive(Clone, Debug, Default, PartialEq)]
-pub struct Kind {
-    /// What the trace calls it.
-    pub name: String,
-    /// Where it is spawned, if a recording says.
-    pub location: Option<String>,
-    /// What it calls while it is not computing, if that has a limit.
-    pub dependency: Option<Dependency>,
-    /// The mean length of its tasks, if a flag gives that and its rows have none.
-    pub service: Option<Duration>,
-}
-
-/// A dependency, which several kinds may share.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Dependency {
-    /// Equal for kinds that share it.
-    pub id: usize,
-    /// The calls that it serves at once.
-    pub slots: usize,
-}
-
-/// What a recording shows of how its tasks were served. Times are seconds.
-#[derive(Default)]
-pub(super) struct History {
-    /// For each row.
-    pub waits: Vec<f64>,
-    pub limits: Vec<Episode>,
-}
-
-pub(super) struct Episode {
-    pub kind: u16,
-    pub restraint: Restraint,
-    pub span: Range<f64>,
-}
-
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) enum Restraint {
-    Cpu,
-    Dependency,
-    HeldWith(u16),
-}
 
 /// Takes out of each task's length what the recorded load added to it, and applies the flags.
 pub(super) fn fit(trace: &mut Trace, history: &History, flags: &ModelFlags) -> Result<()> {
@@ -94,22 +52,13 @@ pub(super) fn fit(trace: &mut Trace, history: &History, flags: &ModelFlags) -> R
     Ok(())
 }
 
-/// Each kind's rows that have a length.
-fn rows_by_kind(trace: &mut Trace) -> Vec<Vec<&mut Row>> {
-    let mut kinds: Vec<_> = trace.kinds.iter().map(|_| Vec::new()).collect();
-    for row in trace.rows.iter_mut().filter(|row| row.duration.is_some()) {
-        kinds[usize::from(row.kind)].push(row);
-    }
-    kinds
-}
-
 /// Time off a core is either blocking or a wait for a core, and the simulator adds the latter itself.
 ///
 /// A kind is taken never to block if a good part of its time went to tasks that had a core throughout,
 /// and the rest may be explained by sharing one.
 fn remove_waits_for_a_core(trace: &mut Trace, history: &History) {
     let mut blurred = Vec::new();
-    for (kind, rows) in (0..=u16::MAX).zip(rows_by_kind(trace)) {
+    for (kind, rows) in (0..=u16::MAX).zip(trace.rows_by_kind()) {
         let sum = |part: fn(&Row) -> f64| {
             rows.iter()
                 .map(|row| row.seconds() * part(row))
@@ -196,8 +145,7 @@ fn find_dependencies(trace: &mut Trace, history: &History) {
 }
 
 fn list(trace: &Trace, kinds: &[u16]) -> String {
-    let name = |&kind: &u16| quoted(&trace.kinds[usize::from(kind)].name);
-    Vec::from_iter(kinds.iter().map(name)).join(", ")
+    message::list(kinds.iter().map(|&it| &trace.kinds[usize::from(it)].name))
 }
 
 /// A task that never started is given the length of another of its kind.
@@ -207,7 +155,7 @@ fn fill_missing_lengths(trace: &mut Trace) {
     }
     let copy =
         |rows: Vec<&mut Row>| Vec::from_iter(rows.iter().map(|row| (row.duration, row.cpu_share)));
-    let known: Vec<_> = rows_by_kind(trace).into_iter().map(copy).collect();
+    let known: Vec<_> = trace.rows_by_kind().into_iter().map(copy).collect();
     let mut rng = Rng::with_seed(0);
     for row in trace.rows.iter_mut().filter(|row| row.duration.is_none()) {
         if let Some(&other) = rng.choice(&known[usize::from(row.kind)]) {

@@ -2,8 +2,8 @@
 
 use std::collections::HashMap;
 
-use super::Kind;
-use crate::trace::printable;
+use crate::trace::data::Kind;
+use crate::trace::message::printable;
 
 pub(super) const OTHER: &str = "(other)";
 
@@ -34,7 +34,7 @@ impl Names {
 
     pub fn into_kinds(self) -> Vec<Kind> {
         let kind = |name: String| Kind {
-            name: printable(name),
+            name: printable(&name),
             ..Kind::default()
         };
         self.names.into_iter().map(kind).collect()

@@ -11,8 +11,9 @@ use fastrand::Rng;
 use super::events::Unfinished;
 use super::rows::Task;
 use crate::figures;
+use crate::trace::data::MAX_ROWS;
+use crate::trace::message::quoted;
 use crate::trace::model::Names;
-use crate::trace::{MAX_ROWS, quoted};
 
 #[derive(Clone, Copy, Default)]
 struct Seen {

@@ -6,9 +6,11 @@ use std::time::Duration;
 use anyhow::{Context, Result, ensure};
 
 use crate::figures;
+use crate::flags::MAX_SPAN;
+use crate::trace::data::RecordedPool;
+use crate::trace::message::quoted;
 use crate::trace::model::{Episode, Restraint};
-use crate::trace::number::Decimal;
-use crate::trace::{MAX_SPAN, quoted};
+use crate::trace::value::Decimal;
 
 /// A row that is not a task. Its time is in seconds.
 pub(super) struct Event {
@@ -19,23 +21,6 @@ pub(super) struct Event {
     /// The kind that `value` names.
     pub other_kind: Option<u16>,
     pub value: String,
-}
-
-/// The settings that a recorded pool had last, as far as the file gives them.
-#[derive(Clone, Debug, Default, PartialEq)]
-pub struct RecordedPool {
-    /// The cores that the process could use.
-    pub cores: Option<f64>,
-    /// The fewest workers.
-    pub min_workers: Option<usize>,
-    /// The most workers.
-    pub max_workers: Option<usize>,
-    /// The wait target.
-    pub target: Option<Duration>,
-    /// How long a surplus worker was kept, if that was set.
-    pub keep_alive: Option<Duration>,
-    /// How long a worker usually took to start.
-    pub worker_start: Option<Duration>,
 }
 
 /// A kind's unfinished runs as the recording began, and at the last count.
@@ -51,6 +36,7 @@ pub(super) struct Unfinished {
 pub(super) struct Events {
     pub pool: RecordedPool,
     pub locations: BTreeMap<u16, String>,
+    pub caps: BTreeMap<u16, usize>,
     pub unfinished: BTreeMap<u16, Unfinished>,
     /// The `limit` and `held_with` rows, in order of time.
     changes: Vec<Event>,
@@ -72,6 +58,9 @@ impl Events {
                 ("min_workers", _) => pool.min_workers = Some(row.number(0)? as usize),
                 ("max_workers", _) => pool.max_workers = Some(row.number(1)? as usize),
                 ("wait_target_us", _) => pool.target = Some(row.time()?),
+                ("eager", _) => pool.is_eager = row.number(0)? > 0,
+                ("max_running", Some(kind)) if row.is("none") => _ = all.caps.remove(&kind),
+                ("max_running", Some(kind)) => _ = all.caps.insert(kind, row.number(0)? as usize),
                 ("keep_alive_us", _) if row.is("none") => pool.keep_alive = None,
                 ("keep_alive_us", _) => pool.keep_alive = Some(row.time()?),
                 ("worker_start_us", _) => starts.push(row.time()?),

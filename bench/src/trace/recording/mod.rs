@@ -11,21 +11,20 @@ use std::time::Duration;
 use anyhow::{Context, Result, ensure};
 
 use self::events::Events;
-pub use self::events::RecordedPool;
 use self::rows::{Rows, Task};
-use super::delimited::{self, Header};
-use super::header::is_same_name;
+use super::data::{Row, Trace};
+use super::format::delimited;
+use super::format::header::{self, Header};
+use super::message::{printable, quoted};
 use super::model::{History, Names};
-use super::{MAX_SPAN, Options, Row, Trace, printable, quoted};
+use super::options::Options;
 use crate::figures;
+use crate::flags::MAX_SPAN;
 
 /// A file's header, if it is a recording. With `--time` it is read as any other table.
 pub(super) fn recognise(head: &str, options: &Options) -> Option<Header> {
-    let is_recording = |header: &Header| {
-        let has = |wanted| header.names.iter().any(|name| is_same_name(name, wanted));
-        ["event", "time_us", "service_ns"].into_iter().all(has)
-    };
-    let header = delimited::possible_headers(head).find(is_recording);
+    let is_recording = |it: &Header| it.count(&["event", "time_us", "service_ns"]) == 3;
+    let header = header::candidates(head).find(is_recording);
     header.filter(|_| options.time.is_none())
 }
 
@@ -108,7 +107,10 @@ fn arrange(
         ..Trace::default()
     };
     for (kind, location) in &events.locations {
-        trace.kinds[usize::from(*kind)].location = Some(printable(location.clone()));
+        trace.kinds[usize::from(*kind)].location = Some(printable(location));
+    }
+    for (kind, cap) in &events.caps {
+        trace.kinds[usize::from(*kind)].max_running = Some(*cap);
     }
     if sums.is_empty() {
         trace.notes.push(format!(

@@ -1,19 +1,20 @@
 //! From a recording's cells to tasks and events.
 
-use std::borrow::Cow;
-
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use csv::ByteRecord;
 use littlepool::Reason;
 
 use super::events::Event;
 use crate::figures;
-use crate::trace::column::Column;
-use crate::trace::delimited::{Header, cell_at};
+use crate::trace::data::MAX_ROWS;
+use crate::trace::fields::{self, Record};
 use crate::trace::filter::Selection;
+use crate::trace::format::delimited;
+use crate::trace::format::header::Header;
+use crate::trace::message::quoted;
 use crate::trace::model::Names;
-use crate::trace::number::Decimal;
-use crate::trace::{MAX_ROWS, Options, header, quoted};
+use crate::trace::options::Options;
+use crate::trace::value::{Column, Decimal, NUMBER_DOUBT};
 
 const TEXTS: [&str; 4] = ["event", "kind", "lane", "value"];
 const NUMBERS: [&str; 4] = ["time_us", "wait_us", "service_ns", "cpu_ns"];
@@ -50,40 +51,36 @@ impl Task {
 
 pub(super) struct Rows<'a> {
     header: &'a Header,
-    texts: Vec<usize>,
-    numbers: Vec<usize>,
-    filters: Vec<usize>,
-    decimal: Option<Decimal>,
+    options: &'a Options,
     selection: Selection,
-    /// One number for each task and event, which is NaN for an empty cell.
+    /// One number for each task and event, which is negative for an empty cell.
     columns: [Column; 4],
-    records: Vec<Record>,
+    entries: Vec<Entry>,
     kinds: Names,
     has_lanes: bool,
     has_end: bool,
-    /// The latest record, which a crash may have cut short if it is the last.
+    /// The latest row, which a crash may have cut short if it is the last.
     pending: Option<(u64, ByteRecord)>,
 }
 
-enum Record {
+enum Entry {
     Task { kind: u16, is_chosen: bool },
     Event(Box<Event>),
 }
 
 impl<'a> Rows<'a> {
-    pub fn new(header: &'a Header, options: &Options) -> Result<Self> {
-        let names = header.names();
-        let find = |wanted: &str| header::find(&names, wanted);
-        let filters = options.filters.iter().map(|filter| find(&filter.column));
+    pub fn new(header: &'a Header, options: &'a Options) -> Result<Self> {
+        let names = Vec::from_iter(header.names.iter().map(String::as_str));
+        let filtered = options.filters.iter().map(|it| it.column.as_str());
+        for wanted in TEXTS.into_iter().chain(NUMBERS).chain(filtered) {
+            fields::find(&names, wanted)?;
+        }
         Ok(Self {
             header,
-            texts: TEXTS.into_iter().map(find).collect::<Result<_>>()?,
-            numbers: NUMBERS.into_iter().map(find).collect::<Result<_>>()?,
-            filters: filters.collect::<Result<_>>()?,
-            decimal: options.decimal,
-            selection: Selection::new(&options.filters),
+            options,
+            selection: Selection::default(),
             columns: Default::default(),
-            records: Vec::new(),
+            entries: Vec::new(),
             kinds: Names::default(),
             has_lanes: false,
             has_end: false,
@@ -91,66 +88,55 @@ impl<'a> Rows<'a> {
         })
     }
 
-    pub fn add(&mut self, line: u64, record: &ByteRecord) -> Result<()> {
-        if !self.header.is_data(line, record)? {
-            return Ok(());
+    pub fn add(&mut self, line: u64, row: &ByteRecord) -> Result<()> {
+        if !row.as_slice().trim_ascii().is_empty()
+            && let Some((line, earlier)) = self.pending.replace((line, row.clone()))
+            && let Some(earlier) = delimited::record(self.header, line, &earlier)?
+        {
+            self.parse(line, &earlier)?;
         }
-        let earlier = self.pending.replace((line, record.clone()));
-        earlier.map_or(Ok(()), |(line, record)| self.parse(line, &record))
+        Ok(())
     }
 
-    fn parse(&mut self, line: u64, record: &ByteRecord) -> Result<()> {
-        ensure!(
-            self.records.len() < MAX_ROWS,
-            "a trace may have at most {MAX_ROWS} rows"
-        );
-        let [event, kind, lane, value] =
-            [0, 1, 2, 3].map(|text| cell_at(record, Some(self.texts[text])));
-        let is_task = event.eq_ignore_ascii_case("task");
+    fn parse(&mut self, line: u64, row: &Record) -> Result<()> {
+        let rows = self.entries.len();
+        ensure!(rows < MAX_ROWS, "a trace may have at most {MAX_ROWS} rows");
+        let [event, kind, lane, value] = TEXTS.map(|name| row.cell(name));
+        let event = event.to_ascii_lowercase();
         ensure!(!event.is_empty(), "line {line}: column \"event\" is empty");
-        let is_version = event.eq_ignore_ascii_case("version");
-        if is_version && Decimal::either(&value).is_none_or(|version| version > VERSION) {
+        if event == "version" && Decimal::either(value).is_none_or(|it| it > VERSION) {
+            let value = quoted(value);
             bail!(
-                "line {line}: the recording has version {}, and this littlepool reads up to {VERSION}",
-                quoted(&value)
+                "line {line}: the recording has version {value}, and this littlepool reads up to {VERSION}"
             );
         }
         for (index, column) in NUMBERS.into_iter().enumerate() {
-            let text = cell_at(record, Some(self.numbers[index]));
-            self.push_number(index, line, &text).map_err(|cause| {
-                anyhow!(
-                    "line {line}: {} in column {} {cause}",
-                    quoted(&text),
-                    quoted(column)
-                )
+            let text = row.cell(column);
+            self.push_number(index, line, text).map_err(|cause| {
+                anyhow!("line {line}: {} in column {column:?} {cause}", quoted(text))
             })?;
         }
-        let parsed = if is_task {
-            let cell = |filter: usize, _: &str| {
-                Cow::Owned(name(&cell_at(record, Some(self.filters[filter]))).to_owned())
-            };
+        self.has_end |= event == "end";
+        self.entries.push(if event == "task" {
             // A task that its owner withdrew is no load.
-            let is_withdrawn = value.eq_ignore_ascii_case("aborted")
-                && cell_at(record, Some(self.numbers[2])).is_empty();
-            let is_chosen = self.selection.keeps(cell) && !is_withdrawn;
+            let is_withdrawn =
+                value.eq_ignore_ascii_case("aborted") && row.cell("service_ns").is_empty();
+            let cell = |column: &str| name(row.cell(column));
+            let is_chosen = self.selection.keeps(&self.options.filters, cell) && !is_withdrawn;
             self.has_lanes |= !lane.is_empty();
-            let kind = self.kinds.number(name(&kind));
-            Record::Task { kind, is_chosen }
+            let kind = self.kinds.number(name(kind));
+            Entry::Task { kind, is_chosen }
         } else {
-            let event = event.to_ascii_lowercase();
-            self.has_end |= event == "end";
-            let value = name(&value).to_owned();
-            Record::Event(Box::new(Event {
+            let names_a_kind = event == "held_with" && !value.eq_ignore_ascii_case("none");
+            Entry::Event(Box::new(Event {
                 line,
                 at: 0.0,
-                kind: (!kind.is_empty()).then(|| self.kinds.number(name(&kind))),
-                other_kind: (event == "held_with" && !value.eq_ignore_ascii_case("none"))
-                    .then(|| self.kinds.number(&value)),
+                kind: (!kind.is_empty()).then(|| self.kinds.number(name(kind))),
+                other_kind: names_a_kind.then(|| self.kinds.number(name(value))),
                 name: event,
-                value,
+                value: name(value).to_owned(),
             }))
-        };
-        self.records.push(parsed);
+        });
         Ok(())
     }
 
@@ -158,10 +144,10 @@ impl<'a> Rows<'a> {
     fn push_number(&mut self, index: usize, line: u64, text: &str) -> Result<()> {
         if text.is_empty() {
             ensure!(index > 0, "is not a time");
-            self.columns[index].push_empty();
-            return Ok(());
+            return self.columns[index].push(line, text, [Some(-1.0); 2]);
         }
         let marks = self
+            .options
             .decimal
             .map_or([Decimal::Point, Decimal::Comma], |mark| [mark; 2]);
         let meanings = match text.parse::<i64>() {
@@ -177,37 +163,28 @@ impl<'a> Rows<'a> {
 
     /// The tasks, the events, and the kinds' names.
     pub fn finish(mut self, notes: &mut Vec<String>) -> Result<(Vec<Task>, Vec<Event>, Names)> {
-        if let Some((line, last)) = self.pending.take() {
-            let is = |text: usize, word| {
-                cell_at(&last, Some(self.texts[text])).eq_ignore_ascii_case(word)
-            };
+        if let Some((line, last)) = self.pending.take()
+            && let Some(row) = delimited::record(self.header, line, &last)?
+        {
+            let is = |column, word| row.cell(column).eq_ignore_ascii_case(word);
             // The value comes last, so a task's row that has all of it is whole.
-            let has_time = !cell_at(&last, Some(self.numbers[0])).is_empty();
             let reasons = Reason::ALL.iter().map(|reason| reason.as_str());
-            let has_outcome = reasons.chain(OUTCOMES).any(|outcome| is(3, outcome));
+            let has_outcome = reasons.chain(OUTCOMES).any(|outcome| is("value", outcome));
             // A power cut can leave zeros in place of the last bytes.
-            let is_end = is(0, "end") && has_time && !last.as_slice().contains(&0);
+            let is_end = is("event", "end") && !is("time_us", "") && !last.as_slice().contains(&0);
             if self.has_end || is_end || has_outcome {
-                self.parse(line, &last)?;
+                self.parse(line, &row)?;
             }
         }
-        let [times, waits, services, cpus] = self.columns.map(|column| {
-            column.finish().map_err(|(line, text)| {
-                anyhow!(
-                    "line {line}: the mark in {} could set off a fraction or thousands; \
-                     say which with --decimal point or --decimal comma",
-                    quoted(&text)
-                )
-            })
-        });
+        let [times, waits, services, cpus] = self.columns.map(|column| column.finish(NUMBER_DOUBT));
         let (times, waits, services, cpus) = (times?, waits?, services?, cpus?);
-        let filled = |nanos: f64| (!nanos.is_nan()).then_some(nanos / 1e9);
+        let filled = |nanos: f64| (nanos >= 0.0).then_some(nanos / 1e9);
         let (mut tasks, mut events) = (Vec::new(), Vec::new());
-        for (index, record) in self.records.into_iter().enumerate() {
+        for (index, entry) in self.entries.into_iter().enumerate() {
             let at = times[index] / 1e6;
-            match record {
-                Record::Event(event) => events.push(Event { at, ..*event }),
-                Record::Task { kind, is_chosen } => tasks.push(Task {
+            match entry {
+                Entry::Event(event) => events.push(Event { at, ..*event }),
+                Entry::Task { kind, is_chosen } => tasks.push(Task {
                     kind,
                     arrival: at,
                     wait: filled(waits[index] * 1e3).unwrap_or(0.0),
@@ -217,12 +194,7 @@ impl<'a> Rows<'a> {
                 }),
             }
         }
-        if !tasks.iter().any(|task| task.is_chosen)
-            && let Some(why) = self.selection.why_empty()
-        {
-            return Err(why);
-        }
-        notes.extend(self.selection.note());
+        notes.extend(self.selection.finish(&self.options.filters)?);
         if !self.has_end {
             notes.push(format!(
                 "the recording has no end row, so it was cut short or is still being written; it has {} tasks so far",

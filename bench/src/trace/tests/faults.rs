@@ -15,21 +15,21 @@ fn in_a_tsv_a_quote_that_would_swallow_rows_or_cells_is_text() {
     ] {
         let text = format!("t\tquery\td_ms\n{rows}");
         assert_eq!(
-            tasks(&text, "--time t --duration d_ms"),
+            tasks(&text, "--time t --time-unit s --duration d_ms"),
             expected,
             "{rows:?}"
         );
     }
     assert_refused(
         "t\tq\n1\t\"a\n2\tb\nsoon\tc\"\n",
-        "--time t",
+        "--time t --time-unit s",
         "line 4: \"soon\"",
     );
 }
 
 #[test]
 fn in_a_csv_quoted_lines_that_look_like_rows_get_a_note() {
-    let flags = "--time t_s";
+    let flags = "--time t_s --time-unit s";
     let stray = "t_s,q\n1,a\n2,\"15 inch\n3,b\n4,c\n5,27\"\n6,d\n";
     assert_noted(stray, flags, "not played: 3; if the quote on line 3");
     for text in ["t_s,q\n1,\"one,\ntwo, three\"\n", "q,t_s\n\"one\ntwo\",1\n"] {
@@ -45,58 +45,34 @@ fn a_name_and_values_that_disagree_on_the_unit_are_never_settled_silently() {
         [0.0, 10.0]
     );
     assert_noted(&format!("msec\n{seconds}"), "--time msec", "nginx");
-    assert_noted(
-        &format!("t_ms\n{seconds}"),
-        "--time t_ms",
-        "lasts 10 ms; if they are seconds since 1970, pass --time-unit s",
-    );
-    assert_noted("t_ns\n1714557600000\n", "--time t_ns", "--time-unit ms");
+    assert_refused(&format!("t_ms\n{seconds}"), "--time t_ms", "--time-unit s ");
+    assert_refused("t_ns\n1714557600000\n", "--time t_ns", "--time-unit ms");
     assert_refused("t_s\n1714557600000\n", "--time t_s", "--time-unit ms");
 
     assert_eq!(times("msec\n0\n1500\n", "--time msec"), [0.0, 1.5]);
-    assert_eq!(trace("msec\n0\n1500\n", "--time msec").notes, [""; 0]);
-    assert_eq!(trace("t_ms\n1714557600000\n", "--time t_ms").notes, [""; 0]);
-}
-
-#[test]
-fn a_unit_that_is_only_the_default_gets_a_note_with_what_follows_from_it() {
-    let (text, flags) = ("t,d\n0,100\n600,140\n", "--time t --duration d");
-    assert_noted(text, flags, "read as seconds, so the mean task lasts 2 min");
-    assert_noted(text, flags, "read as seconds, so the trace lasts 10 min");
-    for (text, units) in [
-        (text, "--time-unit s --duration-unit ms"),
-        ("t,d\n1714557600,5ms\n1714557601,00:00:01\n", ""),
-    ] {
-        assert_eq!(trace(text, &format!("{flags} {units}")).notes, [""; 0]);
-    }
+    assert_eq!(
+        times("t_ms\n1714557600000\n1714557600250\n", "--time t_ms"),
+        [0.0, 0.25]
+    );
 }
 
 #[test]
 fn the_digits_of_a_clock_are_not_taken_for_seconds() {
-    for (digits, format) in [
-        ("095958\n095959\n100001", "%H%M%S"),
-        ("095900\n101500", "%H%M%S"),
-        ("135958\n135959\n140001", "%H%M%S"),
-        ("95958.5\n100001.5", "%H%M%S"),
-        ("0959\n1000", "%H%M,"),
+    for digits in [
+        "095958\n100001",
+        "135958\n135959",
+        "95958.5\n95959.5",
+        "0959\n1000",
     ] {
         assert_refused(
             &format!("t\n{digits}\n"),
             "--time t",
-            &format!("--time-format {format}"),
+            "--time-format %H%M%S",
         );
     }
     let clock = "t\n095958\n100001\n";
     assert_eq!(times(clock, "--time t --time-format %H%M%S"), [0.0, 3.0]);
     assert_eq!(times(clock, "--time t --time-unit s"), [0.0, 4_043.0]);
-    for seconds in [
-        "0\n59\n100",
-        "100000\n110000\n120030",
-        "135958\n135975\n140001",
-        "000001\n000002",
-    ] {
-        assert_noted(&format!("t\n{seconds}\n"), "--time t", "read as seconds");
-    }
 }
 
 #[test]
@@ -115,7 +91,7 @@ fn only_a_coarse_clock_that_gives_rows_the_same_time_has_them_spread() {
         ("t", "2024-05-01\n2024-05-01\n2024-05-02", 86_400),
         ("t", "1714557600\n1714557600.0\n1714557660", 1),
         ("minute", "1\n1\n2", 60),
-        ("t", "1\n2\n3", 0),
+        ("t_s", "1\n2\n3", 0),
         ("t", "1\n1\n2.5", 0),
         ("t_ms", "0\n0\n3000", 0),
         ("t", "0\n0\n0", 0),
@@ -141,15 +117,20 @@ fn where_picks_rows_in_any_format_and_the_others_are_not_read() {
         {"t":4,"op":"get","ok":"n"}
         {"op":"note"}"#;
     for text in [csv, json] {
-        let times = |filters| times(text, &format!("--time t {filters}"));
+        let times = |filters| times(text, &format!("--time t --time-unit s {filters}"));
         assert_eq!(times("--where OP=get"), [0.0, 3.0]);
         assert_eq!(times("--where op=get --where op=put"), [0.0, 1.0, 3.0]);
         assert_eq!(times("--where op!=note --where ok=y"), [0.0, 1.0]);
-        assert_noted(text, "--time t --where op=get", "rows left out: 2");
+        assert_eq!(times("--where op=g*"), [0.0, 3.0]);
+        assert_noted(
+            text,
+            "--time t --time-unit s --where op=get",
+            "rows left out: 2",
+        );
         assert_refused(
             text,
-            "--time t --where op=post",
-            r#"has "Put", "get", "note""#,
+            "--time t --time-unit s --where op=post",
+            r#"have "Put", "get", "note""#,
         );
     }
     assert_refused(csv, "--time t --where verb=get", "no column \"verb\"");
@@ -158,9 +139,9 @@ fn where_picks_rows_in_any_format_and_the_others_are_not_read() {
 
 #[test]
 fn a_time_may_mark_the_end_of_its_task() {
-    let text = "t,d\n10,1\n11,5\n";
+    let text = "t,d\n10s,1\n11s,5\n";
     assert_eq!(
-        tasks(text, "--time t --duration d --stamp end"),
+        tasks(text, "--time t --duration d --duration-unit s --stamp end"),
         [(0, 5_000), (3_000, 1_000)]
     );
     assert_refused(text, "--time t --stamp end", "--duration");

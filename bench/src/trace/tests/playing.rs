@@ -18,7 +18,10 @@ fn playback() -> Playback {
 
 #[test]
 fn a_count_arrives_exactly_and_evenly_within_its_interval() {
-    let counts = trace("t,n\n0,3000\n0,1000\n10,0\n20,2000\n", "--time t --count n");
+    let counts = trace(
+        "t,n\n0,3000\n0,1000\n10,0\n20,2000\n",
+        "--time t --time-unit s --count n",
+    );
     let arrivals: Vec<_> = counts.schedule(&playback()).load().arrivals.collect();
     let before = |seconds| arrivals.partition_point(|arrival| arrival.at.as_secs() < seconds);
     assert!(arrivals.is_sorted_by_key(|arrival| arrival.at));
@@ -31,7 +34,7 @@ fn a_count_arrives_exactly_and_evenly_within_its_interval() {
 #[test]
 fn speed_divides_the_traces_own_times_but_not_the_service_time() {
     let play = |flags, speed| {
-        let schedule = trace("t,d\n0,1\n8,2\n", flags).schedule(&Playback {
+        let schedule = trace("t,d\n0,1.0\n8s,2\n", flags).schedule(&Playback {
             speed,
             ..playback()
         });
@@ -44,7 +47,7 @@ fn speed_divides_the_traces_own_times_but_not_the_service_time() {
 
 #[test]
 fn a_small_scale_thins_the_chosen_rows() {
-    let rows: String = (0..1_000).map(|second| format!("{second}\n")).collect();
+    let rows: String = (0..1_000).map(|second| format!("{second}s\n")).collect();
     let window = Duration::from_secs(100)..Duration::from_secs(600);
     let schedule = trace(&format!("t\n{rows}"), "--time t").schedule(&Playback {
         scale: 0.1,
@@ -61,7 +64,7 @@ fn scaled(times: impl Iterator<Item = f64>, scale: f64) -> Vec<Arrival> {
         .collect();
     let trace = trace(
         &format!("t,d_ms\n{rows}"),
-        "--time t --duration d_ms --no-spread",
+        "--time t --time-unit s --duration d_ms --no-spread",
     );
     let schedule = trace.schedule(&Playback {
         scale,
@@ -126,7 +129,7 @@ fn each_copy_keeps_the_traces_bursts_and_lengths() {
 #[test]
 fn rows_are_spread_by_the_seed_and_not_by_their_order() {
     let play = |rows: &str, seed| -> Vec<_> {
-        let trace = trace(&format!("t,d\n{rows}"), "--time t --duration d");
+        let trace = trace(&format!("t_s,d_s\n{rows}"), "--time t_s --duration d_s");
         trace
             .schedule(&Playback { seed, ..playback() })
             .load()

@@ -7,27 +7,14 @@ use jiff::fmt::temporal::Pieces;
 use jiff::tz::Offset;
 
 /// How a time is written. One column must keep to one way, or its times cannot be compared.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Style {
-    Number,
-    TimeOfDay,
-    LocalDate,
-    ZonedDate,
-}
-
-impl Style {
-    pub(super) fn describe(self) -> &'static str {
-        match self {
-            Self::Number => "a number",
-            Self::TimeOfDay => "a time of day without a date",
-            Self::LocalDate => "a date without a time zone",
-            Self::ZonedDate => "a date with a time zone",
-        }
-    }
-}
+pub type Style = &'static str;
+pub const NUMBER: Style = "a number";
+pub const TIME_OF_DAY: Style = "a time of day without a date";
+const LOCAL_DATE: Style = "a date without a time zone";
+const ZONED_DATE: Style = "a date with a time zone";
 
 /// Seconds since 1970, or since midnight, and how they were written.
-pub(super) type Moment = (f64, Style);
+pub type Moment = (f64, Style);
 
 /// Spellings in which the day cannot be taken for the month.
 const DATES: [&str; 11] = [
@@ -54,7 +41,7 @@ const CLOCKS: [&str; 5] = [
 ];
 
 /// What `text` means if the day comes before the month, and if it comes after.
-pub(super) fn parse(text: &str) -> [Option<Moment>; 2] {
+pub fn parse(text: &str) -> [Option<Moment>; 2] {
     let certain = iso(text)
         .or_else(|| spelled(text, &DATES))
         .or_else(|| time_of_day(text));
@@ -65,11 +52,11 @@ pub(super) fn parse(text: &str) -> [Option<Moment>; 2] {
 }
 
 /// Reads `text` in the user's own format.
-pub(super) fn parse_as(format: &str, text: &str) -> Result<Moment> {
+pub fn parse_as(format: &str, text: &str) -> Result<Moment> {
     let parse = || -> Result<Moment> {
         let parsed = strtime::parse(format, text)?;
         if let Some(timestamp) = parsed.timestamp() {
-            return Ok((timestamp.as_duration().as_secs_f64(), Style::ZonedDate));
+            return Ok((timestamp.as_duration().as_secs_f64(), ZONED_DATE));
         }
         if parsed.day().is_none() && parsed.day_of_year().is_none() && parsed.year().is_none() {
             return Ok(since_midnight(parsed.to_time()?));
@@ -77,13 +64,6 @@ pub(super) fn parse_as(format: &str, text: &str) -> Result<Moment> {
         Ok(moment(parsed.to_datetime()?, parsed.offset()))
     };
     parse().context("does not match --time-format")
-}
-
-/// Whether `text` has minutes and seconds, as in `:59:59`.
-pub(super) fn has_seconds(text: &str) -> bool {
-    text.as_bytes()
-        .windows(4)
-        .any(|part| matches!(part, [b':', _, _, b':']))
 }
 
 fn iso(text: &str) -> Option<Moment> {
@@ -125,25 +105,19 @@ fn clock(text: &str) -> Option<(Time, &str)> {
     })
 }
 
-fn time_of_day(text: &str) -> Option<Moment> {
+pub fn time_of_day(text: &str) -> Option<Moment> {
     // With one colon, it could be hours and minutes or minutes and seconds.
     let (time, rest) = clock(text).filter(|_| text.matches(':').count() == 2)?;
     rest.is_empty().then(|| since_midnight(time))
 }
 
 fn since_midnight(time: Time) -> Moment {
-    (
-        time.duration_since(Time::midnight()).as_secs_f64(),
-        Style::TimeOfDay,
-    )
+    let seconds = time.duration_since(Time::midnight()).as_secs_f64();
+    (seconds, TIME_OF_DAY)
 }
 
 fn moment(at: DateTime, offset: Option<Offset>) -> Moment {
-    let seconds = at
-        .duration_since(jiff::civil::date(1970, 1, 1).into())
-        .as_secs_f64();
-    match offset {
-        Some(offset) => (seconds - f64::from(offset.seconds()), Style::ZonedDate),
-        None => (seconds, Style::LocalDate),
-    }
+    let since_1970 = at.duration_since(jiff::civil::date(1970, 1, 1).into());
+    let seconds = since_1970.as_secs_f64() - offset.map_or(0.0, |it| it.seconds().into());
+    (seconds, offset.map_or(LOCAL_DATE, |_| ZONED_DATE))
 }

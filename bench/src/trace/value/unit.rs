@@ -1,19 +1,20 @@
 //! Units of time.
 
-use std::fmt;
+use std::sync::LazyLock;
 
 use clap::ValueEnum;
+use regex::Regex;
 
 /// What a bare number counts.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
 pub enum Unit {
-    #[value(name = "ns", aliases = ["nanos", "nanoseconds"])]
+    #[value(name = "ns", aliases = ["nsec", "nanos", "nanoseconds"])]
     Nanoseconds,
-    #[value(name = "us", aliases = ["µs", "usec", "micros", "microseconds"])]
+    #[value(name = "us", aliases = ["µs", "μs", "usec", "micros", "microseconds"])]
     Microseconds,
-    #[value(name = "ms", aliases = ["msec", "millis", "milliseconds"])]
+    #[value(name = "ms", aliases = ["msec", "msecs", "millis", "milliseconds"])]
     Milliseconds,
-    #[value(name = "s", aliases = ["sec", "secs", "seconds"])]
+    #[value(name = "s", aliases = ["sec", "secs", "second", "seconds"])]
     Seconds,
     #[value(name = "min", aliases = ["m", "minute", "minutes"])]
     Minutes,
@@ -24,7 +25,7 @@ pub enum Unit {
 }
 
 impl Unit {
-    pub(super) fn seconds(self) -> f64 {
+    pub fn seconds(self) -> f64 {
         match self {
             Self::Nanoseconds => 1e-9,
             Self::Microseconds => 1e-6,
@@ -37,29 +38,23 @@ impl Unit {
     }
 
     /// Its name on the command line.
-    pub(super) fn flag(self) -> String {
+    pub fn flag(self) -> String {
         self.to_possible_value()
             .map_or_else(String::new, |value| value.get_name().to_owned())
     }
 
     /// The unit in which `number` is a time between 2001 and 2096, counted from 1970.
-    pub(super) fn since_1970(number: f64) -> Option<Self> {
-        [
-            Self::Seconds,
-            Self::Milliseconds,
-            Self::Microseconds,
-            Self::Nanoseconds,
-        ]
-        .into_iter()
-        .find(|unit| (1e9..4e9).contains(&(number * unit.seconds())))
+    pub fn since_1970(number: f64) -> Option<Self> {
+        let mut units = Self::value_variants().iter().copied().take(4);
+        units.find(|unit| (1e9..4e9).contains(&(number * unit.seconds())))
     }
 
-    pub(super) fn named(name: &str) -> Option<Self> {
+    pub fn named(name: &str) -> Option<Self> {
         Self::from_str(name, true).ok()
     }
 
     /// The unit that a column's name ends with, as in `latency_ms`, `Time (ms)` or `durationMs`.
-    pub(super) fn of_column(name: &str) -> Option<Self> {
+    pub fn of_column(name: &str) -> Option<Self> {
         let name = name.trim_end_matches([')', ']', ' ']);
         let word = name.rsplit(|c: char| !c.is_alphabetic()).next()?;
         let hump = word
@@ -70,10 +65,20 @@ impl Unit {
         // `latency_min` and `time_of_day` name no unit, so longer ones must be the whole name.
         (unit.seconds() <= 1.0 || word.len() == name.len() && word.len() > 1).then_some(unit)
     }
-}
 
-impl fmt::Display for Unit {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&format!("{self:?}").to_lowercase())
+    /// What a column counts per, if it is named as a rate: `rate(x[1m])`, `rps` or `hits/min`.
+    pub fn of_rate(name: &str) -> Option<Self> {
+        static RATE: LazyLock<Regex> = LazyLock::new(|| {
+            let per = r"(?:/ ?|(?:\b|_)per[ _-]?|(?-i:Per))(s|sec|second|min|minute|h|hour|day)";
+            let word = r"(?:rate(?:[0-9]+[smh])?|[rqt]ps|([rq]pm))";
+            let pattern = format!(r"(?i)\bi?rate\(|(?:{per}|(?:\b|_){word}|(?-i:Rate))\W*$");
+            Regex::new(&pattern).expect("the pattern is valid")
+        });
+        let found = RATE.captures(name)?;
+        match (found.get(1), found.get(2)) {
+            (Some(unit), _) => Self::named(unit.as_str()),
+            (_, Some(_)) => Some(Self::Minutes),
+            _ => Some(Self::Seconds),
+        }
     }
 }

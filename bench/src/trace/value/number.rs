@@ -11,7 +11,7 @@ pub enum Decimal {
 
 impl Decimal {
     /// The whole number that `text` is. Three digits after a mark are taken for thousands.
-    pub(super) fn either(text: &str) -> Option<f64> {
+    pub fn either(text: &str) -> Option<f64> {
         let meanings = [Self::Point, Self::Comma]
             .into_iter()
             .filter_map(|mark| mark.parse(text));
@@ -21,7 +21,7 @@ impl Decimal {
     }
 
     /// The finite number that `text` is with this mark, if any.
-    pub(super) fn parse(self, text: &str) -> Option<f64> {
+    pub fn parse(self, text: &str) -> Option<f64> {
         let (mark, other) = match self {
             Self::Point => ('.', ','),
             Self::Comma => (',', '.'),

@@ -6,23 +6,19 @@ use anyhow::{Result, ensure};
 use encoding_rs_io::DecodeReaderBytesBuilder;
 use eolify::{IoExt, LF};
 
-use super::{FORMATS, MAX_BYTES};
+use crate::trace::data::MAX_BYTES;
+use crate::trace::message::FORMATS;
 
 /// How much of the start of a file is searched for its header.
 const HEAD_BYTES: u64 = 256 << 10;
 const MAX_LINE_BYTES: usize = 4 << 20;
 /// How far down the header, or a log's first request, may be.
-pub(super) const HEAD_LINES: usize = 100;
+pub const HEAD_LINES: usize = 100;
 
-pub(super) fn too_large() -> String {
-    format!(
-        "the file is larger than the limit of {} MiB",
-        MAX_BYTES >> 20
-    )
-}
+pub const TOO_LARGE: &str = "the file is larger than the limit of 1 GiB";
 
 /// The start of the text, and a reader of all of it.
-pub(super) fn open(bytes: impl Read) -> Result<(String, impl BufRead)> {
+pub fn open(bytes: impl Read) -> Result<(String, impl BufRead)> {
     let decoded = DecodeReaderBytesBuilder::new().strip_bom(true).build(bytes);
     let mut text = Limited {
         text: LF::wrap_reader(decoded),
@@ -41,15 +37,15 @@ pub(super) fn open(bytes: impl Read) -> Result<(String, impl BufRead)> {
     Ok((head, BufReader::new(Cursor::new(start).chain(text))))
 }
 
-/// Gives each line that is not blank, with its number. An error from `visit` gets that number.
-pub(super) fn for_each_line(
+/// Gives each line that is not blank, with its number.
+pub fn for_each_line(
     text: impl BufRead,
     mut visit: impl FnMut(u64, &str) -> Result<()>,
 ) -> Result<()> {
     for (line, bytes) in (1..).zip(text.split(b'\n')) {
         match String::from_utf8_lossy(&bytes?).trim() {
             "" => {}
-            text => visit(line, text).map_err(|error| error.context(format!("line {line}")))?,
+            text => visit(line, text)?,
         }
     }
     Ok(())
@@ -72,7 +68,7 @@ impl<R: Read> Read for Limited<R> {
         let after_line_end = chunk.iter().rev().position(|&byte| byte == b'\n');
         self.line_bytes = after_line_end.unwrap_or(self.line_bytes + read);
         if self.bytes > MAX_BYTES {
-            return Err(io::Error::other(too_large()));
+            return Err(io::Error::other(TOO_LARGE));
         }
         if self.line_bytes > MAX_LINE_BYTES {
             let (line, limit) = (self.line, MAX_LINE_BYTES >> 20);
