@@ -15,10 +15,12 @@ async fn main() -> anyhow::Result<()> {
     });
     println!("the answer is {}", answer.await?);
 
-    // Nothing waits for the pool when `main` returns.
-    littlepool::global()
-        .shutdown_timeout_async(Duration::from_secs(5))
-        .await;
+    // The runtime waits for this closure when `main` returns, as it would for its own.
+    littlepool::spawn_blocking(|| {
+        std::thread::sleep(Duration::from_millis(10));
+        println!("saved");
+    });
+
     println!("{}", littlepool::global().stats());
     Ok(())
 }

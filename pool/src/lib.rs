@@ -38,6 +38,7 @@ pub mod compat;
 #[cfg(feature = "config")]
 pub mod config;
 mod controller;
+mod coop;
 pub mod diagnosis;
 mod error;
 mod events;

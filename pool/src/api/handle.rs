@@ -1,11 +1,13 @@
 //! The joiner's side of a task.
 
 use std::fmt;
+use std::panic::{RefUnwindSafe, UnwindSafe};
 use std::pin::Pin;
 use std::sync::Arc;
-use std::task::{Context, Poll};
+use std::task::{Context, Poll, Waker, ready};
 
 use super::block_on;
+use crate::coop;
 use crate::scheduler::{Aborter, Spawned};
 use crate::task::{JoinError, Refusal, Remote, TaskId};
 
@@ -42,8 +44,7 @@ impl<T> JoinHandle<T> {
     /// If the task panicked, was cancelled or was rejected.
     pub fn join(mut self) -> Result<T, JoinError> {
         if self.is_finished()
-            && let Poll::Ready(result) =
-                Pin::new(&mut self).poll(&mut Context::from_waker(std::task::Waker::noop()))
+            && let Poll::Ready(result) = self.poll_result(Waker::noop())
         {
             return result;
         }
@@ -91,6 +92,16 @@ impl<T> JoinHandle<T> {
         self.remote().id
     }
 
+    /// Polls without spending the caller's budget.
+    #[inline]
+    pub(super) fn poll_result(&mut self, waker: &Waker) -> Poll<Result<T, JoinError>> {
+        let result = match &mut self.task {
+            Ok(task) => ready!(task.poll(&mut Context::from_waker(waker))),
+            Err(refusal) => Err(JoinError::rejected(refusal.0)),
+        };
+        Poll::Ready(result.map_err(|error| error.of_task(self.id())))
+    }
+
     fn remote(&self) -> &Arc<Remote> {
         match &self.task {
             Ok(task) => task.remote(),
@@ -110,12 +121,18 @@ impl<T> Future for JoinHandle<T> {
     type Output = Result<T, JoinError>;
 
     fn poll(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Self::Output> {
-        match &mut self.task {
-            Ok(task) => task.poll(cx),
-            Err(refusal) => Poll::Ready(Err(JoinError::rejected(refusal.0))),
+        if self.is_finished() {
+            ready!(coop::poll_proceed(cx));
         }
+        self.poll_result(cx.waker())
     }
 }
+
+// A panic cannot leave a handle half changed. tokio's handles promise the same.
+impl<T> UnwindSafe for JoinHandle<T> {}
+impl<T> RefUnwindSafe for JoinHandle<T> {}
+impl UnwindSafe for AbortHandle {}
+impl RefUnwindSafe for AbortHandle {}
 
 impl<T> Drop for JoinHandle<T> {
     #[inline]

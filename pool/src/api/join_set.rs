@@ -4,15 +4,14 @@ use std::collections::VecDeque;
 use std::fmt;
 use std::future::poll_fn;
 use std::panic::resume_unwind;
-use std::pin::Pin;
 use std::sync::Arc;
-use std::task::{Context, Poll, Wake, Waker};
+use std::task::{Context, Poll, Wake, Waker, ready};
 
 use parking_lot::Mutex;
 use slab::Slab;
 
 use super::{AbortHandle, JoinHandle, Spawner};
-use crate::JoinError;
+use crate::{JoinError, TaskId, coop};
 
 /// Tasks whose results are taken in the order that they end. Dropping the set aborts the rest.
 ///
@@ -41,7 +40,7 @@ pub struct JoinSet<T> {
 enum Member<T> {
     Unfinished(JoinHandle<T>, Waker),
     /// It ended before it was in the set.
-    Finished(Result<T, JoinError>),
+    Finished(TaskId, Result<T, JoinError>),
 }
 
 #[derive(Default)]
@@ -89,16 +88,50 @@ impl<T> JoinSet<T> {
     ///
     /// It is cancellation safe: if the future is dropped, no result was taken.
     pub async fn join_next(&mut self) -> Option<Result<T, JoinError>> {
-        poll_fn(|cx| match self.take_ended(Some(cx.waker())) {
-            None if !self.is_empty() => Poll::Pending,
-            result => Poll::Ready(result),
-        })
-        .await
+        poll_fn(|cx| self.poll_join_next(cx)).await
+    }
+
+    /// Like [`join_next`](Self::join_next), with the id of a task that completed.
+    pub async fn join_next_with_id(&mut self) -> Option<Result<(TaskId, T), JoinError>> {
+        poll_fn(|cx| self.poll_join_next_with_id(cx)).await
     }
 
     /// Takes the result of a task that has ended, if there is one.
     pub fn try_join_next(&mut self) -> Option<Result<T, JoinError>> {
+        self.try_join_next_with_id().map(without_id)
+    }
+
+    /// Like [`try_join_next`](Self::try_join_next), with the id of a task that completed.
+    pub fn try_join_next_with_id(&mut self) -> Option<Result<(TaskId, T), JoinError>> {
         self.take_ended(None)
+    }
+
+    /// Polls for the next result. Only the waker of the latest call is woken.
+    ///
+    /// Now and then it is pending although a task has ended, so that a loop on it yields.
+    pub fn poll_join_next(&mut self, cx: &mut Context<'_>) -> Poll<Option<Result<T, JoinError>>> {
+        self.poll_join_next_with_id(cx)
+            .map(|next| next.map(without_id))
+    }
+
+    /// Like [`poll_join_next`](Self::poll_join_next), with the id of a task that completed.
+    pub fn poll_join_next_with_id(
+        &mut self,
+        cx: &mut Context<'_>,
+    ) -> Poll<Option<Result<(TaskId, T), JoinError>>> {
+        if self.is_empty() {
+            return Poll::Ready(None);
+        }
+        if !self.ended.lock().keys.is_empty() {
+            ready!(coop::poll_proceed(cx));
+        }
+        (self.take_ended(Some(cx.waker()))).map_or(Poll::Pending, |next| Poll::Ready(Some(next)))
+    }
+
+    /// Aborts every task, and waits until all have ended. Their results and panics are dropped.
+    pub async fn shutdown(&mut self) {
+        self.abort_all();
+        while self.join_next().await.is_some() {}
     }
 
     /// Waits for every task, and gives their values in the order that they ended.
@@ -139,11 +172,11 @@ impl<T> JoinSet<T> {
             key: self.members.vacant_key(),
             ended: Arc::clone(&self.ended),
         }));
-        let member = match Pin::new(&mut handle).poll(&mut Context::from_waker(&notice)) {
+        let member = match handle.poll_result(&notice) {
             Poll::Pending => Member::Unfinished(handle, notice),
             Poll::Ready(result) => {
                 notice.wake();
-                Member::Finished(result)
+                Member::Finished(abort_handle.id(), result)
             }
         };
         self.members.insert(member);
@@ -151,7 +184,7 @@ impl<T> JoinSet<T> {
     }
 
     /// If no task has ended, `joiner` is woken when one does.
-    fn take_ended(&mut self, joiner: Option<&Waker>) -> Option<Result<T, JoinError>> {
+    fn take_ended(&mut self, joiner: Option<&Waker>) -> Option<Result<(TaskId, T), JoinError>> {
         loop {
             let mut ended = self.ended.lock();
             let Some(key) = ended.keys.pop_front() else {
@@ -161,16 +194,21 @@ impl<T> JoinSet<T> {
             };
             drop(ended);
             if let Some(Member::Unfinished(handle, notice)) = self.members.get_mut(key) {
-                match Pin::new(handle).poll(&mut Context::from_waker(notice)) {
-                    Poll::Ready(result) => self.members[key] = Member::Finished(result),
+                let id = handle.id();
+                match handle.poll_result(notice) {
+                    Poll::Ready(result) => self.members[key] = Member::Finished(id, result),
                     Poll::Pending => continue,
                 }
             }
-            if let Some(Member::Finished(result)) = self.members.try_remove(key) {
-                return Some(result);
+            if let Some(Member::Finished(id, result)) = self.members.try_remove(key) {
+                return Some(result.map(|value| (id, value)));
             }
         }
     }
+}
+
+fn without_id<T>(result: Result<(TaskId, T), JoinError>) -> Result<T, JoinError> {
+    result.map(|(_, value)| value)
 }
 
 impl<T: Send + 'static> JoinSet<T> {
@@ -205,6 +243,35 @@ impl<T: Send + 'static> JoinSet<T> {
         F: Future<Output = T> + Send + 'static,
     {
         self.insert(spawner.into().spawn(future))
+    }
+
+    /// Like [`spawn_on`](Self::spawn_on), for a closure.
+    #[track_caller]
+    pub fn spawn_blocking_on<F>(&mut self, closure: F, spawner: impl Into<Spawner>) -> AbortHandle
+    where
+        F: FnOnce() -> T + Send + 'static,
+    {
+        self.insert(spawner.into().spawn_blocking(closure))
+    }
+}
+
+/// Calls [`JoinSet::spawn`] for each future.
+impl<T: Send + 'static, F: Future<Output = T> + Send + 'static> Extend<F> for JoinSet<T> {
+    #[track_caller]
+    fn extend<I: IntoIterator<Item = F>>(&mut self, futures: I) {
+        for future in futures {
+            self.spawn(future);
+        }
+    }
+}
+
+/// Calls [`JoinSet::spawn`] for each future.
+impl<T: Send + 'static, F: Future<Output = T> + Send + 'static> FromIterator<F> for JoinSet<T> {
+    #[track_caller]
+    fn from_iter<I: IntoIterator<Item = F>>(futures: I) -> Self {
+        let mut set = Self::new();
+        set.extend(futures);
+        set
     }
 }
 

@@ -31,6 +31,7 @@ pub struct TaskBuilder<'a> {
     origin: Origin,
     /// `None` leaves it to the type of the closure or the future.
     kind: Option<KindId>,
+    holds_runtime: bool,
 }
 
 impl<'a> TaskBuilder<'a> {
@@ -47,6 +48,7 @@ impl<'a> TaskBuilder<'a> {
             route,
             origin,
             kind: None,
+            holds_runtime: true,
         }
     }
 
@@ -88,6 +90,12 @@ impl<'a> TaskBuilder<'a> {
         self
     }
 
+    /// The submitter's tokio runtime does not wait for this closure.
+    pub(crate) fn without_runtime_hold(mut self) -> Self {
+        self.holds_runtime = false;
+        self
+    }
+
     /// The task is not started after this moment. Once it has started, it is left to finish.
     ///
     /// If the queue ahead of it is already too long, it is rejected at once. Otherwise it is
@@ -118,7 +126,7 @@ impl<'a> TaskBuilder<'a> {
         F: FnOnce() + Send + 'static,
     {
         let task = self.calling(&closure);
-        let (ambient, kind) = (Ambient::capture(), task.kind_of::<F>());
+        let (ambient, kind) = (task.ambient(false), task.kind_of::<F>());
         match submit::spend_budget(task.shared, task.route, &task.origin, kind) {
             Some(permit) => permit.execute(closure, task.origin, ambient),
             None => return task.execute_without_budget(closure, ambient),
@@ -281,6 +289,16 @@ impl<'a> TaskBuilder<'a> {
         (self.kind).unwrap_or_else(|| self.shared.kinds.of_type::<W>(self.origin.location))
     }
 
+    #[inline]
+    fn ambient(&self, can_suspend: bool) -> Ambient {
+        match self.route {
+            // hyper's tasks serve a connection, which outlives the request that opened it.
+            Route::Unlimited => Ambient::capture_runtime(),
+            _ if self.holds_runtime && !can_suspend => Ambient::capture_for_closure(),
+            _ => Ambient::capture(),
+        }
+    }
+
     fn admit(&self, kind: KindId, patience: Patience) -> Result<Permit<'a>, Refusal> {
         submit::admit(self.shared, self.route, &self.origin, kind, patience).map_err(|denial| {
             match denial {
@@ -301,11 +319,7 @@ impl<'a> TaskBuilder<'a> {
     where
         F: Future<Output: Send + 'static> + Send + 'static,
     {
-        let ambient = match self.route {
-            // hyper's tasks serve a connection, which outlives the request that opened it.
-            Route::Unlimited => Ambient::capture_runtime(),
-            _ => Ambient::capture(),
-        };
+        let ambient = self.ambient(can_suspend);
         let kind = self.kind_of::<W>();
         let Some(permit) = submit::spend_budget(self.shared, self.route, &self.origin, kind) else {
             return self.submit_without_budget(work, body, can_suspend, patience, ambient);
@@ -348,31 +362,27 @@ impl<'a> TaskBuilder<'a> {
         F: Future<Output: Send + 'static> + Send + 'static,
     {
         let kind = self.kind_of::<W>();
-        let Self {
-            shared,
-            route,
-            origin,
-            ..
-        } = self;
-        let ambient = Ambient::capture();
+        let (shared, route) = (self.shared, self.route);
         let mut has_waited = false;
         loop {
-            let admitted = || submit::admit(shared, route, &origin, kind, patience(has_waited));
-            let room = match submit::spend_budget(shared, route, &origin, kind)
+            let admitted =
+                || submit::admit(shared, route, &self.origin, kind, patience(has_waited));
+            let room = match submit::spend_budget(shared, route, &self.origin, kind)
                 .map_or_else(admitted, Ok)
             {
                 Ok(permit) => {
+                    let ambient = self.ambient(can_suspend);
                     return Ok(JoinHandle::new(Ok(permit.spawn(
                         body(work),
                         can_suspend,
-                        origin,
+                        self.origin,
                         ambient,
                     ))));
                 }
                 Err(Denial::Refused(refusal)) => return Err(Rejected::new(work, refusal)),
                 Err(Denial::NoRoom(room)) => room,
             };
-            alarms::await_room(shared, room, origin.deadline()).await;
+            alarms::await_room(shared, room, self.origin.deadline()).await;
             has_waited = true;
         }
     }

@@ -11,10 +11,14 @@
 //!
 //! # tokio
 //!
-//! With the `tokio` feature, tokio's timers and sockets, `tokio::spawn` and `Handle::current` work
-//! in a task for as long as its submitter's runtime lives. A task that is spawned outside any
-//! runtime has no context. `tokio::fs` still uses tokio's own blocking threads. `tokio::task::id`
-//! and `spawn_local` work only in tokio's own tasks.
+//! The `tokio` feature is on by default. tokio's timers and sockets, `tokio::spawn` and
+//! `Handle::current` work in a task for as long as its submitter's runtime lives. A task that is
+//! spawned outside any runtime has no context. `tokio::fs` still uses tokio's own blocking threads.
+//! `tokio::task::id` and `spawn_local` work only in tokio's own tasks.
+//!
+//! The runtime treats a closure as one of its own blocking tasks. Dropping the runtime waits for
+//! the closure, `shutdown_timeout` bounds that wait, and a paused clock stands still meanwhile. The
+//! runtime does not wait for futures, or for the jobs of [`threadpool`].
 //!
 //! A future also gets tokio's cooperative budget. So a loop over a channel that is always ready
 //! still yields, times out and can be aborted. As on tokio, a future must not call another

@@ -232,6 +232,7 @@ impl Helper {
         let route = context.lane().map_or(Route::Pool, Route::Parent);
         TaskBuilder::at(&context.shared, route, Origin::at(location))
             .of_kind(kind)
+            .without_runtime_hold()
             .spawn_blocking(move || helper.run());
     }
 

@@ -105,6 +105,7 @@ impl Context {
         let meter = self.local.as_ref().map(|local| local.meter());
         meter.inspect(|meter| meter.set_polling(true));
         runnable.run();
+        crate::task::Ambient::release_runtime();
         meter.inspect(|meter| meter.set_polling(false));
     }
 

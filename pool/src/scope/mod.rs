@@ -138,6 +138,7 @@ impl<'scope> Scope<'scope, '_> {
         let lane = self.lane.or_else(|| Context::lane_in(shared));
         TaskBuilder::at(shared, lane.map_or(Route::Pool, Route::Parent), origin)
             .wrapping::<W>()
+            .without_runtime_hold()
             .spawn_blocking(move || task.run());
         ScopedJoinHandle {
             id,

@@ -3,6 +3,8 @@
 #[cfg(feature = "tokio")]
 use tokio::runtime::Handle;
 
+#[cfg(feature = "tokio")]
+use super::runtime_hold::RuntimeHold;
 #[cfg(feature = "tracing")]
 use super::span::InheritedSpan;
 
@@ -11,6 +13,9 @@ pub(crate) enum Ambient {
     Empty,
     #[cfg(feature = "tokio")]
     Runtime(Handle),
+    /// The runtime waits until this is dropped.
+    #[cfg(feature = "tokio")]
+    HeldRuntime(RuntimeHold),
     /// The second part is never a span.
     #[cfg(feature = "tracing")]
     Span(Box<(InheritedSpan, Ambient)>),
@@ -19,13 +24,21 @@ pub(crate) enum Ambient {
 impl Ambient {
     #[inline]
     pub(crate) fn capture() -> Self {
-        let runtime = Self::capture_runtime();
-        #[cfg(feature = "tracing")]
-        if tracing::level_filters::LevelFilter::current() > tracing::level_filters::LevelFilter::OFF
-        {
-            return runtime.with_current_span();
-        }
-        runtime
+        Self::capture_runtime().with_current_span()
+    }
+
+    /// Like [`Self::capture`], and the runtime also waits for the closure as for one of its own
+    /// blocking tasks.
+    #[inline]
+    pub(crate) fn capture_for_closure() -> Self {
+        let runtime = match Self::capture_runtime() {
+            #[cfg(feature = "tokio")]
+            Self::Runtime(handle) => {
+                RuntimeHold::new(handle).map_or_else(Self::Runtime, Self::HeldRuntime)
+            }
+            other => other,
+        };
+        runtime.with_current_span()
     }
 
     #[inline]
@@ -36,12 +49,15 @@ impl Ambient {
         Self::Empty
     }
 
-    #[cfg(feature = "tracing")]
+    #[inline]
     fn with_current_span(self) -> Self {
-        match InheritedSpan::capture() {
-            Some(span) => Self::Span(Box::new((span, self))),
-            None => self,
+        #[cfg(feature = "tracing")]
+        if tracing::level_filters::LevelFilter::current() > tracing::level_filters::LevelFilter::OFF
+            && let Some(span) = InheritedSpan::capture()
+        {
+            return Self::Span(Box::new((span, self)));
         }
+        self
     }
 
     #[inline]
@@ -49,14 +65,27 @@ impl Ambient {
         matches!(self, Self::Empty)
     }
 
-    /// Takes what the task's output needs. The span stays, so that it ends with the task.
+    /// Takes what an ended task's output needs. The span stays, so that it ends with the task. The
+    /// runtime goes on waiting until this thread calls [`Self::release_runtime`].
     #[inline]
     pub(crate) fn take_runtime(&mut self) -> Self {
         match self {
             #[cfg(feature = "tracing")]
-            Self::Span(both) => std::mem::replace(&mut both.1, Self::Empty),
-            _ => std::mem::replace(self, Self::Empty),
+            Self::Span(both) => both.1.take_runtime(),
+            _ => match std::mem::replace(self, Self::Empty) {
+                #[cfg(feature = "tokio")]
+                Self::HeldRuntime(hold) => Self::Runtime(hold.keep_until_run_ends()),
+                other => other,
+            },
         }
+    }
+
+    /// Call this after each run of a joinable task. Only then has its joiner been woken, or its
+    /// output dropped. Any sooner, a paused clock could advance or the process could exit first.
+    #[inline]
+    pub(crate) fn release_runtime() {
+        #[cfg(feature = "tokio")]
+        RuntimeHold::end_run();
     }
 
     #[inline]
@@ -82,6 +111,7 @@ impl Ambient {
         match self {
             Self::Empty => None,
             Self::Runtime(runtime) => Some(runtime),
+            Self::HeldRuntime(hold) => Some(hold.handle()),
             #[cfg(feature = "tracing")]
             Self::Span(both) => both.1.runtime(),
         }

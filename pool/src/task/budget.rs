@@ -1,21 +1,28 @@
 //! tokio's cooperative budget, which makes a future yield although its channels and sockets are
 //! always ready. Without the `tokio` feature there is none.
 
+use crate::coop;
+
 /// Polls a future with a whole budget, as a worker of tokio's does, if `has_budget`.
 #[inline(always)]
 pub(crate) fn fresh_if<T>(has_budget: bool, poll: impl FnOnce() -> T) -> T {
-    unconstrained(|| {
+    without_tokios(|| {
         if has_budget {
             refill::refill();
         }
-        poll()
+        coop::with_budget(has_budget, poll)
     })
 }
 
-/// Runs code with no budget, and then restores the caller's. A thread that blocks on a future with
+/// Polls a future for `block_on`, free of the caller's budget. A thread that blocks on a future with
 /// its task's budget spent would spin for ever.
 #[inline(always)]
-pub(crate) fn unconstrained<T>(code: impl FnOnce() -> T) -> T {
+pub(crate) fn unconstrained<T>(poll: impl FnOnce() -> T) -> T {
+    without_tokios(|| coop::with_budget(true, poll))
+}
+
+#[inline(always)]
+fn without_tokios<T>(code: impl FnOnce() -> T) -> T {
     #[cfg(feature = "tokio")]
     {
         use std::pin::Pin;

@@ -7,7 +7,7 @@ use std::{fmt, io};
 
 use parking_lot::Mutex;
 
-use super::Reason;
+use super::{Reason, TaskId};
 use crate::unwind::{self, Contained, Payload};
 
 /// Why a task was refused on submission.
@@ -43,7 +43,7 @@ impl fmt::Display for Refusal {
 /// assert!(error.is_panic());
 /// assert_eq!(error.to_string(), "task panicked: no disk");
 /// ```
-pub struct JoinError(Kind);
+pub struct JoinError(Kind, TaskId);
 
 enum Kind {
     // The mutex makes the error `Sync`.
@@ -54,15 +54,25 @@ enum Kind {
 
 impl JoinError {
     pub(crate) fn panicked(payload: Payload) -> Self {
-        Self(Kind::Panicked(Mutex::new(payload)))
+        Self(Kind::Panicked(Mutex::new(payload)), TaskId::next())
     }
 
     pub(crate) fn cancelled(reason: Reason) -> Self {
-        Self(Kind::Cancelled(reason))
+        Self(Kind::Cancelled(reason), TaskId::next())
     }
 
     pub(crate) fn rejected(refusal: Refusal) -> Self {
-        Self(Kind::Rejected(refusal))
+        Self(Kind::Rejected(refusal), TaskId::next())
+    }
+
+    pub(crate) fn of_task(self, id: TaskId) -> Self {
+        Self(self.0, id)
+    }
+
+    /// The id that the task's [handle](crate::JoinHandle::id) gives. A task with no such handle has
+    /// an id of its own.
+    pub fn id(&self) -> TaskId {
+        self.1
     }
 
     /// Whether the task panicked.

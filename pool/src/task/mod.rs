@@ -9,6 +9,8 @@ mod reason;
 mod remote;
 mod report;
 mod run;
+#[cfg(feature = "tokio")]
+mod runtime_hold;
 #[cfg(feature = "tracing")]
 mod span;
 mod timing;

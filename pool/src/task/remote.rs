@@ -14,6 +14,13 @@ use std::sync::atomic::{AtomicBool, AtomicU64};
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct TaskId(u64);
 
+impl TaskId {
+    pub(super) fn next() -> Self {
+        static NEXT: AtomicU64 = AtomicU64::new(1);
+        Self(NEXT.fetch_add(1, Relaxed))
+    }
+}
+
 impl fmt::Display for TaskId {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.0.fmt(f)
@@ -28,9 +35,8 @@ pub(crate) struct Remote {
 
 impl Default for Remote {
     fn default() -> Self {
-        static NEXT_ID: AtomicU64 = AtomicU64::new(1);
         Self {
-            id: TaskId(NEXT_ID.fetch_add(1, Relaxed)),
+            id: TaskId::next(),
             is_aborted: AtomicBool::new(false),
             has_ended: AtomicBool::new(false),
         }

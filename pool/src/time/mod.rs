@@ -1,7 +1,9 @@
 //! Timers, with the names and behaviour of tokio's. They work under any executor.
 //!
-//! They are driven by [`async-io`](https://docs.rs/async-io), whose one thread also serves the
-//! sockets of `async-net`. That thread starts at first use, and never ends.
+//! They use std's [`Instant`](std::time::Instant), and their clock cannot be paused.
+//!
+//! One thread fires them, and a second takes over if a waker hangs. Both start at first use, and
+//! sleep while no timer is set. They need no file descriptor, and start again in a forked child.
 //!
 //! ```
 //! use std::time::Duration;
@@ -13,10 +15,11 @@
 //! });
 //! ```
 
+mod driver;
 mod interval;
 mod sleep;
 mod timeout;
 
-pub use interval::{Interval, interval};
+pub use interval::{Interval, MissedTickBehavior, interval, interval_at};
 pub use sleep::{Sleep, sleep, sleep_until};
-pub use timeout::{Elapsed, Timeout, timeout};
+pub use timeout::{Elapsed, Timeout, timeout, timeout_at};

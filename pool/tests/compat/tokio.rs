@@ -183,10 +183,19 @@ async fn the_budget_is_whole_at_each_poll_and_stops_no_blocking_call() {
         .unwrap();
 }
 
-/// Only tokio's own blocking tasks hold a paused clock still. This is the manual's way round that.
-#[tokio::test(start_paused = true)]
-async fn a_paused_clock_waits_for_a_task_that_is_joined_in_tokios_spawn_blocking() {
-    let handle = littlepool::spawn_blocking(|| std::thread::sleep(Duration::from_millis(50)));
-    let joined = tokio::task::spawn_blocking(move || handle.join());
-    assert!(timeout(Duration::from_secs(1), joined).await.is_ok());
+#[tokio::test]
+async fn the_pools_handles_yield_in_tokios_tasks_and_never_hang_a_nested_executor() {
+    let finished = || {
+        let handles = Vec::from_iter((0..1_000).map(|_| littlepool::spawn(async {})));
+        crate::support::wait_until(|| handles.iter().all(littlepool::JoinHandle::is_finished));
+        handles
+    };
+    let neighbor = tokio::spawn(async {});
+    for handle in finished() {
+        handle.await.unwrap();
+    }
+    assert!(neighbor.is_finished());
+    for handle in finished() {
+        futures::executor::block_on(handle).unwrap();
+    }
 }

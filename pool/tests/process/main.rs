@@ -16,6 +16,8 @@ mod support;
 mod thread_failure;
 #[cfg(target_os = "linux")]
 mod threads;
+#[cfg(all(target_os = "linux", feature = "time"))]
+mod timers;
 #[cfg(target_os = "linux")]
 mod wake_ups;
 

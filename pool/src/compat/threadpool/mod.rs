@@ -98,6 +98,8 @@ impl ThreadPool {
         let tally = Tally::queue(&self.state);
         // A job that another job queues keeps its place in line, as in `threadpool`.
         let task = crate::TaskBuilder::new(self.pool.shared(), crate::scheduler::Route::InOrder);
+        // The `threadpool` crate waits for no job at exit.
+        let task = task.without_runtime_hold();
         if let Err(rejected) = task.wrapping::<F>().execute(move || tally.run(job)) {
             panic!("{rejected}");
         }
