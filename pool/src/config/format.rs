@@ -3,7 +3,6 @@
 mod values;
 
 use std::collections::BTreeMap;
-use std::io::{self, Write};
 
 use serde::Deserialize;
 use toml::Spanned;
@@ -18,8 +17,6 @@ use crate::admission::CircuitBreaker;
 use crate::lane::LaneSettings;
 use crate::scheduler::PoolSettings;
 
-const MOST_WARNINGS: usize = 20;
-
 pub(super) fn parse(text: &str) -> Result<Config, Fault> {
     let document = DeTable::parse(text).map_err(Fault::not_toml)?;
     if document.get_ref().is_empty() {
@@ -31,16 +28,10 @@ pub(super) fn parse(text: &str) -> Result<Config, Fault> {
     }
     let keys = Keys::of(document.get_ref());
     keys.refuse_arrays_and_dates()?;
-    let config = Document::deserialize(Deserializer::from(document.clone()))
+    Document::deserialize(Deserializer::from(document.clone()))
         .map_err(Fault::from)
         .and_then(|document| document.check(&keys))
-        .map_err(|fault| keys.name(fault))?;
-    // Not through `tracing`: a configuration is often read before any subscriber is set.
-    for warning in keys.times_in_months().take(MOST_WARNINGS) {
-        let warning = warning.locate(text);
-        _ = writeln!(io::stderr(), "littlepool: configuration warning: {warning}");
-    }
-    Ok(config)
+        .map_err(|fault| keys.name(fault))
 }
 
 #[derive(Default, Deserialize)]

@@ -71,23 +71,6 @@ impl<'a> Keys<'a> {
         }
         Ok(())
     }
-
-    /// Warnings of times in `M`, which is months though it looks like minutes or milliseconds.
-    ///
-    /// It cannot be an error: files that have it must keep loading.
-    pub(super) fn times_in_months(&self) -> impl Iterator<Item = Fault> {
-        self.0.iter().filter_map(|key| {
-            let text = key.value.get_ref().as_str()?;
-            let days = humantime::parse_duration(text).ok()?.as_secs_f64() / 86_400.0;
-            let mut units = text.split(|c: char| !c.is_alphabetic());
-            units.any(|unit| unit == "M").then(|| {
-                key.fault(format!(
-                    "{text:?} is {days:.0} days, because the unit M is months; \
-                     write m for minutes, ms for milliseconds, or months if that is meant"
-                ))
-            })
-        })
-    }
 }
 
 impl Key<'_> {

@@ -23,6 +23,7 @@
 //! does the missing end of a half-written file. To lift a limit, set it to `"none"`.
 
 mod changes;
+mod embedded;
 mod error;
 mod file;
 mod format;
@@ -42,7 +43,30 @@ use crate::scheduler::{PoolSettings, launch, observe};
 use crate::{Builder, Pool, SetupError, clock};
 
 /// Settings that have been read and checked. Get them from [`load`](Self::load) or [`str::parse`].
-#[derive(Clone)]
+///
+/// It can also be a field of your own serde type. That field's table holds the pool's keys and
+/// `lanes`, or else what a whole file would.
+///
+/// ```
+/// #[derive(serde::Deserialize)]
+/// struct Settings {
+///     port: u16,
+///     #[serde(default)]
+///     pool: littlepool::config::Config,
+/// }
+///
+/// let settings: Settings = toml::from_str(r#"
+///     port = 8080
+///
+///     [pool]
+///     workers = { min = 1, max = 64 }
+///     lanes.reports.max_running = 8
+/// "#)?;
+/// let pool = littlepool::Pool::builder().build_from(&settings.pool)?;
+/// assert_eq!(pool.stats().worker_range(), 1..=64);
+/// # anyhow::Ok(())
+/// ```
+#[derive(Clone, Default)]
 pub struct Config {
     pool: Changes<PoolSettings>,
     lanes: Vec<(String, Changes<LaneSettings>)>,

@@ -148,11 +148,58 @@ fn a_fault_is_reported_with_its_line_its_key_and_its_cause() {
             "[pool]\n\"\\u001b\" = 1",
             "line 2: pool.\"\\u{1b}\": unknown field `\u{fffd}`",
         ),
+        (
+            "[pool]\nwait_target = '5M'",
+            "line 2: pool.wait_target: the unit `M` is ambiguous: write `m` for minutes, `ms` for milliseconds, or `months`",
+        ),
+        (
+            "lanes.M.circuit_breaker.slow_tasks = { threshold = '1.5 M 30s', share = 0.5 }",
+            "line 1: lanes.M.circuit_breaker.slow_tasks.threshold: the unit `M`",
+        ),
         ("# nothing\n", "the configuration is empty"),
     ];
     for (text, start) in faults {
         let message = text.parse::<Config>().unwrap_err().to_string();
         assert!(message.starts_with(start), "{message}");
+    }
+}
+
+#[test]
+fn it_can_be_a_field_of_the_apps_own_type_in_any_layout() {
+    #[derive(serde::Deserialize)]
+    struct Nested {
+        #[serde(default)]
+        pool: Config,
+    }
+    #[derive(serde::Deserialize)]
+    struct Flat {
+        port: u16,
+        #[serde(flatten)]
+        pool: Config,
+    }
+    let nested = |text| toml::from_str::<Nested>(text).map(|settings| settings.pool);
+    let flat: Flat =
+        toml::from_str("port = 80\n[pool]\nwait_target = '7ms'\n[lanes.mail]").unwrap();
+    let json = r#"{ "pool": { "wait_target": "7ms", "lanes": { "mail": { "weight": 2 } } } }"#;
+    assert_eq!(flat.port, 80);
+    for config in [
+        nested("port = 80\n[pool]\nwait_target = '7ms'\n[pool.lanes.mail]\n[log]").unwrap(),
+        nested("[pool.pool]\nwait_target = '7ms'\n[pool.lanes.mail]").unwrap(),
+        flat.pool,
+        serde_json::from_str::<Nested>(json).unwrap().pool,
+    ] {
+        let pool = Pool::builder().build_from(&config).unwrap();
+        assert_eq!(pool.stats().wait_target(), Duration::from_millis(7));
+        assert_eq!(pool.lanes()[0].name(), "mail");
+    }
+    assert!(nested("[pool]").is_ok() && nested("port = 80").is_ok());
+    for (text, words) in [
+        ("[pool]\nwait_targt = '1s'", "\nwait_targt: unknown field"),
+        ("[pool.lanes.a]\nmax_running = 0", "\nlanes.a.max_running: "),
+        ("[pool]\nworkers = [1, 8]", "\nworkers: expected a number"),
+    ] {
+        let message = nested(text).unwrap_err().to_string();
+        assert!(message.contains(words), "{message}");
     }
 }
 

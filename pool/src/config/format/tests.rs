@@ -112,37 +112,3 @@ fn a_file_cut_after_any_line_changes_no_setting_that_the_whole_file_made() {
         assert_eq!(lane_over(&config, "reports", reports()), reports());
     }
 }
-
-#[test]
-fn a_time_in_months_still_loads_and_warns_on_standard_error() {
-    const IS_CHILD: &str = "LITTLEPOOL_TEST_CHILD";
-    const TEXT: &str = "[pool]
-        wait_target = '5M'
-        keep_alive = '5m 5ms'
-        stuck_after = '2 months'
-        [lanes.M]
-        circuit_breaker.slow_tasks = { threshold = '1.5 M 30s', share = 0.5 }";
-    if std::env::var_os(IS_CHILD).is_some() {
-        EVERY_KEY.parse::<Config>().unwrap();
-        let mut settings = PoolSettings::default();
-        TEXT.parse::<Config>().unwrap().pool.apply(&mut settings);
-        return assert_eq!(settings.wait_target, 5 * 2_630_016 * SECOND);
-    }
-    let child = std::process::Command::new(std::env::current_exe().unwrap())
-        .args([std::thread::current().name().unwrap(), "--exact"])
-        .env(IS_CHILD, "1")
-        .output()
-        .unwrap();
-    assert!(child.status.success(), "{child:?}");
-    let stderr = String::from_utf8(child.stderr).unwrap();
-    let warnings: Vec<_> = stderr.lines().collect();
-    let [first, second] = warnings[..] else {
-        panic!("not two warnings: {stderr}");
-    };
-    assert!(
-        first.contains(
-            r#"line 2: pool.wait_target: "5M" is 152 days, because the unit M is months"#
-        )
-    );
-    assert!(second.contains("line 6: lanes.M.circuit_breaker.slow_tasks.threshold: "));
-}

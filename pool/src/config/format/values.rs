@@ -140,13 +140,20 @@ impl From<Time> for Duration {
 
 impl<'de> Deserialize<'de> for Time {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        let time = String::deserialize(deserializer).map(|text| humantime::parse_duration(&text));
         let expected = r#"expected a time with its unit, such as "10ms" or "2s""#;
-        match time {
-            Ok(Ok(time)) => Ok(Self(time)),
-            Ok(Err(cause)) => Err(Error::custom(format!("{expected}: {cause}"))),
-            Err(_) => Err(Error::custom(expected)),
+        let text = String::deserialize(deserializer).map_err(|_| Error::custom(expected))?;
+        // humantime reads it as months, though it looks like minutes or milliseconds.
+        if text
+            .split(|c: char| !c.is_alphabetic())
+            .any(|unit| unit == "M")
+        {
+            return Err(Error::custom(
+                "the unit `M` is ambiguous: write `m` for minutes, `ms` for milliseconds, or `months`",
+            ));
         }
+        let time = humantime::parse_duration(&text);
+        time.map(Self)
+            .map_err(|cause| Error::custom(format!("{expected}: {cause}")))
     }
 }
 
