@@ -4,6 +4,7 @@
 
 use std::fmt::Display;
 
+use crate::diagnosis::history::Change;
 use crate::sizing::Resize;
 use crate::task::{RunningTask, TaskReport};
 
@@ -24,6 +25,22 @@ pub(crate) fn resized(pool: &str, resize: &Resize) {
         reason = resize.reason().as_str(),
         "resized: {resize}"
     );
+}
+
+pub(crate) fn diagnosis_changed(pool: &str, change: &Change) {
+    match change {
+        Change::Began(finding) => {
+            emit!(warn, pool, cause = finding.cause().as_str(), "{finding}");
+        }
+        Change::Ended { cause, subject } => {
+            emit!(
+                info,
+                pool,
+                cause = cause.as_str(),
+                "{subject} has recovered."
+            );
+        }
+    }
 }
 
 pub(crate) fn task_panicked(pool: &str, task: &TaskReport) {

@@ -147,6 +147,20 @@ fn each_stuck_task_is_one_event() {
 }
 
 #[test]
+fn a_limit_is_one_warning_as_it_begins_and_one_event_as_it_ends() {
+    let pool = logged(fixed(1), "limited");
+    let (release, released) = mpsc::channel::<()>();
+    let lane = pool.lane("mail").max_running(1).build().unwrap();
+    lane.spawn_blocking(move || released.recv());
+    lane.spawn_blocking(|| ());
+    let events = |level| lines_with(&[level, r#"pool="limited" cause="lane_limit""#, "`mail`"]);
+    wait_until(|| events("WARN") > 0);
+    drop(release);
+    wait_until(|| events("INFO") > 0);
+    assert_eq!(["WARN", "INFO"].map(events), [1, 1]);
+}
+
+#[test]
 fn a_task_that_respawns_itself_in_a_new_span_keeps_a_bounded_chain() {
     fn step(left: u32, done: mpsc::Sender<usize>) {
         let _entered = info_span!("step").entered();

@@ -73,6 +73,17 @@ impl Lane {
         observe::lane_stats(&self.owner.0, self.key.id)
     }
 
+    /// Its ready runs that have not started. This costs far less than [`stats`](Self::stats).
+    ///
+    /// ```
+    /// assert_eq!(littlepool::Pool::new().lane("mail").build()?.queued(), 0);
+    /// # Ok::<(), littlepool::SetupError>(())
+    /// ```
+    pub fn queued(&self) -> usize {
+        let mut lanes = self.owner.0.lanes();
+        lanes.figures(self.key.id, clock::now()).queued
+    }
+
     /// The state of its circuit breaker, if it has one.
     pub fn breaker_state(&self) -> Option<BreakerState> {
         self.owner

@@ -11,7 +11,7 @@ use crate::scheduler::{Context, Route, Shared, ShutdownReport, kinds, launch, ob
 use crate::sizing::Resize;
 use crate::stats::KindStats;
 use crate::stats::{RunningTask, Stats};
-use crate::{SetupError, clock};
+use crate::{SetupError, clock, diagnosis};
 
 /// A thread pool that sizes itself to a wait target. Clones are handles to the same pool.
 ///
@@ -115,7 +115,28 @@ impl Pool {
 
     /// Everything measured so far.
     pub fn stats(&self) -> Stats {
-        observe::stats(self.shared())
+        diagnosis::live::stats(self.shared())
+    }
+
+    /// What is wrong now, the worst first. It is empty when all is well.
+    ///
+    /// Each finding says what happens, to which kind, why, and what to change. A cause comes before
+    /// the kinds that suffer from it. Findings describe the last two to three seconds.
+    ///
+    /// ```
+    /// use littlepool::diagnosis::Cause;
+    ///
+    /// let pool = littlepool::Pool::new();
+    /// assert!(pool.diagnosis().is_empty());
+    ///
+    /// pool.shutdown();
+    /// for finding in pool.diagnosis() {
+    ///     println!("{finding}");
+    /// }
+    /// assert_eq!(pool.diagnosis()[0].cause(), Cause::ShutDown);
+    /// ```
+    pub fn diagnosis(&self) -> Vec<diagnosis::Finding> {
+        self.stats().findings
     }
 
     /// The statistics of each kind of task that the pool has seen, in order of most worker time.

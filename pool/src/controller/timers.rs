@@ -4,6 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use crate::clock::{self, Nanos};
+use crate::diagnosis::{history, live};
 use crate::events;
 use crate::scheduler::offload::{UserCode, offload};
 use crate::scheduler::{PoolSettings, Shared, Wakeups, observe, shutdown};
@@ -18,6 +19,7 @@ pub(super) struct Timers {
     stuck_check_at: Option<Nanos>,
     stuck_checked_at: Nanos,
     failure_seen: Nanos,
+    review_at: Option<Nanos>,
 }
 
 impl Timers {
@@ -29,6 +31,7 @@ impl Timers {
         now: Nanos,
     ) -> Option<Nanos> {
         self.keep_watch(shared, settings.wait_target, now);
+        self.review(shared, now);
         self.report_stuck_tasks(shared, settings.stuck_after, now);
         self.give_up_without_workers(shared);
         let (purge_at, paced_at) = shared.change_lanes(|lanes| {
@@ -38,6 +41,7 @@ impl Timers {
         [
             self.watch_at,
             self.stuck_check_at,
+            self.review_at,
             purge_at,
             paced_at,
             shared.alarms.ring(now),
@@ -67,7 +71,7 @@ impl Timers {
         for flag in [&shared.signals.watch, &shared.signals.activity] {
             flag.lower(|| false);
         }
-        (self.watch_at, self.stuck_check_at) = (None, None);
+        (self.watch_at, self.stuck_check_at, self.review_at) = (None, None, None);
     }
 
     /// Finds a worker for a run that its own worker kept and has not come back to.
@@ -77,6 +81,18 @@ impl Timers {
             Some(at) if at > now => Some(at),
             Some(_) => shared.keep_watch().then_some(next),
             None => shared.signals.watch.is_up().then_some(next),
+        };
+    }
+
+    fn review(&mut self, shared: &Arc<Shared>, now: Nanos) {
+        let (is_active, next) = (
+            shared.signals.activity.is_up(),
+            now + clock::nanos(history::STEP),
+        );
+        self.review_at = match self.review_at {
+            Some(at) if at > now => Some(at),
+            Some(_) => (live::review(shared) || is_active).then_some(next),
+            None => is_active.then_some(next),
         };
     }
 
@@ -91,7 +107,7 @@ impl Timers {
         let mut tasks = observe::running_tasks(shared, now);
         tasks
             .retain(|task| task.is_stuck() && task.age().saturating_sub(since_last) <= stuck_after);
-        if !tasks.is_empty() {
+        if !tasks.is_empty() && events::are_warnings_wanted() {
             offload(shared, UserCode::Subscriber, move |shared| {
                 tasks
                     .iter()
@@ -101,7 +117,7 @@ impl Timers {
         let stays_up = shared.signals.activity.fade(|| {
             shared.signals.workers.is_anyone_awake() || !shared.threads.callbacks().is_empty()
         });
-        let period = (clock::nanos(stuck_after) / 2).clamp(10_000_000, 5_000_000_000);
+        let period = (clock::nanos(stuck_after) / 2).clamp(10_000_000, 1_000_000_000);
         self.stuck_check_at = stays_up.then_some(now + period);
     }
 

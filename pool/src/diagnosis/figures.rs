@@ -100,6 +100,31 @@ pub struct CallbackFigures {
 }
 
 impl Figures {
+    /// Turns counts since the pool was built into counts since `earlier`.
+    pub(super) fn subtract(&mut self, earlier: &Self) {
+        let less = |count: &mut u64, before| *count = count.saturating_sub(before);
+        less(&mut self.worker_starts, earlier.worker_starts);
+        less(
+            &mut self.worker_start_failures,
+            earlier.worker_start_failures,
+        );
+        less(&mut self.submitted, earlier.submitted);
+        for (reason, tasks) in &mut self.shed {
+            less(tasks, earlier.shed_for(*reason));
+        }
+        for kind in &mut self.kinds {
+            let Ok(index) = earlier.kinds.binary_search_by_key(&kind.id, |it| it.id) else {
+                continue;
+            };
+            let before = &earlier.kinds[index];
+            less(&mut kind.runs, before.runs);
+            less(&mut kind.late_runs, before.late_runs);
+            less(&mut kind.completed, before.completed);
+            less(&mut kind.panicked, before.panicked);
+            kind.busy_time = kind.busy_time.saturating_sub(before.busy_time);
+        }
+    }
+
     pub(super) fn shed_for(&self, reason: Reason) -> u64 {
         let entry = self.shed.iter().find(|(known, _)| *known == reason);
         entry.map_or(0, |&(_, tasks)| tasks)

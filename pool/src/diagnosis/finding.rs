@@ -72,7 +72,7 @@ impl Cause {
     }
 }
 
-/// One thing that is wrong.
+/// One thing that is wrong, from [`Pool::diagnosis`](crate::Pool::diagnosis).
 ///
 /// It prints as its summary and then its remedy. Their wording may change, so programs should
 /// match on the [`cause`](Self::cause).

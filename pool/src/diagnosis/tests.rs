@@ -2,11 +2,10 @@ use std::time::Duration;
 
 use super::Cause::{self, *};
 use super::figures::{CallbackFigures, Figures, KindFigures, LaneFigures};
+use super::history::{Change, History, STEP, WINDOW};
 use super::rules::diagnose;
 use crate::Reason;
 use crate::sizing::Limit;
-
-const WINDOW: Duration = Duration::from_secs(3);
 
 fn ms(millis: u64) -> Duration {
     Duration::from_millis(millis)
@@ -221,4 +220,46 @@ fn many_lanes_with_any_names_make_one_short_line() {
     let text = headline(&pool);
     assert!(text.starts_with("Lanes `99\\n") && text.contains("and 97 more have 200 tasks"));
     assert!(text.len() < 1000 && !text.contains('\n'));
+}
+
+fn submitted_lately(history: &mut History, age: Duration, submitted: u64) -> u64 {
+    let now = Figures {
+        window: age,
+        submitted,
+        ..Figures::default()
+    };
+    history.recent(now).submitted
+}
+
+#[test]
+fn the_window_is_two_to_three_seconds_however_often_it_is_read() {
+    for period in [1, 70, 1000] {
+        let mut history = History::default();
+        for millis in (0..10_000).step_by(period) {
+            let lately = submitted_lately(&mut history, ms(millis), millis);
+            assert!((millis.min(2000)..=3000).contains(&lately), "{lately}");
+        }
+    }
+}
+
+#[test]
+fn what_came_before_a_rest_is_not_recent() {
+    let mut history = History::default();
+    assert_eq!(submitted_lately(&mut history, ms(100), 5), 5);
+    assert_eq!(submitted_lately(&mut history, ms(200), 7), 7);
+    assert_eq!(submitted_lately(&mut history, ms(600_000), 8), 1);
+}
+
+#[test]
+fn a_finding_that_flickers_is_logged_once_as_it_begins_and_once_as_it_ends() {
+    let trouble = pool(2, 512, [held(waiting("a", 2), Some(Limit::Cpu))]);
+    let (mut history, mut log) = (History::default(), Vec::new());
+    for step in 0..20 {
+        let is_found = step <= 10 && step % 2 == 0;
+        let findings = is_found.then(|| diagnose(&trouble)).unwrap_or_default();
+        let changes = history.changes(findings, STEP * step).into_iter();
+        log.extend(changes.map(|change| (step, matches!(change, Change::Began(_)))));
+    }
+    assert_eq!(log, [(0, true), (13, false)]);
+    assert!(!history.has_open_findings());
 }

@@ -13,12 +13,19 @@ const NAMES_LISTED: usize = 3;
 const THE_POOL: &str = "The pool";
 
 pub(super) fn shut_down(pool: &Figures) -> Finding {
-    let tasks = count(pool.shed_for(Reason::Shutdown), "task");
+    let what = match pool.shed_for(Reason::Shutdown) {
+        0 => "is shut down, and takes no new tasks.".to_owned(),
+        tasks => format!(
+            "is shut down. It turned away {} {}.",
+            count(tasks, "task"),
+            lately(pool)
+        ),
+    };
     Finding::critical(
         Cause::ShutDown,
         THE_POOL.to_owned(),
-        format!("is shut down. It turned away {tasks} {}.", lately(pool)),
-        "Shut it down only after the code that spawns on it has stopped.",
+        what,
+        "If the program still needs it, call `shutdown` later.",
     )
 }
 

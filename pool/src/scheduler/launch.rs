@@ -60,6 +60,7 @@ pub(crate) fn launch(
         offloads: Default::default(),
         shutdown: Default::default(),
         status: Status::new(*range.start()),
+        history: Default::default(),
     });
     shared.change_lanes(|lanes| {
         lanes.configure(settings.sharing, clock::now());

@@ -185,6 +185,7 @@ pub(crate) fn stats(shared: &Arc<Shared>) -> Stats {
         gauges,
         size: size(shared, now),
         kinds: kinds::busiest(shared, KINDS_IN_SUMMARY),
+        findings: Vec::new(),
     }
 }
 
@@ -231,6 +232,7 @@ pub(crate) fn lane_stats(shared: &Arc<Shared>, lane: LaneId) -> Stats {
         gauges,
         size,
         kinds: Vec::new(),
+        findings: Vec::new(),
     }
 }
 

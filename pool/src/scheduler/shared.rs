@@ -21,7 +21,7 @@ use super::suspended::SuspendedLists;
 use super::threads::Threads;
 use super::{Hooks, launch};
 use crate::clock::Nanos;
-use crate::events;
+use crate::diagnosis::history::History;
 use crate::kind::{KindFlags, Registry};
 use crate::lane::Lanes;
 use crate::stats::Ledger;
@@ -52,6 +52,7 @@ pub(crate) struct Shared {
     pub(crate) offloads: Offloads,
     pub(crate) shutdown: Shutdown,
     pub(crate) status: Status,
+    pub(crate) history: Mutex<History>,
 }
 
 impl Shared {
@@ -75,9 +76,9 @@ impl Shared {
         }
     }
 
-    /// Only someone who listens for stuck tasks pays for the controller's timer.
+    /// Starts the controller's timer for the diagnosis and for stuck tasks.
     pub(super) fn watch_for_stuck(&self) {
-        if events::are_warnings_wanted() && self.signals.activity.raise() {
+        if self.signals.activity.raise() {
             // The controller is the last to leave a pool, so this is no reason to start one.
             self.signals.controller.notify_if_running();
         }

@@ -1,11 +1,11 @@
 //! A pool's or a lane's statistics at one moment.
 
-use std::fmt;
 use std::ops::RangeInclusive;
 use std::time::Duration;
 
 use super::totals::totals_accessors;
 use super::{KindStats, Totals, Window};
+use crate::diagnosis::Finding;
 use crate::sizing::{Forecast, Limit};
 
 /// What is true of the pool or the lane now.
@@ -42,7 +42,8 @@ pub(crate) struct Size {
 /// Everything measured since a pool or a lane was built. Reading it resets nothing.
 ///
 /// Rates and averages belong to an interval: see [`since`](Self::since). A lane's figures about
-/// workers are its pool's. It prints as a short summary.
+/// workers are its pool's. It prints as a short summary, which for a pool ends with its
+/// [diagnosis](crate::Pool::diagnosis).
 ///
 /// ```
 /// let pool = littlepool::Pool::new();
@@ -59,6 +60,8 @@ pub struct Stats {
     pub(crate) size: Size,
     /// The few that its text shows. A lane has none.
     pub(crate) kinds: Vec<KindStats>,
+    /// For its text. A lane has none.
+    pub(crate) findings: Vec<Finding>,
 }
 
 impl Stats {
@@ -231,35 +234,5 @@ impl Stats {
     /// The latest forecast of the load, if the policy makes one.
     pub fn forecast(&self) -> Option<Forecast> {
         self.size.forecast
-    }
-}
-
-impl fmt::Display for Stats {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Size {
-            workers,
-            range,
-            wait_target,
-            limit,
-            ..
-        } = &self.size;
-        write!(
-            f,
-            "workers       {workers} of {range:?}, target {wait_target:?}"
-        )?;
-        if let Some(limit) = limit {
-            write!(f, ", limit: {}", limit.as_str())?;
-        }
-        write!(f, "; {} running, {} queued", self.running(), self.queued())?;
-        match self.suspended() {
-            0 => writeln!(f)?,
-            suspended => writeln!(f, ", {suspended} suspended")?,
-        }
-        self.since_start().fmt(f)?;
-        let mut heading = "kinds";
-        for kind in &self.kinds {
-            write!(f, "\n{:14}{kind}", std::mem::take(&mut heading))?;
-        }
-        Ok(())
     }
 }
