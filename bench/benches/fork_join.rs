@@ -1,28 +1,115 @@
-//! `par_map` and `join` beside rayon and chili. Each has its default pool, and they take turns.
+//! Parallel loops and `join` beside rayon and chili. Each has its default pool, and they take turns.
+//!
+//! Arguments choose the parts to run: `quick`, `sort`, `sleep` and `width`.
 
 use std::hint::black_box;
-use std::thread;
+use std::process::Command;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::time::{Duration, Instant};
+use std::{env, thread};
 
-use littlepool::Pool;
+use littlepool::{OnPool, Pool};
 use rayon::prelude::*;
 
 type Entrant<'a> = (&'a str, &'a mut dyn FnMut());
 
 fn main() {
-    let pool = Pool::new();
-    println!("| Case | littlepool | Ratio to rayon | Expected | Peers |\n|---|---|---|---|---|");
-    let quick = |&item: &u64| (0..16).fold(item, |it, _| black_box(mix(it)));
-    let numbers = Vec::from_iter(0..1_000_000);
-    let serial = |_| {
-        let start = Instant::now();
-        black_box(Vec::from_iter(numbers.iter().map(quick)));
-        start.elapsed().as_millis()
-    };
-    let nanos = (0..9).map(serial).min().unwrap();
-    let case = format!("`par_map`, a million items of {nanos} ns");
-    compare_maps(&pool, &case, 201, "1.15", &numbers, quick);
+    let chosen = Vec::from_iter(env::args().skip(1).filter(|it| !it.starts_with('-')));
+    let parts: [(_, fn()); 4] = [
+        ("quick", quick),
+        ("sort", sort),
+        ("sleep", sleep),
+        ("width", width),
+    ];
+    println!("| Case | rayon | Ratios to rayon |\n|---|---|---|");
+    for (name, part) in parts {
+        if chosen.is_empty() || chosen.iter().any(|it| it == name) {
+            part();
+        }
+    }
+}
 
+fn tiny(&item: &u64) -> u64 {
+    (0..16).fold(item, |it, _| black_box(mix(it)))
+}
+
+fn quick() {
+    let (pool, numbers) = (Pool::new(), Vec::from_iter(0..1_000_000));
+    compare_maps(&pool, "A million tiny items", 201, &numbers, tiny);
+    compare_maps(
+        &pool,
+        "A short loop, at rest",
+        401,
+        &numbers[..140_000],
+        tiny,
+    );
+    let is_even = |number: &u64| number.is_multiple_of(2);
+    let items = || numbers.par_iter().map(tiny);
+    compare(
+        "A million tiny items, filtered and summed",
+        201,
+        &mut [
+            ("rayon", &mut || {
+                _ = black_box(items().filter(is_even).map(|it| it >> 32).sum::<u64>())
+            }),
+            ("on", &mut || {
+                _ = black_box(
+                    items()
+                        .on(&pool)
+                        .filter(is_even)
+                        .map(|it| it >> 32)
+                        .sum::<u64>(),
+                )
+            }),
+        ],
+    );
+}
+
+fn sleep() {
+    let numbers = Vec::from_iter(0..1_000_000);
+    for (count, millis) in [(2_000, 1), (400, 20), (40, 100)] {
+        let nap = |_: &u64| thread::sleep(Duration::from_millis(millis));
+        let case = format!("{count} items that sleep {millis} ms");
+        compare_on_new_pools(&case, &numbers[..count], nap);
+    }
+    let nap = || thread::sleep(Duration::from_millis(20));
+    let mixed = |item: &u64| ((600_000..600_200).contains(item).then(nap), tiny(item)).1;
+    compare_on_new_pools(
+        "A million tiny items, and 200 in a row that sleep 20 ms",
+        &numbers,
+        mixed,
+    );
+}
+
+/// The most items in flight, where more than the cores are of no use.
+fn width() {
+    let in_a_child = || {
+        let count = "i=0; while [ $i -lt 10000 ]; do i=$((i+1)); done";
+        assert!(
+            Command::new("sh")
+                .args(["-c", count])
+                .status()
+                .unwrap()
+                .success()
+        );
+    };
+    let with_memory = || _ = black_box(Vec::from_iter(0..500_000).iter().map(tiny).max());
+    let cases: [(_, &(dyn Fn() + Sync)); 2] = [
+        ("compute in a child process", &in_a_child),
+        ("hold 4 MB while they compute", &with_memory),
+    ];
+    for (case, work) in cases {
+        let [now, most] = [0, 0].map(AtomicUsize::new);
+        compare_on_new_pools(&format!("300 items that {case}"), &[0; 300], |_| {
+            most.fetch_max(now.fetch_add(1, Relaxed) + 1, Relaxed);
+            work();
+            now.fetch_sub(1, Relaxed);
+        });
+        println!("| The most of those at once | | {most:?} |");
+    }
+}
+
+fn sort() {
     let unsorted = Vec::from_iter((0..1 << 20).map(|it| mix(mix(it))));
     for leaf in [1_024, 32] {
         let sorted = |sort: &mut dyn FnMut(&mut [u64], &mut [u64])| {
@@ -33,13 +120,12 @@ fn main() {
         compare(
             &format!("Merge sort of a million, down to {leaf}"),
             21,
-            "1.1",
             &mut [
-                ("littlepool", &mut || {
-                    sorted(&mut |a, b| on_littlepool(&mut (), leaf, a, b))
-                }),
                 ("rayon", &mut || {
                     sorted(&mut |a, b| on_rayon(&mut (), leaf, a, b))
+                }),
+                ("join", &mut || {
+                    sorted(&mut |a, b| on_littlepool(&mut (), leaf, a, b))
                 }),
                 ("chili", &mut || {
                     sorted(&mut |a, b| on_chili(&mut chili::Scope::global(), leaf, a, b))
@@ -47,13 +133,6 @@ fn main() {
             ],
         );
     }
-
-    let nap = || thread::sleep(Duration::from_millis(20));
-    let case = "`par_map`, 2,000 items that sleep 20 ms";
-    compare_maps(&Pool::new(), case, 1, "0.05", &numbers[..2_000], |_| nap());
-    let mixed = |item: &u64| ((600_000..600_200).contains(item).then(nap), quick(item)).1;
-    let case = "`par_map`, a million quick items and 200 in a row that sleep";
-    compare_maps(&Pool::new(), case, 1, "", &numbers, mixed);
 }
 
 fn mix(number: u64) -> u64 {
@@ -64,27 +143,43 @@ fn compare_maps<U: Send>(
     pool: &Pool,
     case: &str,
     rounds: usize,
-    bar: &str,
     items: &[u64],
     map: impl Fn(&u64) -> U + Sync,
 ) {
+    compare_maps_on([pool, pool], case, rounds, items, map);
+}
+
+fn compare_on_new_pools<U: Send>(case: &str, items: &[u64], map: impl Fn(&u64) -> U + Sync) {
+    compare_maps_on([&Pool::new(), &Pool::new()], case, 1, items, map);
+}
+
+fn compare_maps_on<U: Send>(
+    pools: [&Pool; 2],
+    case: &str,
+    rounds: usize,
+    items: &[u64],
+    map: impl Fn(&u64) -> U + Sync,
+) {
+    let mapped = || items.par_iter().map(&map);
     compare(
         case,
         rounds,
-        bar,
         &mut [
-            ("littlepool", &mut || {
-                drop(black_box(pool.par_map(items, &map)))
-            }),
             ("rayon", &mut || {
-                drop(black_box(items.par_iter().map(&map).collect::<Vec<_>>()))
+                drop(black_box(mapped().collect::<Vec<_>>()))
+            }),
+            ("on", &mut || {
+                drop(black_box(mapped().on(pools[0]).collect::<Vec<_>>()))
+            }),
+            ("par_map", &mut || {
+                drop(black_box(pools[1].par_map(items, &map)))
             }),
         ],
     );
 }
 
-/// The first entrant is littlepool, and the second rayon.
-fn compare(case: &str, rounds: usize, bar: &str, entrants: &mut [Entrant<'_>]) {
+/// The first entrant is rayon.
+fn compare(case: &str, rounds: usize, entrants: &mut [Entrant<'_>]) {
     let mut times = vec![Vec::new(); entrants.len()];
     for _ in 0..rounds {
         for ((_, round), times) in entrants.iter_mut().zip(&mut times) {
@@ -97,13 +192,15 @@ fn compare(case: &str, rounds: usize, bar: &str, entrants: &mut [Entrant<'_>]) {
     }
     times.iter_mut().for_each(|times| times.sort_unstable());
     let median = |entrant: usize| times[entrant][rounds / 2];
-    let peers = (1..entrants.len()).map(|it| format!("{} {:.1?}", entrants[it].0, median(it)));
-    println!(
-        "| {case} | {:.1?} | {:.3} | {bar} | {} |",
-        median(0),
-        median(0).div_duration_f64(median(1)),
-        Vec::from_iter(peers).join(", ")
-    );
+    let ratio = |it: usize| {
+        format!(
+            "{} {:.3}",
+            entrants[it].0,
+            median(it).div_duration_f64(median(0))
+        )
+    };
+    let ratios = Vec::from_iter((1..entrants.len()).map(ratio)).join(", ");
+    println!("| {case} | {:.1?} | {ratios} |", median(0));
 }
 
 /// Defines a merge sort of `numbers`, in terms of one library's way to run two calls of it.

@@ -73,6 +73,8 @@ pub use api::{
 };
 pub use error::SetupError;
 pub use fork_join::join;
+#[cfg(feature = "rayon")]
+pub use fork_join::{OnPool, PoolIter};
 pub use lane::Overflow;
 pub use scheduler::ShutdownReport;
 pub use stats::Stats;

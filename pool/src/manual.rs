@@ -15,9 +15,8 @@ pages! {
     configuration: "configuration.md",
     #[cfg(feature = "forecast")]
     forecasting: "forecasting.md",
-    fork_join: "fork-join.md",
     getting_started: "getting-started.md",
-    #[cfg(all(feature = "tokio", feature = "tower"))]
+    #[cfg(all(feature = "rayon", feature = "tokio"))]
     migrating: "migrating.md",
     kinds: "kinds.md",
     overload: "overload.md",

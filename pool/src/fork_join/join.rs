@@ -32,7 +32,7 @@ impl Pool {
     /// So the caller may hold a lock that other tasks want.
     ///
     /// Outside the pool, the caller blocks while workers run the closures. If the pool rejects the
-    /// work, the caller runs it.
+    /// work, or is [stalled](Self::scope), the caller runs it.
     ///
     /// The closures may run one after the other, so neither may wait for the other. Stop splitting at
     /// a few microseconds of work. The statistics count one task for the outermost call, and one for
@@ -73,9 +73,15 @@ impl Pool {
     {
         let both = || match in_task().filter(|it| Arc::ptr_eq(&it.shared, self.shared())) {
             Some(context) => join_in_task(&context, location, left, right),
-            // The pool refused the task, so this is the caller.
-            None => resume_either(unwind::catch(left), unwind::catch(right)),
+            // This is the caller, and the joins inside the closures belong to the same pool.
+            None => Context::visit(self.shared(), || {
+                resume_either(unwind::catch(left), unwind::catch(right))
+            }),
         };
+        // Otherwise each join of a recursion would leave a task in the stalled pool's queue.
+        if self.is_stalled() {
+            return both();
+        }
         let joined =
             self.scope(|scope| scope.spawn_as::<B, _, _>(Origin::at(location), both).join());
         joined.unwrap_or_else(|error| resume_unwind(error.into_panic()))

@@ -1,44 +1,30 @@
-//! Mapping over a slice, in batches whose size follows the items' measured time.
-//!
-//! Tasks claim batches from the front. A batch that was sized for quick items may meet slow ones,
-//! so each task that starts *recalls* the others' batches: their owners stop within a few items,
-//! and give back the rest.
+//! Mapping over a slice, straight into the memory of the result.
 
-use std::collections::BTreeMap;
-use std::ops::Range;
-use std::panic::Location;
-use std::sync::atomic::AtomicUsize;
-use std::sync::atomic::Ordering::Relaxed;
+use std::mem::{self, MaybeUninit};
 
-use crossbeam_utils::CachePadded;
-use parking_lot::{Mutex, MutexGuard};
+use super::batch::{Batch, Ran};
+use super::parallel_loop::LoopOptions;
+use crate::{Pool, clock};
 
-use crate::Pool;
-use crate::clock::{self, Nanos};
-use crate::lane::SLICE_TIME;
-use crate::scope::Scope;
-use crate::task::Origin;
-
-/// A batch should take about this long, which makes the cost of claiming it about 1%.
-const BATCH_TIME: Nanos = 50_000;
-/// A batch is at most this many times the one before, since a few items are a poor sample.
-const GROWTH: usize = 8;
-/// A batch looks for a recall this many times, or after each item if it has fewer. Looking after
-/// each of many tiny items would add a tenth to their time.
-const CHECKS: usize = 256;
-/// It maps no more items than this between two looks, since they could all be slow.
-const LONGEST_STEP: usize = 8;
+/// A long batch looks for a recall after this many items. Looking after each of many tiny items
+/// would add a tenth to their time.
+const STEP: usize = 8;
+/// A batch with fewer items than this looks after each.
+const LONG_BATCH: usize = 256;
 
 impl Pool {
     /// Runs `function` on every item, in parallel, and gives the results in order. It may borrow.
     ///
-    /// It times the items and groups them into batches of about 50 µs. So the same call suits items
+    /// The loop starts with one item in flight for each core, and widens only while that finishes
+    /// items sooner. It times the items and groups them into batches. So the same call suits items
     /// that take nanoseconds, items that block, and a mix. If a batch of quick items meets slow ones,
-    /// other workers share the rest of that batch after at most eight of them.
+    /// a free worker shares the rest of that batch after at most eight of them.
     ///
     /// One task maps items for about a millisecond, or maps one item that takes longer. The tasks
     /// are those of a [`scope`](Self::scope), so calls nest, finish even on one worker, and stay in
     /// the calling task's lane. Items may run one after another, so none may wait for another.
+    ///
+    /// The `rayon` feature runs any of rayon's parallel iterators in the same way.
     ///
     /// ```
     /// let words = ["little", "pool"];
@@ -55,219 +41,122 @@ impl Pool {
         U: Send,
         F: Fn(&'a T) -> U + Sync,
     {
+        let mut results = Vec::with_capacity(items.len());
         if items.is_empty() {
-            return Vec::new();
+            return results;
         }
-        let wait_target = clock::nanos(self.shared().settings.get().wait_target);
-        let map = ParMap {
+        let all = MapBatch {
             items,
-            function,
-            location: Location::caller(),
-            recalls: CachePadded::default(),
-            plan: Mutex::new(Plan::new(items.len(), wait_target)),
-            results: Mutex::new(Results {
-                in_order: Some(Vec::with_capacity(items.len())),
-                early: BTreeMap::new(),
-                spare: Vec::new(),
-            }),
+            slots: &mut results.spare_capacity_mut()[..items.len()],
+            function: &function,
         };
-        self.scope(|scope| map.spawn(scope));
-        let results = map.results.into_inner().in_order;
-        results.expect("no task is appending any more")
+        let parts = LoopOptions::new(self).run::<F, _>(all, |mut left, right| {
+            left.extend(right);
+            left
+        });
+        let filled: usize = parts.iter().map(|part| part.filled).sum();
+        assert_eq!(filled, items.len(), "every item has been mapped");
+        parts.into_iter().for_each(mem::forget);
+        // SAFETY: The parts borrowed disjoint pieces of the first `items.len()` slots, and together
+        // filled that many. They have been forgotten, so nothing else drops the values.
+        #[allow(unsafe_code)]
+        unsafe {
+            results.set_len(filled);
+        }
+        results
     }
 }
 
-struct ParMap<'a, T, U, F> {
+struct MapBatch<'a, 'call, T, U, F> {
     items: &'a [T],
-    function: F,
-    location: &'static Location<'static>,
-    /// Every batch reads it often.
-    recalls: CachePadded<AtomicUsize>,
-    plan: Mutex<Plan>,
-    results: Mutex<Results<U>>,
+    /// One for each item.
+    slots: &'call mut [MaybeUninit<U>],
+    function: &'call F,
 }
 
-struct Results<U> {
-    /// `None` while a task writes to it.
-    in_order: Option<Vec<U>>,
-    /// Batches that wait for earlier ones, by their first index.
-    early: BTreeMap<usize, Vec<U>>,
-    /// Emptied buffers, which are still in the cache.
-    spare: Vec<Vec<U>>,
-}
+impl<'a, 'call, T, U, F> Batch for MapBatch<'a, 'call, T, U, F>
+where
+    T: Sync,
+    U: Send,
+    F: Fn(&'a T) -> U + Sync,
+{
+    type Output = Vec<Part<'call, U>>;
 
-impl<'a, T: Sync, U: Send, F: Fn(&'a T) -> U + Sync> ParMap<'a, T, U, F> {
-    fn spawn<'scope>(&'scope self, scope: &'scope Scope<'scope, '_>) {
-        scope.spawn_as::<F, _, _>(Origin::at(self.location), || self.work(scope));
+    fn len(&self) -> usize {
+        self.items.len()
     }
 
-    /// One task. It ends after a slice, so that other lanes and tasks get their turns.
-    fn work<'scope>(&'scope self, scope: &'scope Scope<'scope, '_>) {
-        let stop_on_panic = StopOnPanic(&self.plan, &self.recalls);
-        self.recalls.fetch_add(1, Relaxed);
-        let began_at = clock::now();
-        let mut plan = self.plan.lock();
-        (plan.queued, plan.running) = (plan.queued - 1, plan.running + 1);
-        let (mut size, mut now) = (plan.latest_size, began_at);
-        loop {
-            let has_time = now.saturating_sub(began_at) < SLICE_TIME;
-            let batch = has_time.then(|| plan.claim(size)).flatten();
-            plan.running -= usize::from(batch.is_none());
-            let tasks = plan.book_tasks(batch.as_ref().map_or(0, Range::len));
-            let recalls = self.recalls.load(Relaxed);
-            drop(plan);
-            (0..tasks).for_each(|_| self.spawn(scope));
-            let Some(batch) = batch else {
-                return stop_on_panic.disarm();
-            };
-
-            let batch_began_at = clock::now();
-            let done = self.map_batch(batch.clone(), recalls);
-            now = clock::now();
-            let time = now.saturating_sub(batch_began_at);
-            let fitting = BATCH_TIME * done as Nanos / time.max(1);
-            size = (fitting as usize).clamp(1, GROWTH * size.min(self.items.len()));
-            plan = self.plan.lock();
-            plan.end_batch(batch, done, time, size);
-        }
-    }
-
-    /// Maps one item at least, and says how many. The batch that is next in order is written
-    /// straight to the output, and any other is copied there later.
-    fn map_batch(&self, batch: Range<usize>, recalls: usize) -> usize {
-        let mut results = self.results.lock();
-        let output = results.in_order.take_if(|it| it.len() == batch.start);
-        let is_output = output.is_some();
-        let mut mapped = output.or_else(|| results.spare.pop()).unwrap_or_default();
-        drop(results);
-
-        let before = mapped.len();
-        mapped.reserve(batch.len());
-        let step = (batch.len() / CHECKS).clamp(1, LONGEST_STEP);
-        for items in self.items[batch.clone()].chunks(step) {
-            mapped.extend(items.iter().map(&self.function));
-            if self.recalls.load(Relaxed) != recalls {
-                break;
-            }
-        }
-        let done = mapped.len() - before;
-
-        if !is_output && done < mapped.capacity() / GROWTH {
-            mapped.shrink_to_fit();
-        }
-        let mut results = self.results.lock();
-        if is_output {
-            results.in_order = Some(mapped);
-        } else {
-            results.early.insert(batch.start, mapped);
-        }
-        Results::append_early(&mut results);
-        done
-    }
-}
-
-impl<U> Results<U> {
-    /// Appends the batches that are next in order, unless another task has the output.
-    fn append_early(results: &mut MutexGuard<'_, Self>) {
-        if let Some(mut in_order) = results.in_order.take() {
-            while let Some(mut next) = results.early.remove(&in_order.len()) {
-                MutexGuard::unlocked(results, || in_order.append(&mut next));
-                results.spare.push(next);
-            }
-            results.in_order = Some(in_order);
-        }
-    }
-}
-
-struct StopOnPanic<'a>(&'a Mutex<Plan>, &'a AtomicUsize);
-
-impl StopOnPanic<'_> {
-    fn disarm(self) {
-        std::mem::forget(self);
-    }
-}
-
-impl Drop for StopOnPanic<'_> {
-    fn drop(&mut self) {
-        self.0.lock().is_stopped = true;
-        self.1.fetch_add(1, Relaxed);
-    }
-}
-
-/// Which items are left, and how many tasks they call for.
-struct Plan {
-    /// Ranges that nobody has claimed: their ends, by their starts.
-    unclaimed: BTreeMap<usize, usize>,
-    items_left: usize,
-    is_stopped: bool,
-    queued: usize,
-    running: usize,
-    latest_size: usize,
-    /// The items that have been mapped, and their time.
-    done: usize,
-    time: Nanos,
-    wait_target: Nanos,
-}
-
-impl Plan {
-    /// With its first task booked.
-    fn new(items: usize, wait_target: Nanos) -> Self {
-        Self {
-            unclaimed: BTreeMap::from([(0, items)]),
-            items_left: items,
-            is_stopped: false,
-            queued: 1,
-            running: 0,
-            latest_size: 1,
-            done: 0,
-            time: 0,
-            wait_target,
-        }
-    }
-
-    fn claim(&mut self, size: usize) -> Option<Range<usize>> {
-        let (start, end) = self.unclaimed.pop_first().filter(|_| !self.is_stopped)?;
-        let middle = end.min(start.saturating_add(size));
-        if middle < end {
-            self.unclaimed.insert(middle, end);
-        }
-        self.items_left -= middle - start;
-        Some(start..middle)
-    }
-
-    fn end_batch(&mut self, batch: Range<usize>, done: usize, time: Nanos, next_size: usize) {
-        if done < batch.len() {
-            self.unclaimed.insert(batch.start + done, batch.end);
-            self.items_left += batch.len() - done;
-        }
-        (self.done, self.time) = (self.done + done, self.time + time);
-        self.latest_size = next_size;
-    }
-
-    /// The tasks that must be spawned, by one that has just claimed this many items.
-    ///
-    /// Each running task has one queued behind it, for a worker that is free. If the rest would
-    /// take longer than twice the wait target, that much work is queued, so that the pool grows.
-    fn book_tasks(&mut self, claimed: usize) -> usize {
-        let (running, items_left) = (self.running.max(1), self.items_left as f64);
-        let mut wanted = running.min(self.items_left);
-        // Less time than this is mostly that of reading the clock and warming the cache.
-        if self.time >= BATCH_TIME {
-            let item_time = self.time as f64 / self.done as f64;
-            let late_backlog = 2.0 * self.wait_target as f64 * running as f64;
-            if items_left * item_time > late_backlog {
-                let tasks = late_backlog / item_time.max(SLICE_TIME as f64);
-                wanted = wanted.max(tasks as usize);
-            }
-            wanted = wanted.min((items_left * item_time / BATCH_TIME as f64).ceil() as usize);
-        }
-        // Somebody must be able to recall a batch, or to take what is left.
-        let least = usize::from(claimed > 1 || self.items_left > 0);
-        let tasks = match self.is_stopped {
-            true => 0,
-            false => wanted.max(least).saturating_sub(self.queued),
+    fn split_at(self, index: usize) -> (Self, Self) {
+        let (items, slots) = (self.items.split_at(index), self.slots.split_at_mut(index));
+        let half = |items, slots| Self {
+            items,
+            slots,
+            function: self.function,
         };
-        self.queued += tasks;
-        tasks
+        (half(items.0, slots.0), half(items.1, slots.1))
+    }
+
+    fn run(self, is_recalled: impl Fn() -> bool) -> Ran<Self> {
+        let (items, function, began_at) = (self.items, self.function, clock::now());
+        let mut part = Part {
+            slots: self.slots,
+            filled: 0,
+        };
+        if items.len() < LONG_BATCH || part.fill::<T, STEP>(items, function, &is_recalled) {
+            part.fill::<T, 1>(items, function, &is_recalled);
+        }
+        let slots;
+        (part.slots, slots) = mem::take(&mut part.slots).split_at_mut(part.filled);
+        let items = &items[part.filled..];
+        Ran {
+            item_time: clock::now().saturating_sub(began_at),
+            output: vec![part],
+            rest: (!items.is_empty()).then_some(Self {
+                items,
+                slots,
+                function,
+            }),
+        }
+    }
+}
+
+/// Owns the values in the first `filled` slots, so that a panic drops them.
+struct Part<'call, U> {
+    slots: &'call mut [MaybeUninit<U>],
+    filled: usize,
+}
+
+impl<U> Part<'_, U> {
+    /// Goes on from `filled`, in whole steps of `N` items. False if it was recalled.
+    fn fill<'a, T, const N: usize>(
+        &mut self,
+        items: &'a [T],
+        function: impl Fn(&'a T) -> U,
+        is_recalled: impl Fn() -> bool,
+    ) -> bool {
+        let steps = items[self.filled..].as_chunks::<N>().0;
+        for (items, slots) in steps
+            .iter()
+            .zip(self.slots[self.filled..].as_chunks_mut::<N>().0)
+        {
+            for (item, slot) in items.iter().zip(slots) {
+                slot.write(function(item));
+                self.filled += 1;
+            }
+            if is_recalled() {
+                return false;
+            }
+        }
+        true
+    }
+}
+
+impl<U> Drop for Part<'_, U> {
+    fn drop(&mut self) {
+        // SAFETY: `fill` writes slots in order and counts each once it is written.
+        #[allow(unsafe_code)]
+        unsafe {
+            self.slots[..self.filled].assume_init_drop();
+        }
     }
 }

@@ -2,6 +2,8 @@
 
 mod by_kind;
 mod flags;
+#[cfg(feature = "rayon")]
+mod loop_name;
 mod name;
 mod registry;
 

@@ -5,6 +5,8 @@
 /// A generic wrapper has the closure that it wraps among its parameters, which come first. The
 /// format of a type's name is not promised, so any text gives some answer.
 pub(super) fn short_name(type_name: &str) -> &str {
+    #[cfg(feature = "rayon")]
+    let type_name = super::loop_name::users_code(type_name);
     let path = match type_name.split_once("::{{closure}}") {
         Some((path, _)) => path,
         None if type_name.contains("dyn ") => return "boxed",

@@ -84,6 +84,15 @@ impl Shared {
         }
     }
 
+    pub(crate) fn has_start_hook(&self) -> bool {
+        !self.hooks.on_worker_start.is_empty()
+    }
+
+    pub(crate) fn cores(&self) -> usize {
+        static CORES: std::sync::OnceLock<usize> = std::sync::OnceLock::new();
+        *CORES.get_or_init(crate::controller::cpu::parallelism)
+    }
+
     pub(crate) fn age(&self, now: Nanos) -> Duration {
         Duration::from_nanos(now.saturating_sub(self.born_at))
     }

@@ -1,6 +1,7 @@
 //! Closures that borrow from the caller's stack. See [`Pool::scope`].
 
 mod registry;
+mod stall;
 
 use std::fmt;
 use std::marker::PhantomData;
@@ -20,12 +21,15 @@ impl Pool {
     /// Runs `body`, whose closures may borrow, and returns when all of them have ended. It has the
     /// shape of [`std::thread::scope`].
     ///
-    /// Every closure runs exactly once, and is one task in the statistics. Two sorts are run by the
+    /// Every closure runs exactly once, and is one task in the statistics. Three sorts are run by the
     /// thread that waits for them, which never runs anything but its own scope's closures:
     ///
     /// - one that the pool refused, shed or cancelled, which is counted as that;
     /// - any that has not started, if the waiter is one of this pool's tasks. So nested scopes do not
-    ///   deadlock, even on one worker. The closure's time counts as the waiter's service time.
+    ///   deadlock, even on one worker. The closure's time counts as the waiter's service time;
+    /// - any that has not started, if the pool cannot grow and every worker has been in another task
+    ///   for 100 ms. So the waiter may hold a lock that those tasks want. This does not apply to a pool
+    ///   with a start hook or a [`WorkerState`](crate::WorkerState), which the waiter would lack.
     ///
     /// Inside one of the pool's tasks the closures are that task's children. They run in its lane,
     /// within its `max_running`, and no bound or rate limit applies to them.
@@ -58,7 +62,7 @@ impl Pool {
             lifetimes: PhantomData,
         };
         let result = unwind::catch(|| body(&scope));
-        scope.registry.finish_all(self.is_own_thread());
+        scope.registry.finish_all(self);
         match (result, scope.registry.take_panic()) {
             (Ok(value), None) => value,
             (Ok(value), Some(payload)) => {
@@ -177,9 +181,7 @@ impl<T> ScopedJoinHandle<'_, T> {
     ///
     /// If it panicked. The scope then leaves that panic to the caller.
     pub fn join(self) -> Result<T, JoinError> {
-        self.slot
-            .registry
-            .finish(self.id, self.pool.is_own_thread());
+        self.slot.registry.finish(self.id, self.pool);
         let result = self.slot.result.lock().take();
         result
             .expect("a closure that has ended has left its result")

@@ -3,12 +3,17 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::panic::resume_unwind;
 use std::sync::Arc;
+use std::time::Duration;
 
 use parking_lot::{Condvar, Mutex, MutexGuard};
 
+use crate::Pool;
 use crate::scheduler::Context;
 use crate::task::Ambient;
 use crate::unwind::{self, Payload};
+
+/// How often a waiter from outside the pool asks again whether the pool is stalled.
+const LOOK_INTERVAL: Duration = Duration::from_millis(50);
 
 pub(super) type Id = u64;
 
@@ -65,27 +70,33 @@ impl Registry {
         !self.state.lock().unfinished.contains(&id)
     }
 
-    /// Returns when this closure has ended. With `takes_queued` the caller does not wait for a worker.
-    pub(super) fn finish(&self, id: Id, takes_queued: bool) {
+    /// Returns when this closure has ended.
+    pub(super) fn finish(&self, id: Id, pool: &Pool) {
         let mut state = self.state.lock();
         while state.unfinished.contains(&id) {
+            let takes_queued = takes_queued(&mut state, pool);
             let next = state
                 .returned
                 .remove_entry(&id)
                 .or_else(|| takes_queued.then(|| state.queued.remove_entry(&id))?);
-            self.run_or_wait(&mut state, next, true);
+            if state.unfinished.contains(&id) {
+                self.run_or_wait(&mut state, next, true);
+            }
         }
     }
 
     /// Like [`Self::finish`], for every closure, those that are yet to be spawned included.
-    pub(super) fn finish_all(&self, takes_queued: bool) {
+    pub(super) fn finish_all(&self, pool: &Pool) {
         let mut state = self.state.lock();
         while !state.unfinished.is_empty() {
+            let takes_queued = takes_queued(&mut state, pool);
             let next = state
                 .returned
                 .pop_first()
                 .or_else(|| takes_queued.then(|| state.queued.pop_first())?);
-            self.run_or_wait(&mut state, next, takes_queued);
+            if !state.unfinished.is_empty() {
+                self.run_or_wait(&mut state, next, takes_queued);
+            }
         }
     }
 
@@ -117,7 +128,7 @@ impl Registry {
             None => {
                 unwind::contain(|| _ = Context::current().inspect(|context| context.will_block()));
                 state.eager_waiters += usize::from(is_eager);
-                self.changed.wait(state);
+                self.changed.wait_for(state, LOOK_INTERVAL);
                 state.eager_waiters -= usize::from(is_eager);
             }
         }
@@ -143,6 +154,13 @@ impl Registry {
         }
         changed
     }
+}
+
+/// Whether a waiter runs closures that are still queued. It may unlock the state to find out.
+fn takes_queued(state: &mut MutexGuard<'_, State>, pool: &Pool) -> bool {
+    let is_none_running = state.unfinished.len() == state.queued.len() + state.returned.len();
+    let is_stalled = || unwind::catch(|| pool.is_stalled()).unwrap_or(false);
+    pool.is_own_thread() || is_none_running && MutexGuard::unlocked(state, is_stalled)
 }
 
 /// What the pool is given in place of a closure. Dropped without being run, it returns the closure

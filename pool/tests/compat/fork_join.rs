@@ -3,20 +3,13 @@
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::SeqCst;
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, RwLock};
 use std::thread;
 use std::time::Duration;
 
 use littlepool::{Pool, join};
 
-use crate::support::{fixed, wait_until};
-
-fn pools() -> [Pool; 4] {
-    let shut_down = Pool::new();
-    shut_down.shutdown();
-    let [one, eight] = [1, 8].map(|workers| fixed(workers).build().unwrap());
-    [Pool::new(), one, eight, shut_down]
-}
+use crate::support::{InFlight, fixed, pools, wait_until};
 
 /// Visits every number, in a lopsided tree.
 fn each(pool: &Pool, numbers: &mut [usize], visit: &(impl Fn(&mut usize) + Sync)) {
@@ -193,17 +186,64 @@ fn both_keep_to_their_lanes_max_running() {
     let pool = fixed(8).build().unwrap();
     let lane = pool.lane("a").max_running(2).build().unwrap();
     let parent = || {
-        let (pool, [now, most]) = (Pool::current(), [0, 0].map(AtomicUsize::new));
-        let visit = || {
-            most.fetch_max(now.fetch_add(1, SeqCst) + 1, SeqCst);
-            thread::sleep(Duration::from_millis(2));
-            now.fetch_sub(1, SeqCst);
-        };
+        let (pool, in_flight) = (Pool::current(), InFlight::default());
+        let visit = || in_flight.during(|| thread::sleep(Duration::from_millis(2)));
         each(&pool, &mut [0; 30], &|_| visit());
         pool.par_map(&[(); 30], |()| visit());
-        most.into_inner()
+        in_flight.most()
     };
     assert!(lane.spawn_blocking(parent).join().unwrap() <= 2);
     pool.wait_idle();
     assert_eq!(lane.stats().accepted(), pool.stats().accepted());
+}
+
+#[test]
+fn a_caller_whose_lock_every_worker_waits_for_runs_the_work_itself() {
+    let (pool, lock) = (fixed(2).build().unwrap(), Arc::new(RwLock::new(())));
+    let held = lock.write().unwrap();
+    let arrived = Arc::new(AtomicUsize::new(0));
+    for _ in 0..2 {
+        let (lock, arrived) = (Arc::clone(&lock), Arc::clone(&arrived));
+        pool.spawn_blocking(move || (meet(&arrived, 3), drop(lock.read())));
+    }
+    meet(&arrived, 3);
+
+    assert_eq!(pool.par_map(&[1, 2, 3], |item| item * 2), [2, 4, 6]);
+    assert_eq!(pool.scope(|scope| scope.spawn(|| 7).join()).unwrap(), 7);
+    let (mut numbers, accepted) = ([0; 1_000], pool.stats().accepted());
+    each(&pool, &mut numbers, &|number| *number += join(|| 1, || 1).0);
+    assert_eq!((numbers, pool.stats().accepted()), ([1; 1_000], accepted));
+    drop(held);
+    pool.wait_idle();
+}
+
+#[test]
+fn a_caller_leaves_the_work_to_workers_that_are_running_it_or_have_a_state() {
+    static STATE: littlepool::WorkerState<u8> = littlepool::WorkerState::new();
+    let (nap, caller) = (
+        || thread::sleep(Duration::from_millis(200)),
+        thread::current().id(),
+    );
+    let pool = fixed(1).build().unwrap();
+    let threads = pool.par_map(&[(); 2], |()| (nap(), thread::current().id()).1);
+    assert!(!threads.contains(&caller));
+
+    let pool = fixed(1).worker_state(&STATE, || 7).build().unwrap();
+    pool.spawn_blocking(nap);
+    assert_eq!(pool.par_map(&[()], |()| STATE.with(|it| *it)), [Ok(7)]);
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn par_map_stays_narrow_for_items_that_compute() {
+    let (pool, in_flight) = (Pool::new(), InFlight::default());
+    let cores = thread::available_parallelism().unwrap().get();
+    let count = || {
+        let mut shell = std::process::Command::new("sh");
+        shell.args(["-c", "i=0; while [ $i -lt 5000 ]; do i=$((i+1)); done"]);
+        assert!(shell.status().unwrap().success());
+    };
+    pool.par_map(&vec![(); 40 * cores], |()| in_flight.during(count));
+    // On a loaded machine a few more do finish sooner. The tests on virtual time have the exact bound.
+    assert!(in_flight.most() <= 16 * cores, "{}", in_flight.most());
 }

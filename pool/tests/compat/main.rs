@@ -16,6 +16,8 @@ mod isolation;
 #[cfg(feature = "time")]
 mod like_tokio;
 mod map;
+#[cfg(feature = "rayon")]
+mod rayon;
 #[cfg(feature = "tokio")]
 mod runtime_hold;
 mod scope;

@@ -7,6 +7,8 @@ mod global;
 mod memory;
 #[cfg(target_os = "linux")]
 mod procfs;
+#[cfg(feature = "rayon")]
+mod rayon;
 #[cfg(target_os = "linux")]
 mod sizing;
 #[allow(dead_code, reason = "the behaviour tests use the rest")]
