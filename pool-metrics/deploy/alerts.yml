@@ -1,115 +1,102 @@
 # Prometheus alert rules. A pool registered with `Options::alerts(false)` fires none of them.
 #
-# Two alerts have two rules each. The first names the kind. The second is for the whole pool, and
-# stands back while the first fires. It also catches trouble that keeps moving between kinds.
+# They decide nothing themselves. Each fires while the pool's own diagnosis keeps finding one of its
+# causes, so the live page says why. Two minutes without that finding end it.
 groups:
   - name: littlepool-alerts
     rules:
       - alert: LittlepoolTargetMissed
-        # Over 1% of the kind's runs, by three standard deviations, so that a rare kind does not
-        # fire by chance.
         expr: |
-          (
-            increase(littlepool_kind_runs_over_target_total[5m])
-            > 0.01 * increase(littlepool_kind_runs_total[5m])
-              + 3 * sqrt(0.01 * increase(littlepool_kind_runs_total[5m]))
-          )
-          and ignoring (kind) littlepool_alerts_enabled == 1
-        for: 10m
-        labels:
-          severity: warning
-        annotations:
-          summary: "Kind {{ $labels.kind }} of pool {{ $labels.pool }} on {{ $labels.instance }} is missing its wait target."
-          description: &where >-
-            {{ range printf "littlepool_kind_info{instance=%q,pool=%q,kind=%q} == 1" $labels.instance $labels.pool $labels.kind | query -}}
-            It is spawned at {{ .Labels.location }}.
-            {{- end }}
-
-      - alert: LittlepoolTargetMissed
-        # A pool that starts nothing records no waits, so the second half watches its queue.
-        expr: |
-          (
-            rate(littlepool_runs_over_target_total[5m]) / rate(littlepool_runs_total[5m]) > 0.01
-            or
-            littlepool_oldest_ready_age_seconds > 10 * littlepool_wait_target_seconds
-          )
-          and littlepool_alerts_enabled == 1
-          unless on (job, instance, pool)
-          ALERTS{alertname="LittlepoolTargetMissed", alertstate="firing", kind!=""}
+          max_over_time(littlepool_finding{cause=~"late|slow_start"}[2m]) == 1
+          and ignoring (cause) littlepool_alerts_enabled == 1
         for: 10m
         labels:
           severity: warning
         annotations:
           summary: "Pool {{ $labels.pool }} on {{ $labels.instance }} is missing its wait target."
+          description: &where >-
+            {{ range printf "max_over_time(littlepool_kind_finding{instance=%q,pool=%q,cause=%q}[2m]) == 1" $labels.instance $labels.pool $labels.cause | query | sortByLabel "kind" -}}
+            Kind {{ .Labels.kind }}
+            {{- range printf "littlepool_kind_info{instance=%q,pool=%q,kind=%q} == 1" $labels.instance $labels.pool .Labels.kind | query }} ({{ .Labels.location }}){{ end }}.
+            {{ end -}}
+            {{ range printf "max_over_time(littlepool_lane_finding{instance=%q,pool=%q,cause=%q}[2m]) == 1" $labels.instance $labels.pool $labels.cause | query | sortByLabel "lane" -}}
+            Lane {{ .Labels.lane }}.
+            {{ end -}}
+            The live page says why, and what to change.
 
       - alert: LittlepoolAtLimit
-        # An average, since a kind leaves its limit for a moment whenever the pool probes.
         expr: |
-          avg_over_time(littlepool_kind_limit[2m]) > 0.5
-          and ignoring (kind, limit) littlepool_alerts_enabled == 1
+          max_over_time(littlepool_finding{cause=~"cpu|downstream|maximum|stalled|kind_limit"}[2m]) == 1
+          and ignoring (cause) littlepool_alerts_enabled == 1
         for: 5m
         labels:
           severity: warning
         annotations:
-          summary: "Kind {{ $labels.kind }} of pool {{ $labels.pool }} on {{ $labels.instance }} is at a limit: {{ $labels.limit }}."
+          summary: "Pool {{ $labels.pool }} on {{ $labels.instance }} is at a limit: {{ $labels.cause }}."
           description: *where
 
-      - alert: LittlepoolAtLimit
-        expr: |
-          avg_over_time(littlepool_limit[2m]) > 0.5
-          and ignoring (limit) littlepool_alerts_enabled == 1
-          unless on (job, instance, pool, limit)
-          ALERTS{alertname="LittlepoolAtLimit", alertstate="firing", kind!=""}
-        for: 5m
-        labels:
-          severity: warning
-        annotations:
-          summary: "Pool {{ $labels.pool }} on {{ $labels.instance }} is at a limit: {{ $labels.limit }}."
-
       - alert: LittlepoolLaneBacklog
-        # These waits do not count against the target, since more workers would not shorten them.
-        # The pool's own series covers the lanes that have none.
         expr: |
-          (
-            littlepool_lane_oldest_throttled_age_seconds
-              > ignoring (lane) group_left () 10 * littlepool_wait_target_seconds
-            or ignoring (lane)
-            littlepool_oldest_throttled_age_seconds > 10 * littlepool_wait_target_seconds
-          )
-          and ignoring (lane) littlepool_alerts_enabled == 1
+          max_over_time(littlepool_finding{cause=~"lane_limit"}[2m]) == 1
+          and ignoring (cause) littlepool_alerts_enabled == 1
         for: 10m
         labels:
           severity: warning
         annotations:
-          summary: "{{ with $labels.lane }}Lane {{ . }}{{ else }}A lane{{ end }} of pool {{ $labels.pool }} on {{ $labels.instance }} has a backlog that its own limits hold."
+          summary: "Pool {{ $labels.pool }} on {{ $labels.instance }} has a backlog at a lane's own limits."
+          description: *where
 
       - alert: LittlepoolShedding
-        # The reasons left out are the app's own doing: an abort, a shutdown, a quota or a switch.
         expr: |
-          (
-            rate(littlepool_tasks_rejected_total{reason!~"aborted|shutdown|rate_limited|switched_off|lane_removed"}[2m])
-            +
-            rate(littlepool_tasks_cancelled_total[2m])
-          ) > 0
-          and ignoring (reason) littlepool_alerts_enabled == 1
+          max_over_time(littlepool_finding{cause=~"shedding"}[2m]) == 1
+          and ignoring (cause) littlepool_alerts_enabled == 1
         for: 5m
         labels:
           severity: warning
         annotations:
-          summary: "Pool {{ $labels.pool }} on {{ $labels.instance }} is shedding tasks: {{ $labels.reason }}."
+          summary: "Pool {{ $labels.pool }} on {{ $labels.instance }} is rejecting or cancelling tasks."
+          description: *where
 
       - alert: LittlepoolStuckTasks
-        expr: littlepool_stuck > 0 and littlepool_alerts_enabled == 1
+        expr: |
+          max_over_time(littlepool_finding{cause=~"stuck"}[2m]) == 1
+          and ignoring (cause) littlepool_alerts_enabled == 1
         for: 5m
         labels:
           severity: warning
         annotations:
-          summary: "Pool {{ $labels.pool }} on {{ $labels.instance }} has stuck tasks; its live page names them."
+          summary: "Pool {{ $labels.pool }} on {{ $labels.instance }} has stuck tasks."
+          description: *where
 
       - alert: LittlepoolWorkersFailing
-        expr: rate(littlepool_worker_start_failures_total[2m]) > 0 and littlepool_alerts_enabled == 1
+        expr: |
+          max_over_time(littlepool_finding{cause=~"start_failure"}[2m]) == 1
+          and ignoring (cause) littlepool_alerts_enabled == 1
         for: 5m
         labels:
           severity: warning
         annotations:
           summary: "Pool {{ $labels.pool }} on {{ $labels.instance }} cannot start workers."
+          description: *where
+
+      - alert: LittlepoolPanics
+        expr: |
+          max_over_time(littlepool_finding{cause=~"panics"}[2m]) == 1
+          and ignoring (cause) littlepool_alerts_enabled == 1
+        for: 5m
+        labels:
+          severity: warning
+        annotations:
+          summary: "Pool {{ $labels.pool }} on {{ $labels.instance }} has tasks that keep panicking."
+          description: *where
+
+      - alert: LittlepoolShutDown
+        expr: |
+          max_over_time(littlepool_finding{cause=~"shut_down"}[2m]) == 1
+          and ignoring (cause) littlepool_alerts_enabled == 1
+        for: 5m
+        labels:
+          severity: warning
+        annotations:
+          summary: "Pool {{ $labels.pool }} on {{ $labels.instance }} is shut down, but its process goes on."
+          description: *where

@@ -18,6 +18,7 @@ spec:
           stabilizationWindowSeconds: 60
         scaleDown:
           stabilizationWindowSeconds: 300
+  # Add no trigger on CPU. Kubernetes follows the highest, so it would add replicas that the rules hold back.
   triggers:
     - type: prometheus
       # With a threshold of 1, the query's value is the replica count.
@@ -28,9 +29,3 @@ spec:
         threshold: "1"
         # No data is an error, which keeps the count, and not a zero.
         ignoreNullValues: "false"
-    # A pool says when its CPU is saturated, but not how near it is. This keeps the replicas that
-    # were added for CPU from being removed at once. The pods need a CPU request.
-    - type: cpu
-      metricType: Utilization
-      metadata:
-        value: "80"

@@ -50,6 +50,25 @@ groups:
             and ignoring (limit) avg_over_time(littlepool_limit{limit="cpu"}[1m]) > 0.5
           )
 
+      # The cores that one replica used when it was last at its CPU limit.
+      - record: littlepool:replicas:cores_each
+        expr: |
+          (
+            avg by (namespace, job, pool) (
+              rate(littlepool_process_cpu_seconds_total[1m]) > 0
+              and ignoring (limit) avg_over_time(littlepool_limit{limit="cpu"}[1m]) > 0.5
+            )
+            or littlepool:replicas:cores_each
+          )
+          and littlepool:replicas:current
+
+      # Replicas that were added for CPU stay while fewer would use over 80% of that. This adds none.
+      - record: littlepool:replicas:kept_for_cpu
+        expr: |
+          sum by (namespace, job, pool) (rate(littlepool_process_cpu_seconds_total[1m]))
+            / (0.8 * littlepool:replicas:cores_each) < littlepool:replicas:current
+          or littlepool:replicas:current and littlepool:replicas:cores_each
+
       # While one kind waits for a dependency, another may lack CPU or workers. The first kind's
       # backlog distorts the pool's load, so each such replica asks for the smallest step.
       - record: littlepool:replicas:more_for_other_kinds
@@ -81,6 +100,7 @@ groups:
             littlepool:replicas:held
             or (littlepool:replicas:current + littlepool:replicas:more_for_other_kinds)
             or (littlepool:replicas:current + littlepool:replicas:more_for_cpu)
+            or littlepool:replicas:kept_for_cpu > clamp_min(littlepool:replicas:for_workers, 1)
             or clamp_min(littlepool:replicas:for_workers, 1)
           )
 

@@ -6,7 +6,13 @@ use std::time::Duration;
 use littlepool::stats::Distribution;
 
 /// Upper bounds. They never depend on a pool's settings, so that replicas add up.
-type Buckets = Vec<Duration>;
+type Buckets = Vec<Bound>;
+
+pub(crate) struct Bound {
+    pub time: Duration,
+    /// As the label `le`.
+    pub text: String,
+}
 
 /// Steps through a decade, in hundredths. Round numbers, so that a round target is itself a bound.
 const FINE: &[u64] = &[100, 125, 150, 200, 250, 300, 400, 500, 600, 800];
@@ -34,7 +40,11 @@ fn buckets(
             .iter()
             .map(move |step| step * 10_u64.pow((power + 7).unsigned_abs()))
     });
-    nanos.map(Duration::from_nanos).collect()
+    let bound = |time: Duration| Bound {
+        time,
+        text: time.as_secs_f64().to_string(),
+    };
+    nanos.map(Duration::from_nanos).map(bound).collect()
 }
 
 const COARSE_BOUNDS: usize = 6 * COARSE.len();
@@ -73,7 +83,7 @@ pub(crate) struct Histogram {
 impl Histogram {
     pub(crate) fn of(times: &Distribution) -> Self {
         Self {
-            at_most: std::array::from_fn(|index| times.count_at_most(COARSE_BUCKETS[index])),
+            at_most: std::array::from_fn(|index| times.count_at_most(COARSE_BUCKETS[index].time)),
             count: times.count(),
             sum: times.sum(),
         }
@@ -103,7 +113,7 @@ impl Times for Histogram {
     }
 
     fn count_at_most(&self, bound: Duration) -> u64 {
-        let within = COARSE_BUCKETS.partition_point(|known| *known <= bound);
+        let within = COARSE_BUCKETS.partition_point(|known| known.time <= bound);
         self.at_most[..within].last().copied().unwrap_or(0)
     }
 }
@@ -114,12 +124,13 @@ mod tests {
 
     #[test]
     fn bounds_from_100_microseconds_to_10_seconds_are_at_most_a_third_apart() {
-        assert!(POOL_BUCKETS.is_sorted() && COARSE_BUCKETS.is_sorted());
+        assert!(POOL_BUCKETS.is_sorted_by_key(|it| it.time));
+        assert!(COARSE_BUCKETS.is_sorted_by_key(|it| it.time));
         assert_eq!(COARSE_BUCKETS.len(), COARSE_BOUNDS);
         let range = Duration::from_micros(100)..=Duration::from_secs(10);
         let fine: Vec<_> = POOL_BUCKETS
             .iter()
-            .copied()
+            .map(|bound| bound.time)
             .filter(|bound| range.contains(bound))
             .collect();
         assert_eq!(
@@ -135,12 +146,7 @@ mod tests {
             "0.0005", "0.001", "0.002", "0.005", "0.01", "0.02", "0.025", "0.05", "0.1", "0.25",
             "1",
         ] {
-            assert!(
-                POOL_BUCKETS
-                    .iter()
-                    .any(|bound| bound.as_secs_f64().to_string() == le),
-                "{le}"
-            );
+            assert!(POOL_BUCKETS.iter().any(|bound| bound.text == le), "{le}");
         }
     }
 }

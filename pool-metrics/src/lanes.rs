@@ -3,11 +3,13 @@
 //! There is no series for "all the others": it would fall whenever one of them gained a label, and
 //! `rate` would take that for a reset. They are the pool's series less the labelled lanes'.
 
+use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use littlepool::admission::BreakerState;
-use littlepool::stats::Window;
+use littlepool::diagnosis::{Cause, Finding};
+use littlepool::stats::{RunningTask, Window};
 use littlepool::{Lane, Pool, Stats};
 
 use crate::label;
@@ -24,7 +26,10 @@ pub(crate) struct Lanes {
 pub(crate) struct LaneView {
     pub label: String,
     pub stats: Stats,
+    #[cfg_attr(not(feature = "server"), expect(dead_code))]
     pub recent: Window,
+    /// Those of the findings about it.
+    pub causes: Vec<Cause>,
     pub breaker: Option<BreakerState>,
     pub is_switched_off: bool,
 }
@@ -44,50 +49,52 @@ struct Holder {
 }
 
 impl LaneLabels {
-    pub(crate) fn read(&mut self, pool: &Pool, most: usize, now: Duration) -> Lanes {
+    pub(crate) fn read(
+        &mut self,
+        pool: &Pool,
+        findings: &[Finding],
+        most: usize,
+        now: Duration,
+    ) -> Lanes {
         let lanes = pool.lanes();
-        let find = |name: &str| {
-            lanes
-                .binary_search_by(|lane| lane.name().cmp(name))
-                .ok()
-                .map(|index| &lanes[index])
-        };
-
-        self.holders.retain(|name, _| find(name).is_some());
+        self.holders.retain(|name, _| find(&lanes, name).is_some());
         while self.holders.len() > most {
             self.holders.pop_last();
         }
-        let mut views: BTreeMap<_, _> = self
-            .holders
-            .iter_mut()
-            .filter_map(|(name, holder)| {
-                find(name).map(|lane| (lane.name(), holder.view(lane, now)))
-            })
-            .collect();
+        let mut views = BTreeMap::new();
+        for (name, holder) in &mut self.holders {
+            views.extend(find(&lanes, name).map(|it| (it.name(), holder.view(it, findings, now))));
+        }
 
         // Reading every lane's statistics would cost too much, but a busy one shows on the workers.
-        let tasks = pool.running_tasks();
+        let is_crowded = lanes.len() > most;
+        let tasks = if is_crowded {
+            pool.running_tasks()
+        } else {
+            Vec::new()
+        };
         let running: BTreeSet<&str> = tasks.iter().filter_map(|task| task.lane()).collect();
-        for lane in running.iter().filter_map(|name| find(name)).chain(&lanes) {
-            if self.holders.contains_key(lane.name()) {
+        let troubled = match is_crowded && !findings.is_empty() {
+            true => troubled(&lanes, findings, &tasks, most),
+            false => BTreeSet::new(),
+        };
+        let seekers = troubled.iter().chain(&running);
+        for lane in seekers.filter_map(|name| find(&lanes, name)).chain(&lanes) {
+            let name = lane.name();
+            if self.holders.contains_key(name) {
                 continue;
             }
             if self.holders.len() >= most {
-                let quiet = running
-                    .contains(lane.name())
-                    .then(|| self.quietest(now))
-                    .flatten();
-                let Some(quiet) = quiet else { break };
-                self.holders.remove(&quiet);
-                views.remove(quiet.as_str());
+                let loser = self.quietest(&troubled).filter(|&(_, active_at)| {
+                    let is_quiet = active_at.is_none_or(|at| now.saturating_sub(at) >= QUIET);
+                    troubled.contains(name) || (running.contains(name) && is_quiet)
+                });
+                let Some((loser, _)) = loser else { break };
+                self.holders.remove(&loser);
+                views.remove(loser.as_str());
             }
-            views.insert(
-                lane.name(),
-                self.holders
-                    .entry(lane.name().to_owned())
-                    .or_insert_with(|| Holder::new(lane.name()))
-                    .view(lane, now),
-            );
+            let holder = (self.holders.entry(name.to_owned())).or_insert_with(|| Holder::new(name));
+            views.insert(name, holder.view(lane, findings, now));
         }
         Lanes {
             unlabelled: lanes.len() - views.len(),
@@ -95,16 +102,38 @@ impl LaneLabels {
         }
     }
 
-    fn quietest(&self, now: Duration) -> Option<String> {
-        let (name, holder) = self
-            .holders
-            .iter()
-            .min_by_key(|(_, holder)| holder.active_at)?;
-        holder
-            .active_at
-            .is_none_or(|at| now.saturating_sub(at) >= QUIET)
-            .then(|| name.clone())
+    fn quietest(&self, spared: &BTreeSet<&str>) -> Option<(String, Option<Duration>)> {
+        let holders = (self.holders.iter()).filter(|(name, _)| !spared.contains(name.as_str()));
+        let (name, holder) = holders.min_by_key(|(_, holder)| holder.active_at)?;
+        Some((name.clone(), holder.active_at))
     }
+}
+
+/// `lanes` is sorted by name.
+fn find<'a>(lanes: &'a [Lane], name: &str) -> Option<&'a Lane> {
+    let index = lanes.binary_search_by(|lane| lane.name().cmp(name));
+    index.ok().map(|index| &lanes[index])
+}
+
+/// At most `most` lanes: those that a finding names, those with a stuck run, and the longest queues.
+fn troubled<'a>(
+    lanes: &'a [Lane],
+    findings: &'a [Finding],
+    tasks: &'a [RunningTask],
+    most: usize,
+) -> BTreeSet<&'a str> {
+    let mut queues = Vec::from_iter(lanes.iter().map(|lane| (lane.queued(), lane.name())));
+    queues.retain(|&(queued, _)| queued > 0);
+    queues.sort_by_key(|&(queued, _)| Reverse(queued));
+    let named = findings.iter().flat_map(Finding::lanes).map(String::as_str);
+    let stuck = (tasks.iter().filter(|task| task.is_stuck())).filter_map(RunningTask::lane);
+    let mut troubled = BTreeSet::new();
+    for name in named.chain(stuck).chain(queues.iter().map(|it| it.1)) {
+        if troubled.len() < most {
+            troubled.insert(name);
+        }
+    }
+    troubled
 }
 
 impl Holder {
@@ -117,13 +146,15 @@ impl Holder {
         }
     }
 
-    fn view(&mut self, lane: &Lane, now: Duration) -> LaneView {
+    fn view(&mut self, lane: &Lane, findings: &[Finding], now: Duration) -> LaneView {
         let stats = lane.stats();
         let submitted = stats.accepted() + stats.rejected();
         if std::mem::replace(&mut self.submitted, submitted) != submitted || stats.in_flight() > 0 {
             self.active_at = Some(now);
         }
+        let own = (findings.iter()).filter(|it| it.lanes().iter().any(|name| name == lane.name()));
         LaneView {
+            causes: Vec::from_iter(BTreeSet::from_iter(own.map(Finding::cause))),
             label: self.label.clone(),
             recent: self.recent.window(&stats),
             stats,
@@ -147,7 +178,7 @@ mod tests {
         let mut labels = LaneLabels::default();
         let mut labelled_at = |now| -> Vec<String> {
             labels
-                .read(&pool, 2, now)
+                .read(&pool, &[], 2, now)
                 .labelled
                 .into_iter()
                 .map(|lane| lane.label)

@@ -4,8 +4,9 @@ use littlepool::Pool;
 
 use crate::registry;
 
-/// Exports a pool: to the app's [`metrics`] recorder, to [`serve`](crate::serve) and to [`render`](crate::render).
+/// Exports a pool: to the app's [`metrics`] recorder, to `serve` and to [`render`](crate::render).
 ///
+/// The last two export the global pool without this call, once it is in use.
 /// The recorder may be of `metrics` 0.24 or 0.25, and be installed before or after this.
 ///
 /// The pool is not kept alive, and is exported until its last handle is dropped. Its `pool` label is

@@ -8,7 +8,7 @@ use littlepool::stats::Window;
 
 /// Snapshots are large, so the window's start moves in steps.
 const STEP: Duration = Duration::from_secs(5);
-const LONGEST: Duration = Duration::from_secs(15);
+pub(crate) const LONGEST: Duration = Duration::from_secs(15);
 /// Rates over less than this are mostly noise.
 pub(crate) const SHORTEST: Duration = Duration::from_millis(500);
 

@@ -1,4 +1,4 @@
-//! The process's registered pools, its recorder, and the thread that attends to both.
+//! The process's exported pools, its recorder, and the thread that attends to both.
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::{Arc, OnceLock};
@@ -6,12 +6,11 @@ use std::time::Duration;
 use std::{io, thread};
 
 use littlepool::Pool;
-use metrics_exporter_prometheus::{PrometheusBuilder, PrometheusHandle};
 use parking_lot::Mutex;
 
 use crate::facade::Facade;
 use crate::watch::Watch;
-use crate::{Options, ServeError, label};
+use crate::{Options, label};
 
 const TICK: Duration = Duration::from_secs(1);
 
@@ -21,7 +20,15 @@ static REGISTRY: Mutex<Registry> = Mutex::new(Registry {
 });
 /// Held while publishing, so that nothing is published to this crate's own recorder as it is installed.
 static FACADE: Mutex<Facade> = Mutex::new(Facade::new());
-static RECORDER: OnceLock<PrometheusHandle> = OnceLock::new();
+static RECORDER: OnceLock<Box<dyn OwnRecorder>> = OnceLock::new();
+
+/// The recorder that `serve` installs for the app's own series.
+pub(crate) trait OwnRecorder: Send + Sync {
+    fn render(&self) -> String;
+
+    /// The samples of the app's histograms are buffered until this is called.
+    fn run_upkeep(&self);
+}
 
 /// A registered pool, kept alive while it is read.
 ///
@@ -46,6 +53,11 @@ impl Registry {
                 .is_some()
         });
         live
+    }
+
+    fn watch(&mut self, pool: &Pool, options: Options) -> Arc<Watch> {
+        let watch = Watch::new(self.free_label(pool.name()), pool, options);
+        Arc::clone(self.watches.push_mut(Arc::new(watch)))
     }
 
     fn free_label(&self, name: &str) -> String {
@@ -73,47 +85,55 @@ pub(crate) fn add(pool: &Pool, options: Options) {
     let live = registry.live();
     match live.iter().find(|(_, known)| known == pool) {
         Some((watch, _)) => watch.set_options(options),
-        None => {
-            let watch = Watch::new(registry.free_label(pool.name()), pool, options);
-            registry.watches.push(Arc::new(watch));
-        }
+        None => drop(registry.watch(pool, options)),
     }
     let started = registry.start_sampler();
     drop(registry);
     started.expect("cannot start the thread that samples registered pools");
 }
 
-/// The registered pools, in the order they came.
+/// The exported pools, in the order they came. The global one comes when it is first seen.
 pub(crate) fn live() -> Vec<Live> {
-    REGISTRY.lock().live()
+    let mut registry = REGISTRY.lock();
+    let mut live = registry.live();
+    if let Some(global) = littlepool::try_global()
+        && live.iter().all(|(_, known)| known != global)
+    {
+        // An app that appends `render` to its recorder's text would else get each series twice.
+        let options = Options::new().recorder(false);
+        live.push((registry.watch(global, options), global.clone()));
+    }
+    if !live.is_empty() {
+        // A scrape works without it, and the next one tries again.
+        let _ = registry.start_sampler();
+    }
+    live
 }
 
 /// This crate's own recorder, if it is the app's.
-pub(crate) fn recorder() -> Option<&'static PrometheusHandle> {
-    RECORDER.get()
+pub(crate) fn recorder() -> Option<&'static dyn OwnRecorder> {
+    RECORDER.get().map(Box::as_ref)
 }
 
-pub(crate) fn install_recorder() -> Result<(), ServeError> {
+/// Calls `install` unless there is a recorder from an earlier call. Returns whether there is one now.
+#[cfg(feature = "server")]
+pub(crate) fn install_recorder(install: fn() -> Option<Box<dyn OwnRecorder>>) -> io::Result<bool> {
     let _not_publishing = FACADE.lock();
-    if recorder().is_none() {
-        let mut registry = REGISTRY.lock();
-        registry.start_sampler().map_err(ServeError::Start)?;
-        let handle = PrometheusBuilder::new()
-            .install_recorder()
-            .map_err(|_| ServeError::RecorderInstalled)?;
-        RECORDER.get_or_init(|| handle);
-    }
-    Ok(())
+    let mut registry = REGISTRY.lock();
+    registry.start_sampler()?;
+    Ok(recorder().is_some() || install().is_some_and(|own| RECORDER.set(own).is_ok()))
 }
 
-/// Runs until there is neither a pool nor a recorder to attend to.
+/// Runs until there is nothing to attend to.
 fn sample() {
     loop {
         // The app's recorder may panic, and the live page must outlast that.
-        let had_pools = catch_unwind(AssertUnwindSafe(tick)).unwrap_or(true);
+        let had_work = catch_unwind(AssertUnwindSafe(tick)).unwrap_or(true);
+        #[cfg(feature = "waits")]
+        let had_work = crate::waits::sampler::release_if_unused() || had_work;
         {
             let mut registry = REGISTRY.lock();
-            if !had_pools && registry.watches.is_empty() && recorder().is_none() {
+            if !had_work && registry.watches.is_empty() && recorder().is_none() {
                 registry.has_sampler = false;
                 return;
             }
@@ -129,7 +149,6 @@ fn tick() -> bool {
         .map(|(watch, pool)| watch.tick(pool))
         .collect();
     let mut facade = FACADE.lock();
-    // The exporter buffers the samples of the app's histograms until this is called.
     let own = recorder().inspect(|recorder| recorder.run_upkeep());
     facade.publish(&views, own.is_some());
     !views.is_empty()

@@ -1,24 +1,21 @@
 //! The series in Prometheus's text format.
 //!
-//! They go to the `prometheus` crate's encoder. The exporter of the app's own metrics takes no
-//! ready-made histogram, cannot withdraw a series, and gives `a\b` and `a\\b` the same label.
+//! The exporter of the app's own metrics cannot write them. It takes no ready-made histogram,
+//! cannot withdraw a series, and gives `a\b` and `a\\b` the same label.
 
 use std::collections::BTreeMap;
-use std::time::Duration;
+use std::fmt::Write;
 
-use prometheus::TextEncoder;
-use prometheus::proto::{self, LabelPair, Metric, MetricFamily, MetricType};
-
-use crate::histogram::{COARSE_BUCKETS, POOL_BUCKETS, Times};
+use crate::histogram::{Bound, Times};
 use crate::registry;
-use crate::series::{self, Family, Label, Sink, Type};
+use crate::series::{self, Family, Label, Owner, OwnerSink, Sink, Type};
 
 /// The `Content-Type` to send with [`render`].
 pub const CONTENT_TYPE: &str = "text/plain; version=0.0.4; charset=utf-8";
 
 /// The text of `/metrics`, for an app's own HTTP server. It needs no recorder.
 ///
-/// It has every series of every registered pool and, if [`serve`](crate::serve) has installed its
+/// It has every series of the global pool and the registered ones and, if `serve` has installed its
 /// recorder, the app's own. It may be appended to another exporter's text: see
 /// [`Options::recorder`](crate::Options::recorder).
 ///
@@ -33,98 +30,70 @@ pub const CONTENT_TYPE: &str = "text/plain; version=0.0.4; charset=utf-8";
 /// ```
 #[must_use]
 pub fn render() -> String {
-    let mut families = BTreeMap::new();
+    let mut out = Families::default();
     for (watch, pool) in registry::live() {
-        let view = watch.view(&pool);
-        let lanes = watch.lanes(&pool, &view);
-        let pool_label = pair(("pool", &view.label));
-        let mut out = Families {
-            families: &mut families,
-            owner: vec![pool_label.clone()],
-            buckets: &POOL_BUCKETS,
-        };
-        series::of_pool(&mut out, &view);
-        series::of_lanes(&mut out, &lanes);
-        out.buckets = &COARSE_BUCKETS;
-        for kind in &view.kinds.labelled {
-            out.owner = vec![pool_label.clone(), pair(("kind", &kind.label))];
-            series::of_kind(&mut out, kind);
-        }
-        for lane in &lanes.labelled {
-            out.owner = vec![pool_label.clone(), pair(("lane", &lane.label))];
-            series::of_lane(&mut out, lane);
-        }
+        series::of_view(&mut out, &watch.view(&pool));
     }
-    let mut text = registry::recorder()
-        .map(|recorder| recorder.render())
-        .unwrap_or_default();
-    TextEncoder
-        .encode_utf8(&Vec::from_iter(families.into_values()), &mut text)
-        .expect("each family has a name and a series");
+    let mut text = registry::recorder().map_or_else(String::new, |recorder| recorder.render());
+    text.extend(out.families.into_values());
     text
 }
 
-fn pair((name, value): (&str, &str)) -> LabelPair {
-    let mut pair = LabelPair::default();
-    pair.set_name(name.to_owned());
-    pair.set_value(value.to_owned());
-    pair
+/// The format wants each family's series together.
+#[derive(Default)]
+struct Families {
+    families: BTreeMap<&'static str, String>,
+    /// The labels of the present pool, kind or lane.
+    owner: String,
 }
 
-/// Adds the series of one pool, kind or lane to their families.
-struct Families<'a> {
-    families: &'a mut BTreeMap<&'static str, MetricFamily>,
-    owner: Vec<LabelPair>,
-    buckets: &'a [Duration],
-}
-
-impl Families<'_> {
-    fn add(&mut self, name: &'static str, help: &str, of_type: MetricType, metric: Metric) {
-        let family = self.families.entry(name).or_insert_with(|| {
-            let mut family = MetricFamily::default();
-            family.set_name(name.to_owned());
-            family.set_help(help.to_owned());
-            family.set_field_type(of_type);
-            family
-        });
-        family.mut_metric().push(metric);
-    }
-}
-
-impl Sink for Families<'_> {
-    fn sample(&mut self, family: Family, label: Label<'_>, value: f64) {
-        let labels = self.owner.iter().cloned().chain(label.map(pair));
-        let mut metric = Metric::from_label(labels.collect());
+impl Families {
+    fn add(&mut self, family: Family, suffix: &str, label: Label<'_>, value: f64) {
+        let Family { name, help, .. } = family;
         let of_type = match family.of_type {
-            Type::Counter => {
-                let mut counter = proto::Counter::default();
-                counter.set_value(value);
-                metric.set_counter(counter);
-                MetricType::COUNTER
-            }
-            Type::Gauge => {
-                let mut gauge = proto::Gauge::default();
-                gauge.set_value(value);
-                metric.set_gauge(gauge);
-                MetricType::GAUGE
-            }
+            Type::Counter => "counter",
+            Type::Gauge => "gauge",
+            Type::Histogram => "histogram",
         };
-        self.add(family.name, family.help, of_type, metric);
+        let text = (self.families.entry(name))
+            .or_insert_with(|| format!("# HELP {name} {help}\n# TYPE {name} {of_type}\n"));
+        text.extend([name, suffix, "{", &self.owner]);
+        push_label(text, label);
+        let _ = writeln!(text, "}} {value}");
+    }
+}
+
+fn push_label(text: &mut String, label: Label<'_>) {
+    let Some((name, value)) = label else { return };
+    let separator = if text.is_empty() { "" } else { "," };
+    text.extend([separator, name, "=\""]);
+    for letter in value.chars() {
+        match letter {
+            '\n' => text.push_str("\\n"),
+            '\\' | '"' => text.extend(['\\', letter]),
+            _ => text.push(letter),
+        }
+    }
+    text.push('"');
+}
+
+impl OwnerSink for Families {
+    fn begin(&mut self, owner: &Owner<'_>) -> bool {
+        self.owner.clear();
+        push_label(&mut self.owner, Some(("pool", owner.pool)));
+        push_label(&mut self.owner, owner.part);
+        true
+    }
+}
+
+impl Sink for Families {
+    fn sample(&mut self, family: Family, label: Label<'_>, value: f64) {
+        self.add(family, "", label, value);
     }
 
-    fn histogram(&mut self, name: &'static str, help: &'static str, times: &dyn Times) {
-        let bucket = |&bound: &Duration| {
-            let mut bucket = proto::Bucket::default();
-            bucket.set_upper_bound(bound.as_secs_f64());
-            bucket.set_cumulative_count(times.count_at_most(bound));
-            bucket
-        };
-        let mut histogram = proto::Histogram::default();
-        histogram.set_bucket(self.buckets.iter().map(bucket).collect());
-        histogram.set_sample_count(times.count());
-        histogram.set_sample_sum(times.sum().as_secs_f64());
-        let mut metric = Metric::from_label(self.owner.clone());
-        metric.set_histogram(histogram);
-        self.add(name, help, MetricType::HISTOGRAM, metric);
+    fn histogram(&mut self, family: Family, buckets: &[Bound], times: &dyn Times) {
+        for (suffix, label, value) in series::parts(buckets, times) {
+            self.add(family, suffix, label, value);
+        }
     }
 }

@@ -1,8 +1,8 @@
-//! What is remembered about one registered pool.
+//! What is remembered about one exported pool.
 
-use std::collections::VecDeque;
 use std::sync::atomic::{AtomicU64, Ordering};
 
+use littlepool::diagnosis::Finding;
 use littlepool::stats::Window;
 use littlepool::{Pool, Stats, WeakPool};
 use parking_lot::Mutex;
@@ -10,10 +10,9 @@ use parking_lot::Mutex;
 use crate::Options;
 use crate::kinds::{KindLabels, Kinds};
 use crate::lanes::{LaneLabels, Lanes};
-use crate::recent::{Recent, SHORTEST};
-
-/// How far back the live page's charts go, in seconds.
-pub(crate) const HISTORY: f64 = 60.0;
+#[cfg(feature = "server")]
+use crate::page::{history::History, snapshots::Snapshots};
+use crate::recent::Recent;
 
 pub(crate) struct Watch {
     /// Tells apart pools that had the same label in turn.
@@ -21,13 +20,15 @@ pub(crate) struct Watch {
     pub label: String,
     pub pool: WeakPool,
     state: Mutex<State>,
+    #[cfg(feature = "server")]
+    pub history: Mutex<History>,
+    #[cfg(feature = "server")]
+    pub snapshots: Mutex<Snapshots>,
 }
 
 struct State {
     options: Options,
     recent: Recent,
-    last_tick: Stats,
-    history: VecDeque<Point>,
     kinds: KindLabels,
     lanes: LaneLabels,
 }
@@ -38,27 +39,10 @@ pub(crate) struct PoolView {
     pub label: String,
     pub options: Options,
     pub stats: Stats,
+    pub findings: Vec<Finding>,
     pub recent: Window,
     pub kinds: Kinds,
-}
-
-/// One tick on the live page's charts. Times are in seconds.
-#[derive(Clone, Copy)]
-pub(crate) struct Point {
-    /// The pool's age.
-    pub at: f64,
-    pub arrival_rate: f64,
-    pub rejection_rate: f64,
-    pub forecast: Option<f64>,
-    pub workers: f64,
-    pub offered_load: f64,
-    pub wait_p99: f64,
-    pub oldest_ready_age: f64,
-    pub wait_target: f64,
-    pub in_system: f64,
-    pub suspended: f64,
-    pub queued_or_running: f64,
-    pub mean_sojourn: f64,
+    pub lanes: Lanes,
 }
 
 impl Watch {
@@ -67,8 +51,6 @@ impl Watch {
         let state = State {
             options,
             recent: Recent::default(),
-            last_tick: pool.stats(),
-            history: VecDeque::new(),
             kinds: KindLabels::default(),
             lanes: LaneLabels::default(),
         };
@@ -77,6 +59,10 @@ impl Watch {
             label,
             pool: pool.downgrade(),
             state: Mutex::new(state),
+            #[cfg(feature = "server")]
+            history: Mutex::new(History::new(pool.stats())),
+            #[cfg(feature = "server")]
+            snapshots: Mutex::default(),
         }
     }
 
@@ -86,73 +72,25 @@ impl Watch {
 
     pub(crate) fn view(&self, pool: &Pool) -> PoolView {
         let mut state = self.state.lock();
-        let stats = pool.stats();
-        let recent = state.recent.window(&stats);
-        let most = state.options.max_kind_labels;
+        let (stats, findings, options) = (pool.stats(), pool.diagnosis(), state.options.clone());
+        let now = stats.age();
         PoolView {
-            kinds: state.kinds.read(&pool.kinds(), most, stats.age()),
             id: self.id,
             label: self.label.clone(),
-            options: state.options.clone(),
+            recent: state.recent.window(&stats),
+            kinds: (state.kinds).read(&pool.kinds(), &findings, options.max_kind_labels, now),
+            lanes: (state.lanes).read(pool, &findings, options.max_lane_labels, now),
+            options,
             stats,
-            recent,
+            findings,
         }
     }
 
-    /// Takes a view, and adds it to the history.
+    /// Takes a view, and adds it to the charts.
     pub(crate) fn tick(&self, pool: &Pool) -> PoolView {
         let view = self.view(pool);
-        let mut state = self.state.lock();
-        let window = view.stats.since(&state.last_tick);
-        if window.elapsed() >= SHORTEST {
-            let point = Point::new(&view.stats, &window);
-            state.history.retain(|old| point.at - old.at <= HISTORY);
-            state.history.push_back(point);
-            state.last_tick = view.stats.clone();
-        }
+        #[cfg(feature = "server")]
+        self.history.lock().add(&view.stats);
         view
-    }
-
-    /// The last point has the gauges of `view`, so that the page agrees with a scrape.
-    pub(crate) fn history(&self, PoolView { stats, recent, .. }: &PoolView) -> Vec<Point> {
-        let mut history: Vec<_> = self.state.lock().history.iter().copied().collect();
-        let now = Point::new(stats, recent);
-        let last = history.pop().map_or(now, |tick| Point {
-            forecast: now.forecast,
-            workers: now.workers,
-            oldest_ready_age: now.oldest_ready_age,
-            wait_target: now.wait_target,
-            ..tick
-        });
-        history.push(last);
-        history
-    }
-
-    /// Lanes are read only on demand, so they cost nothing while nobody looks.
-    pub(crate) fn lanes(&self, pool: &Pool, view: &PoolView) -> Lanes {
-        self.state
-            .lock()
-            .lanes
-            .read(pool, view.options.max_lane_labels, view.stats.age())
-    }
-}
-
-impl Point {
-    fn new(stats: &Stats, window: &Window) -> Self {
-        Self {
-            at: stats.age().as_secs_f64(),
-            arrival_rate: window.arrival_rate(),
-            rejection_rate: window.rejected() as f64 / window.elapsed().as_secs_f64(),
-            forecast: stats.forecast().map(|forecast| forecast.rate()),
-            workers: stats.workers() as f64,
-            offered_load: window.offered_load(),
-            wait_p99: window.run_wait().quantile(0.99).as_secs_f64(),
-            oldest_ready_age: stats.oldest_ready_age().as_secs_f64(),
-            wait_target: stats.wait_target().as_secs_f64(),
-            in_system: window.mean_in_system(),
-            suspended: stats.suspended() as f64,
-            queued_or_running: (stats.queued() + stats.running()) as f64,
-            mean_sojourn: window.mean_sojourn().as_secs_f64(),
-        }
     }
 }

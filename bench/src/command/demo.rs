@@ -1,5 +1,6 @@
 //! `littlepool demo`: one pool runs three kinds of work, and one of them overloads its dependency.
 
+mod explanation;
 mod table;
 mod work;
 
@@ -10,6 +11,7 @@ use std::time::{Duration, Instant};
 use anyhow::Result;
 use littlepool::Pool;
 
+use self::explanation::Explanation;
 use self::table::Table;
 use self::work::App;
 use super::metrics;
@@ -42,13 +44,16 @@ pub fn run(args: &Args) -> Result<()> {
     ))?;
 
     let mut table = Table::new(&pool);
+    let mut explanation = Explanation::default();
     let began = Instant::now();
     let sleep_until = |time: Duration| sleep(time.saturating_sub(began.elapsed()));
     let mut next_line = LINE_EVERY;
     let mut print_until = |time: Duration| {
         while next_line <= time {
             sleep_until(next_line);
-            output::line(table.row(next_line))?;
+            let findings = pool.diagnosis();
+            output::line(table.row(next_line, &findings))?;
+            explanation.note(&pool, &findings);
             next_line += LINE_EVERY;
         }
         anyhow::Ok(())
@@ -60,5 +65,6 @@ pub fn run(args: &Args) -> Result<()> {
     }
     print_until(args.length)?;
     pool.wait_idle();
-    output::line(format_args!("\n{}", table.summary()))
+    output::line(format_args!("\n{}", table.summary()))?;
+    (explanation.finish()).map_or(Ok(()), |text| output::line(format_args!("\n{text}")))
 }

@@ -42,6 +42,7 @@ impl Counts {
     }
 
     /// The share of runs that started late. A run is late from its start, and counted at its end.
+    #[cfg(feature = "server")]
     pub(crate) fn late_share(&self) -> f64 {
         self.runs_over_target as f64 / self.runs.max(self.runs_over_target).max(1) as f64
     }

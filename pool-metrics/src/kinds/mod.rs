@@ -10,6 +10,7 @@ use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
+use littlepool::diagnosis::{Cause, Finding};
 use littlepool::sizing::Limit;
 use littlepool::stats::KindStats;
 
@@ -29,10 +30,15 @@ pub(crate) struct Kinds {
 /// One kind, or all those that have no label.
 #[derive(Default)]
 pub(crate) struct KindView {
+    /// `None` for `(other)`.
+    #[cfg_attr(not(feature = "server"), expect(dead_code))]
+    pub id: Option<usize>,
     pub label: String,
     /// `file:line`, except for `(other)`.
     pub location: Option<String>,
     pub limits: Vec<Limit>,
+    /// Those of the findings about it.
+    pub causes: Vec<Cause>,
     pub queued: usize,
     pub running: usize,
     /// `None` for `(other)`.
@@ -40,15 +46,6 @@ pub(crate) struct KindView {
     pub totals: Counts,
     pub recent: Counts,
     pub recent_seconds: f64,
-}
-
-impl KindView {
-    /// Whether over 1% of its recent runs started late, by more than chance explains. The margin is
-    /// three standard deviations, as in the alert.
-    pub(crate) fn is_late(&self) -> bool {
-        let allowed = 0.01 * self.recent.runs as f64;
-        self.recent.runs_over_target as f64 > allowed + 3.0 * allowed.sqrt()
-    }
 }
 
 #[derive(Default)]
@@ -69,7 +66,7 @@ struct Known {
     counted: Counts,
     /// The pool's age when the kind was last seen to have work.
     active_at: Duration,
-    is_limited: bool,
+    is_troubled: bool,
 }
 
 struct Series {
@@ -81,13 +78,30 @@ struct Series {
 
 impl KindLabels {
     /// `kinds` are all of a pool's, the busiest first, and `now` is its age.
-    pub(crate) fn read(&mut self, kinds: &[KindStats], most: usize, now: Duration) -> Kinds {
+    pub(crate) fn read(
+        &mut self,
+        kinds: &[KindStats],
+        findings: &[Finding],
+        most: usize,
+        now: Duration,
+    ) -> Kinds {
         if kinds.len() != self.known.len() {
             for (id, label) in names::labels(kinds) {
                 self.known.entry(id).or_default().label = label;
             }
         }
-        self.choose_holders(kinds, most, now);
+        let mut causes = BTreeMap::<_, Vec<_>>::new();
+        for finding in findings {
+            causes
+                .entry(finding.kind())
+                .or_default()
+                .push(finding.cause());
+        }
+        let causes = |kind: &KindStats| causes.get(&Some(kind.id())).into_iter().flatten();
+        // Late kinds are victims, and may be many.
+        let is_troubled =
+            |kind: &KindStats| kind.limit().is_some() || causes(kind).any(|&it| it != Cause::Late);
+        self.choose_holders(kinds, is_troubled, most, now);
 
         let mut labelled = Vec::new();
         // Once there, it stays, so that its counters do not come and go.
@@ -103,6 +117,10 @@ impl KindLabels {
             view.running += kind.running();
             view.limits
                 .extend(kind.limit().filter(|limit| !view.limits.contains(limit)));
+            for cause in causes(kind) {
+                view.causes
+                    .extend(Some(*cause).filter(|it| !view.causes.contains(it)));
+            }
             let series = (self.series.entry(view.label.clone())).or_insert_with(|| Series {
                 totals: Counts::default(),
                 recent: Recent::default(),
@@ -126,9 +144,15 @@ impl KindLabels {
         }
     }
 
-    /// A kind at a limit takes the label of any that is not. One that has work takes that of one that
+    /// A kind in trouble takes the label of any that is not. One that has work takes that of one that
     /// has long had none.
-    fn choose_holders(&mut self, kinds: &[KindStats], most: usize, now: Duration) {
+    fn choose_holders(
+        &mut self,
+        kinds: &[KindStats],
+        is_troubled: impl Fn(&KindStats) -> bool,
+        most: usize,
+        now: Duration,
+    ) {
         let mut seekers = Vec::new();
         for kind in kinds {
             let known = self.known.entry(kind.id()).or_default();
@@ -136,24 +160,24 @@ impl KindLabels {
             if is_active {
                 known.active_at = now;
             }
-            known.is_limited = kind.limit().is_some();
+            known.is_troubled = is_troubled(kind);
             if !self.holders.contains(&kind.id()) && known.label != OTHER {
-                seekers.push((kind.id(), known.is_limited, is_active));
+                seekers.push((kind.id(), known.is_troubled, is_active));
             }
         }
-        seekers.sort_by_key(|&(_, is_limited, is_active)| Reverse((is_limited, is_active)));
+        seekers.sort_by_key(|&(_, is_troubled, is_active)| Reverse((is_troubled, is_active)));
 
         while self.holders.len() > most {
             self.holders.pop_last();
         }
-        for (id, is_limited, is_active) in seekers {
+        for (id, is_troubled, is_active) in seekers {
             if self.holders.len() == most {
                 let holders = self.holders.iter().map(|id| (*id, &self.known[id]));
                 let loser = holders
-                    .filter(|(_, it)| !it.is_limited)
+                    .filter(|(_, it)| !it.is_troubled)
                     .min_by_key(|(_, it)| it.active_at)
                     .filter(|(_, it)| {
-                        is_limited || (is_active && now.saturating_sub(it.active_at) >= QUIET)
+                        is_troubled || (is_active && now.saturating_sub(it.active_at) >= QUIET)
                     });
                 let Some((loser, _)) = loser else { break };
                 self.holders.remove(&loser);
@@ -176,6 +200,7 @@ impl Series {
 fn own_view(kind: &KindStats, label: &str) -> KindView {
     let place = kind.location();
     KindView {
+        id: Some(kind.id()),
         label: label.to_owned(),
         location: Some(format!("{}:{}", place.file(), place.line())),
         cpu_share: kind.cpu_share(),
@@ -203,7 +228,7 @@ mod tests {
             for kind in kinds {
                 pool.task().kind(kind).spawn_blocking(|| ()).join().unwrap();
             }
-            let views = labels.read(&pool.kinds(), 2, now).labelled;
+            let views = labels.read(&pool.kinds(), &[], 2, now).labelled;
             let line = |it: &KindView| format!("{} {}", it.label, it.totals.completed);
             let mut lines: Vec<_> = views.iter().map(line).collect();
             lines.sort();

@@ -2,7 +2,7 @@
 
 use maud::{Markup, html};
 
-use crate::watch::{HISTORY, Point};
+use super::history::{LENGTH, Point};
 
 /// How a line is drawn; the style sheet has a class for each.
 #[derive(Clone, Copy)]
@@ -29,13 +29,12 @@ impl Line {
         }
     }
 
-    /// Its points in a square of 100, with the newest at the right edge.
-    fn points(&self, history: &[Point], top: f64) -> String {
-        let newest = history.last().map_or(0.0, |point| point.at);
+    /// Its points in a square of 100, with the time `newest` at the right edge.
+    fn points(&self, history: &[Point], newest: f64, top: f64) -> String {
         let place = |point: &Point| {
             format!(
                 "{:.1},{:.1} ",
-                100.0 * (1.0 - (newest - point.at) / HISTORY),
+                100.0 * (1.0 - (newest - point.at) / LENGTH),
                 100.0 * (1.0 - (self.value)(point) / top)
             )
         };
@@ -57,6 +56,7 @@ pub(super) fn chart(
             .flat_map(|line| history.iter().map(line.value))
             .fold(0.0, f64::max),
     );
+    let newest = history.last().map_or(0.0, |point| point.at);
     html! {
         figure {
             figcaption { h2 { (title) } span.note { (note) } }
@@ -72,9 +72,11 @@ pub(super) fn chart(
                 .scale { span { (format(top)) } span { (format(top / 2.0)) } span { "0" } }
                 svg viewBox="0 0 100 100" preserveAspectRatio="none" role="img" aria-label=(title) {
                     path.grid d="M0,0H100M0,50H100M0,100H100" {}
-                    @for line in lines { polyline.(line.class()) points=(line.points(history, top)) {} }
+                    @for stretch in history.chunk_by(|_, next| !next.follows_gap) {
+                        @for line in lines { polyline.(line.class()) points=(line.points(stretch, newest, top)) {} }
+                    }
                 }
-                .span { span { (HISTORY) " s ago" } span { "now" } }
+                .span { span { (LENGTH) " s ago" } span { "now" } }
             }
         }
     }

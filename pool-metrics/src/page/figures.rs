@@ -1,6 +1,17 @@
-//! Numbers and times as people read them.
+//! Numbers, times and sentences as people read them.
 
 use std::time::Duration;
+
+use maud::{Markup, html};
+
+/// A sentence in which backticks mark names.
+pub(super) fn prose(text: &str) -> Markup {
+    html! {
+        @for (index, part) in text.split('`').enumerate() {
+            @if index % 2 == 1 { code { bdi { (part) } } } @else { (part) }
+        }
+    }
+}
 
 /// About three significant digits, with no trailing zeros.
 pub(super) fn number(value: f64) -> String {

@@ -3,6 +3,10 @@ const INTERVAL_MS = 1000;
 const STALE_AFTER_MS = 2000;
 const GIVE_UP_AFTER_MS = 10000;
 
+// A proxy may serve the page under a prefix with no trailing slash, and links must stay below it.
+const base = document.head.appendChild(document.createElement("base"));
+base.href = location.pathname.replace(/\/?$/, "/");
+
 const title = document.title;
 let shownAt = new Date();
 

@@ -2,20 +2,23 @@
 //!
 //! `maud` escapes every value, so the names that users gave stay text.
 
+mod causes;
 mod chart;
+mod diagnosis;
 mod figures;
-mod summary;
+pub(crate) mod history;
+mod runs;
+pub(crate) mod snapshots;
 mod tables;
 
-use littlepool::sizing::Limit;
-use littlepool::{Pool, Stats};
+use littlepool::Pool;
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 
 use self::chart::{Line, Stroke, chart};
-use self::figures::{number, percent, seconds, time};
-use crate::kinds::KindView;
+use self::figures::{number, seconds, time};
+use self::history::Point;
 use crate::registry;
-use crate::watch::{Point, PoolView, Watch};
+use crate::watch::{PoolView, Watch};
 
 pub(crate) const SCRIPT: &str = include_str!("live.js");
 
@@ -30,16 +33,20 @@ pub(crate) fn render() -> String {
                 title { "littlepool" }
                 link rel="icon" href="data:,";
                 style { (PreEscaped(include_str!("live.css"))) }
-                script src="live.js" defer {}
             }
             body {
-                nav { b { "littlepool" } span #connection role="status" {} a href="metrics" { "metrics" } }
+                nav { b { "littlepool" } span #connection role="status" {} a href="waits?seconds=2&format=text" { "waits" } a href="metrics" { "metrics" } }
                 main #pools {
                     @for (watch, pool) in &pools { (section(watch, pool)) }
                     @if pools.is_empty() {
-                        p.note { "No pool is registered. Call " code { "littlepool_metrics::register(&pool)" } "." }
+                        p.note {
+                            "No pool is registered, and the global pool is not in use. Call "
+                            code { "littlepool_metrics::register(&pool)" } "."
+                        }
                     }
                 }
+                // Inline, since a file's address would depend on a proxy's prefix.
+                script { (PreEscaped(SCRIPT)) }
             }
         }
     };
@@ -48,66 +55,35 @@ pub(crate) fn render() -> String {
 
 fn section(watch: &Watch, pool: &Pool) -> Markup {
     let view = watch.view(pool);
-    let (stats, lanes) = (&view.stats, watch.lanes(pool, &view));
-    let (mood, verdict) = verdict(&view);
+    let (stats, tasks) = (&view.stats, pool.running_tasks());
+    let kinds = diagnosis::kinds_to_sample(&view.findings);
+    let snapshot = kinds.and_then(|kinds| watch.snapshots.lock().get(pool, kinds));
+    let history = watch.history.lock().points(stats);
     html! {
         section {
             header {
                 h1 { (view.label) }
-                span.badge.(mood) { (verdict) }
-                @if is_throttled(stats) { span.badge.warn { "a lane's limits hold a backlog" } }
-                @if stats.stuck() > 0 { span.badge.bad { (stats.stuck()) " stuck" } }
-                @if stats.worker_start_failures() > 0 { span.badge.warn { "failed worker starts: " (stats.worker_start_failures()) } }
+                (diagnosis::badge(&view))
                 span.note {
-                    (stats.running()) " running · " (stats.queued()) " queued · "
-                    @if stats.suspended() > 0 { (stats.suspended()) " suspended · " }
-                    (stats.completed()) " completed · "
+                    "Now: " (stats.running()) " running · " (stats.queued()) " queued"
+                    @if stats.suspended() > 0 { " · " (stats.suspended()) " suspended" }
+                    @if stats.stuck() > 0 { " · " (stats.stuck()) " stuck" }
+                    ". In all " (time(stats.age())) ": " (stats.completed()) " completed · "
                     (stats.panicked()) " panicked · " (stats.cancelled()) " cancelled · " (stats.rejected()) " rejected"
                 }
             }
-            (summary::of_kinds(&view))
-            (charts(&view, &watch.history(&view)))
-            .tables.wide { div { (tables::kinds(&view.kinds)) } }
+            (diagnosis::findings(&view.findings, snapshot.as_deref()))
+            (charts(&view, &history))
+            .tables.wide { div { (tables::kinds(&view.kinds)) (tables::lanes(&view.lanes)) } }
             .tables {
-                div { (tables::lanes(&lanes)) (tables::running(&pool.running_tasks())) }
+                div { (runs::table(&tasks, &view.kinds, snapshot.as_deref())) }
                 div { (tables::resizes(&pool.resizes(), stats.age())) }
             }
         }
     }
 }
 
-/// As in the alert, a run must have waited for ten targets.
-fn is_throttled(stats: &Stats) -> bool {
-    stats.oldest_throttled_age() > stats.wait_target().saturating_mul(10)
-}
-
-/// A CSS class and a few words.
-fn verdict(
-    PoolView {
-        stats,
-        recent,
-        kinds,
-        ..
-    }: &PoolView,
-) -> (&'static str, &'static str) {
-    let runs = recent.run_time().count();
-    // A pool that starts nothing records no waits.
-    let is_late = recent.runs_over_target() * 100 > runs
-        || kinds.labelled.iter().any(KindView::is_late)
-        || (runs == 0 && stats.oldest_ready_age() > stats.wait_target());
-    match stats.limit() {
-        Some(Limit::Cpu) => ("bad", "at its limit: the CPU is saturated"),
-        Some(Limit::Downstream) => ("bad", "at its limit: a dependency is saturated"),
-        Some(Limit::Stalled) => ("bad", "stalled: at its maximum, and nothing finishes"),
-        Some(Limit::StartFailure) => ("bad", "at its limit: new workers fail to start"),
-        Some(_) => ("bad", "at its maximum of workers"),
-        None if is_late => ("warn", "missing its wait target"),
-        None if runs == 0 && stats.running() == 0 => ("calm", "idle"),
-        None => ("good", "within its wait target"),
-    }
-}
-
-fn charts(PoolView { stats, recent, .. }: &PoolView, history: &[Point]) -> Markup {
+fn charts(PoolView { stats, .. }: &PoolView, history: &[Point]) -> Markup {
     let line = |name, stroke, value| Line {
         name,
         stroke,
@@ -133,9 +109,7 @@ fn charts(PoolView { stats, recent, .. }: &PoolView, history: &[Point]) -> Marku
     ];
     let wait = [
         line("p99 wait", Stroke::Main, |point| point.wait_p99),
-        line("oldest ready", Stroke::Second, |point| {
-            point.oldest_ready_age
-        }),
+        line("oldest now", Stroke::Second, |point| point.oldest_ready_age),
         line("target", Stroke::Bar, |point| point.wait_target),
     ];
     let little = [
@@ -145,22 +119,34 @@ fn charts(PoolView { stats, recent, .. }: &PoolView, history: &[Point]) -> Marku
         }),
     ];
     // Futures that outlive the chart are in L and not in W.
-    let (tasks, note) = match stats.suspended() {
-        0 => (little, "L and λW part as a backlog moves"),
+    let (tasks, note, meaning) = match stats.suspended() {
+        0 => (
+            little,
+            "mean of the last second",
+            "L counts the tasks in the pool, and λW infers that number from those that ended. \
+             L above λW means that a backlog is growing or tasks hang. L below λW means that it is draining.",
+        ),
         _ => {
             let ready = line("queued or running", Stroke::Main, |point| {
                 point.queued_or_running
             });
             let suspended = line("suspended", Stroke::Second, |point| point.suspended);
-            ([ready, suspended], "a suspended future needs no worker")
+            let meaning = "A suspended future waits for a wake-up, and needs no worker.";
+            ([ready, suspended], "at each second", meaning)
         }
     };
+    let allowed = format!(
+        "now, of {} to {}; load in the last second",
+        range.start(),
+        range.end()
+    );
     html! {
         .charts {
-            (chart("Load", &format!("tasks a second; mean run {}", time(recent.run_time().mean())), &load, history, number))
-            (chart("Workers", &format!("{} to {} allowed; {} busy", range.start(), range.end(), percent(recent.utilization())), &workers, history, number))
-            (chart("Wait", "from ready to running", &wait, history, seconds))
+            (chart("Load", "tasks in the last second", &load, history, number))
+            (chart("Workers", &allowed, &workers, history, number))
+            (chart("Wait", "to start; p99 of the last second", &wait, history, seconds))
             (chart("Tasks in the pool", note, &tasks, history, number))
         }
+        p.note.meaning { (meaning) }
     }
 }

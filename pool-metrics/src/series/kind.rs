@@ -2,6 +2,7 @@
 
 use super::pool::limits;
 use super::{Family, Sink};
+use crate::histogram::COARSE_BUCKETS;
 use crate::kinds::{KindView, Kinds};
 
 pub(super) fn of_kinds(out: &mut impl Sink, kinds: &Kinds) {
@@ -88,15 +89,28 @@ pub(crate) fn of_kind(out: &mut impl Sink, kind: &KindView) {
         "1 for the limit that keeps the kind from getting more workers.",
     );
     limits(out, limit, &kind.limits);
+    let finding = Family::gauge(
+        "littlepool_kind_finding",
+        "1 for each cause that the diagnosis finds in the kind.",
+    );
+    for cause in &kind.causes {
+        out.sample(finding, Some(("cause", cause.as_str())), 1.0);
+    }
 
     out.histogram(
-        "littlepool_kind_queue_wait_seconds",
-        "How long each of the kind's tasks was ready and not running.",
+        Family::histogram(
+            "littlepool_kind_queue_wait_seconds",
+            "How long each of the kind's tasks was ready and not running.",
+        ),
+        &COARSE_BUCKETS,
         &totals.queue_wait,
     );
     out.histogram(
-        "littlepool_kind_service_time_seconds",
-        "The time inside the runs of each of the kind's tasks.",
+        Family::histogram(
+            "littlepool_kind_service_time_seconds",
+            "The time inside the runs of each of the kind's tasks.",
+        ),
+        &COARSE_BUCKETS,
         &totals.service_time,
     );
 }

@@ -4,9 +4,10 @@ use littlepool::Reason;
 use littlepool::admission::BreakerState;
 
 use super::{Family, Sink};
+use crate::histogram::COARSE_BUCKETS;
 use crate::lanes::{LaneView, Lanes};
 
-pub(crate) fn of_lanes(out: &mut impl Sink, lanes: &Lanes) {
+pub(super) fn of_lanes(out: &mut impl Sink, lanes: &Lanes) {
     out.gauge(
         "littlepool_lanes",
         "Lanes that exist.",
@@ -106,6 +107,13 @@ pub(crate) fn of_lane(out: &mut impl Sink, lane: &LaneView) {
         "1 if the lane is switched off.",
         lane.is_switched_off.into(),
     );
+    let finding = Family::gauge(
+        "littlepool_lane_finding",
+        "1 for each cause that the diagnosis finds in the lane.",
+    );
+    for cause in &lane.causes {
+        out.sample(finding, Some(("cause", cause.as_str())), 1.0);
+    }
     if let Some(now) = lane.breaker {
         let breaker = Family::gauge(
             "littlepool_lane_breaker",
@@ -121,13 +129,19 @@ pub(crate) fn of_lane(out: &mut impl Sink, lane: &LaneView) {
     }
 
     out.histogram(
-        "littlepool_lane_queue_wait_seconds",
-        "How long each of the lane's tasks was ready and not running.",
+        Family::histogram(
+            "littlepool_lane_queue_wait_seconds",
+            "How long each of the lane's tasks was ready and not running.",
+        ),
+        &COARSE_BUCKETS,
         stats.queue_wait(),
     );
     out.histogram(
-        "littlepool_lane_service_time_seconds",
-        "The time inside the runs of each of the lane's tasks.",
+        Family::histogram(
+            "littlepool_lane_service_time_seconds",
+            "The time inside the runs of each of the lane's tasks.",
+        ),
+        &COARSE_BUCKETS,
         stats.service_time(),
     );
 }

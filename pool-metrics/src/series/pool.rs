@@ -1,11 +1,14 @@
 //! A pool's series.
 
 use littlepool::Reason;
+use littlepool::diagnosis::Cause;
 use littlepool::sizing::Limit;
 
 use super::kind::of_kinds;
+use super::lane::of_lanes;
 use super::recent::recent;
 use super::{Family, Sink};
+use crate::histogram::POOL_BUCKETS;
 use crate::watch::PoolView;
 
 const LIMITS: [Limit; 5] = [
@@ -31,6 +34,26 @@ pub(crate) fn of_pool(out: &mut impl Sink, view: &PoolView) {
     forecast(out, view);
     recent(out, &view.recent);
     of_kinds(out, &view.kinds);
+    of_lanes(out, &view.lanes);
+    let finding = Family::gauge(
+        "littlepool_finding",
+        "1 for each cause that the diagnosis finds.",
+    );
+    for &cause in Cause::ALL {
+        let is_found = view.findings.iter().any(|it| it.cause() == cause);
+        out.sample(finding, Some(("cause", cause.as_str())), is_found.into());
+    }
+    #[cfg(unix)]
+    {
+        let time = rustix::time::clock_gettime(rustix::time::ClockId::ProcessCPUTime);
+        out.counter(
+            "littlepool_process_cpu_seconds_total",
+            "The CPU time of the pool's whole process.",
+            std::time::Duration::try_from(time)
+                .unwrap_or_default()
+                .as_secs_f64(),
+        );
+    }
     out.gauge(
         "littlepool_alerts_enabled",
         "1 if the alert rules watch this pool.",
@@ -135,28 +158,40 @@ fn tasks(out: &mut impl Sink, PoolView { stats, .. }: &PoolView) {
     );
 
     out.histogram(
-        "littlepool_queue_wait_seconds",
-        "How long each task was ready and not running.",
+        Family::histogram(
+            "littlepool_queue_wait_seconds",
+            "How long each task was ready and not running.",
+        ),
+        &POOL_BUCKETS,
         stats.queue_wait(),
     );
     out.histogram(
-        "littlepool_service_time_seconds",
-        "The time inside each task's runs.",
+        Family::histogram(
+            "littlepool_service_time_seconds",
+            "The time inside each task's runs.",
+        ),
+        &POOL_BUCKETS,
         stats.service_time(),
     );
     out.histogram(
-        "littlepool_sojourn_seconds",
-        "The time from each task's acceptance to its outcome.",
+        Family::histogram(
+            "littlepool_sojourn_seconds",
+            "The time from each task's acceptance to its outcome.",
+        ),
+        &POOL_BUCKETS,
         stats.sojourn(),
     );
     out.histogram(
-        "littlepool_run_wait_seconds",
-        "How long each run waited to start.",
+        Family::histogram(
+            "littlepool_run_wait_seconds",
+            "How long each run waited to start.",
+        ),
+        &POOL_BUCKETS,
         stats.run_wait(),
     );
     out.histogram(
-        "littlepool_run_time_seconds",
-        "The length of each run.",
+        Family::histogram("littlepool_run_time_seconds", "The length of each run."),
+        &POOL_BUCKETS,
         stats.run_time(),
     );
 }

@@ -4,7 +4,7 @@ use littlepool::stats::Window;
 
 use super::{Family, Sink};
 
-/// For recorders that get no histograms, and for backends that have no `rate`.
+/// For backends that have no `rate` or no histograms.
 pub(super) fn recent(out: &mut impl Sink, window: &Window) {
     out.gauge(
         "littlepool_recent_arrival_rate",

@@ -4,6 +4,7 @@ use std::io::{BufRead, BufReader, Write};
 use std::net::SocketAddr;
 use std::process::{Command, Stdio};
 use std::sync::mpsc::{self, Receiver};
+use std::time::{Duration, Instant};
 
 use serde_json::{Value, json};
 use tempfile::TempDir;
@@ -22,6 +23,10 @@ pub struct Browser {
 impl Browser {
     /// Loads the live page in a window this many pixels wide.
     pub fn open(server: SocketAddr, width: u32) -> Self {
+        Self::open_url(&format!("http://{server}/"), width)
+    }
+
+    pub fn open_url(url: &str, width: u32) -> Self {
         let profile = tempfile::tempdir().unwrap();
         let mut process = Running::start(&mut chromium(&profile));
         let (output, (sender, messages)) = (process.0.stdout.take().unwrap(), mpsc::channel());
@@ -42,7 +47,6 @@ impl Browser {
         let attach = json!({ "targetId": page["targetId"], "flatten": true });
         browser.target = Some(browser.call("Target.attachToTarget", attach)["sessionId"].take());
         browser.set_width(width);
-        let url = format!("http://{server}/");
         browser.call("Page.navigate", json!({ "url": url }));
         browser.wait_for("document.readyState == 'complete' && !!document.querySelector('main')");
         browser
@@ -66,6 +70,27 @@ impl Browser {
     #[track_caller]
     pub fn wait_for(&mut self, condition: &str) {
         eventually(condition, || self.evaluate(condition) == true);
+    }
+
+    /// Waits until the first element that matches has all of these in its text, and gives that text.
+    #[track_caller]
+    pub fn wait_for_text(&mut self, selector: &str, parts: &[&str]) -> String {
+        let script = format!(
+            "document.querySelector({})?.innerText ?? ''",
+            json!(selector)
+        );
+        let start = Instant::now();
+        loop {
+            let text = self.evaluate(&script).as_str().unwrap().to_owned();
+            if parts.iter().all(|part| text.contains(part)) {
+                return text;
+            }
+            if start.elapsed() > PATIENCE {
+                let page = self.evaluate("document.body.innerText");
+                panic!("no {parts:?} in {selector} of:\n{}", page.as_str().unwrap());
+            }
+            std::thread::sleep(Duration::from_millis(50));
+        }
     }
 
     fn call(&mut self, method: &str, params: Value) -> Value {

@@ -161,11 +161,16 @@ fn the_page_says_which_kind_is_in_trouble() {
         let _release = [occupy(hung()), occupy(hung())];
         hung().spawn_blocking(|| ());
         let sentence = format!(
-            "<code><bdi>&lt;i&gt;hung&lt;/i&gt;</bdi></code> ({}:{}) has 2 workers and finishes nothing; ",
+            "<code><bdi>&lt;i&gt;hung&lt;/i&gt;</bdi></code> ({}:{}) is stalled",
             file!(),
             line!() - 6
         );
         eventually(&sentence, || get(address, "/").contains(&sentence));
+        assert_eq!(value(r#"finding{pool="db",cause="stalled"}"#), Some(1.0));
+        let of_kind = r#"kind_finding{pool="db",kind="<i>hung</i>",cause="stalled"}"#;
+        assert_eq!(value(of_kind), Some(1.0));
+        let text = pool.stats().to_string();
+        assert!(text.contains("\ndiagnosis     `<i>hung</i>` ("), "{text}");
     });
 }
 

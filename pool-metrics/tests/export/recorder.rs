@@ -1,5 +1,6 @@
 //! With a recorder of the app's own. A process has only one, so each test has its own process.
 
+use std::collections::BTreeSet;
 use std::net::TcpListener;
 use std::time::Duration;
 
@@ -45,6 +46,86 @@ fn a_recorder_installed_after_the_pool_gets_its_whole_count() {
             )
             .is_some()
         );
+    });
+}
+
+#[test]
+fn the_recorder_gets_every_series_that_a_scrape_has() {
+    in_own_process(|| {
+        let recorder = install();
+        let pool = registered(named("db").workers(1..=1).wait_target(PATIENCE));
+        let lane = pool.lane("mail").build().unwrap();
+        let nap = || std::thread::sleep(Duration::from_millis(2));
+        lane.spawn_blocking(nap).join().unwrap();
+        // Only the histograms stand still in an idle pool.
+        let series = |text: String| -> BTreeSet<String> {
+            let lines = text.lines().filter(|line| line.starts_with("littlepool_"));
+            let part = |line: &str| {
+                let is_exact = ["_bucket{", "_sum{", "_count{"]
+                    .iter()
+                    .any(|it| line.contains(it));
+                let name = line.rsplit_once(' ').unwrap().0;
+                (if is_exact { line } else { name }).to_owned()
+            };
+            lines.map(part).collect()
+        };
+        let scraped = series(littlepool_metrics::render());
+        assert!(
+            scraped
+                .iter()
+                .any(|it| it.contains(r#"lane="mail",le="+Inf"} 1"#))
+        );
+        eventually("every series", || series(recorder.render()) == scraped);
+    });
+}
+
+#[test]
+fn a_new_lane_counts_on_from_its_namesake_and_lanes_without_end_stay_bounded() {
+    in_own_process(|| {
+        let recorder = install();
+        let pool = named("db").build().unwrap();
+        Options::new().max_lane_labels(1).register(&pool);
+        let use_lane = |name: &str, tasks| {
+            let lane = pool.lane(name).build().unwrap();
+            (0..tasks).for_each(|_| lane.spawn_blocking(|| ()).join().unwrap());
+            lane
+        };
+        let completed = r#"lane_tasks_completed_total{pool="db",lane="mail"}"#;
+        let first = use_lane("mail", 5);
+        expect(&recorder, completed, 5.0);
+        first.remove();
+        expect(&recorder, r#"lanes{pool="db"}"#, 0.0);
+        let second = use_lane("mail", 2);
+        expect(&recorder, completed, 7.0);
+        second.remove();
+
+        for number in 1..=10 {
+            let lane = use_lane(&number.to_string(), 1);
+            expect(&recorder, COMPLETED, 7.0 + f64::from(number));
+            lane.remove();
+        }
+        assert!(
+            recorder
+                .render()
+                .matches("\nlittlepool_lane_queued{")
+                .count()
+                <= 10
+        );
+    });
+}
+
+#[test]
+fn the_global_pool_reaches_the_recorder_only_if_it_is_registered() {
+    in_own_process(|| {
+        let recorder = install();
+        littlepool::spawn_blocking(|| ()).join().unwrap();
+        assert!(value(r#"workers{pool="global"}"#).is_some());
+        let _pool = registered(named("db"));
+        expect(&recorder, COMPLETED, 0.0);
+        assert!(!recorder.render().contains("global"));
+
+        littlepool_metrics::register(littlepool::global());
+        expect(&recorder, r#"tasks_completed_total{pool="global"}"#, 1.0);
     });
 }
 

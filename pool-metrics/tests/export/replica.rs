@@ -49,6 +49,12 @@ impl Replica {
         replica
     }
 
+    #[cfg(target_os = "linux")]
+    pub fn signal(&self, signal: rustix::process::Signal) {
+        let pid = rustix::process::Pid::from_child(&self.process.0);
+        rustix::process::kill_process(pid, signal).unwrap();
+    }
+
     /// `load RATE` answers with the pool's own figures. `trouble REPLICA` gives every rule its cause.
     pub fn order(&mut self, order: &str) {
         writeln!(self.process.0.stdin.as_ref().unwrap(), "{order}").unwrap();
@@ -123,6 +129,9 @@ fn trouble(is_first: bool) {
             .try_on_worker_start(|| Err("no database")),
     );
     let computing = registered(named("computing").queue_capacity(1000, Overflow::Reject));
+    let closed = registered(named("closed"));
+    closed.shutdown();
+    let panicking = registered(named("panicking"));
     let throttled = registered(named("throttled"));
     let throttled = throttled.lane("reports").max_running(1).build().unwrap();
     let _held = occupy(throttled.task());
@@ -153,6 +162,7 @@ fn trouble(is_first: bool) {
                 .deadline(Instant::now() + Duration::from_secs(5))
                 .spawn_blocking(|| sleep(Duration::from_millis(30)));
         }
+        panicking.spawn_blocking(panic_quietly);
         failing.spawn_blocking(|| ());
         mixed_task().spawn_blocking(|| sleep(Duration::from_millis(50)));
         (0..20 * cores).for_each(|_| drop(computing.spawn_blocking(spin)));

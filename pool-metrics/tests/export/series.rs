@@ -128,6 +128,25 @@ fn a_registration_does_not_keep_a_pool_alive_and_its_series_go_with_it() {
 }
 
 #[test]
+fn the_global_pool_is_exported_once_it_is_in_use_and_never_twice() {
+    in_own_process(|| {
+        assert_eq!(render(), "");
+        let address = littlepool_metrics::serve(ANY_PORT).unwrap().local_addr();
+        assert!(get(address, "/").contains("global pool is not in use"));
+        assert!(littlepool::try_global().is_none());
+
+        littlepool::spawn_blocking(|| ()).join().unwrap();
+        let completed = r#"tasks_completed_total{pool="global"}"#;
+        assert_eq!(value_in(&get(address, "/metrics"), completed), Some(1.0));
+        assert!(get(address, "/").contains("<h1>global</h1>"));
+
+        Options::new().alerts(false).register(littlepool::global());
+        assert_eq!(value(r#"alerts_enabled{pool="global"}"#), Some(0.0));
+        assert_eq!(render().matches("\nlittlepool_workers{").count(), 1);
+    });
+}
+
+#[test]
 fn pools_with_one_name_keep_apart() {
     let (first, second) = (registered(named("twin")), registered(named("twin")));
     second.spawn_blocking(|| ()).join().unwrap();
@@ -188,19 +207,25 @@ fn names_stay_text_in_labels() {
 
 #[test]
 fn the_manual_lists_exactly_the_series_that_exist() {
-    let (_pool, _lane) = pool_with_every_series("documented");
-    let text = render();
+    let (pool, _lane) = pool_with_every_series("documented");
+    let lane = pool.lane("closed").build().unwrap();
+    lane.switch_off();
+    let mut text = String::new();
+    eventually("a finding for a kind and for a lane", || {
+        pool.spawn_blocking(panic_quietly);
+        (0..10).for_each(|_| drop(lane.execute(|| ())));
+        text = render();
+        text.contains("_kind_finding{") && text.contains("_lane_finding{")
+    });
     let exported = text
         .lines()
         .filter_map(|line| line.strip_prefix("# TYPE littlepool_")?.split(' ').next());
     let manual =
         std::fs::read_to_string(concat!(env!("CARGO_MANIFEST_DIR"), "/../docs/metrics.md"))
             .unwrap();
-    let listed = manual.lines().filter_map(|line| {
-        line.strip_prefix("| `littlepool_")?
-            .split(['`', '{'])
-            .next()
-    });
+    let rows = manual.lines().filter(|it| it.starts_with("| `littlepool_"));
+    let names = rows.flat_map(|row| row.split("`littlepool_").skip(1));
+    let listed = names.filter_map(|rest| rest.split(['`', '{']).next());
     assert_eq!(listed.collect::<BTreeSet<_>>(), exported.collect());
 }
 

@@ -42,6 +42,11 @@ pub fn occupy(task: TaskBuilder<'_>) -> mpsc::Sender<()> {
     release
 }
 
+/// Prints no message.
+pub fn panic_quietly() {
+    std::panic::resume_unwind(Box::new("on purpose"));
+}
+
 /// The value of `littlepool_{series}` in a scrape's text.
 pub fn value_in(text: &str, series: &str) -> Option<f64> {
     let prefix = format!("littlepool_{series} ");
@@ -90,7 +95,12 @@ pub fn is_child() -> bool {
 
 /// Runs the calling test again, alone in a process where [`is_child`] holds.
 pub fn child() -> Command {
-    let mut command = Command::new(std::env::current_exe().unwrap());
+    child_from(&std::env::current_exe().unwrap())
+}
+
+/// The same, from a copy of this program.
+pub fn child_from(program: &std::path::Path) -> Command {
+    let mut command = Command::new(program);
     let test = std::thread::current().name().unwrap().to_owned();
     command
         .args([&test, "--exact", "--include-ignored", "--nocapture"])

@@ -487,3 +487,49 @@ tests:
       - expr: littlepool:replicas:wanted
         eval_time: 7m
         exp_samples: [{ labels: 'littlepool:replicas:wanted{job="api",pool="db"}', value: 4 }]
+
+  - name: replicas that were added for CPU stay while they use it, and go when they do not
+    interval: 30s
+    input_series:
+      - { series: 'littlepool_workers{job="api",instance="a",pool="db"}', values: 4x40 }
+      - { series: 'littlepool_wanted_workers{job="api",instance="a",pool="db"}', values: 4x40 }
+      - { series: 'littlepool_max_workers{job="api",instance="a",pool="db"}', values: 512x40 }
+      - { series: 'littlepool_process_cpu_seconds_total{job="api",instance="a",pool="db"}', values: 0+60x10 640+40x14 1206+6x14 }
+      - { series: 'littlepool_limit{job="api",instance="a",pool="db",limit="cpu"}', values: 1x10 0x29 }
+      - { series: 'littlepool_workers{job="api",instance="b",pool="db"}', values: 4x40 }
+      - { series: 'littlepool_wanted_workers{job="api",instance="b",pool="db"}', values: 4x40 }
+      - { series: 'littlepool_max_workers{job="api",instance="b",pool="db"}', values: 512x40 }
+      - { series: 'littlepool_process_cpu_seconds_total{job="api",instance="b",pool="db"}', values: 0+60x10 640+40x14 1206+6x14 }
+      - { series: 'littlepool_limit{job="api",instance="b",pool="db",limit="cpu"}', values: 1x10 0x29 }
+      - { series: 'littlepool_workers{job="api",instance="c",pool="db"}', values: 4x40 }
+      - { series: 'littlepool_wanted_workers{job="api",instance="c",pool="db"}', values: 4x40 }
+      - { series: 'littlepool_max_workers{job="api",instance="c",pool="db"}', values: 512x40 }
+      - { series: 'littlepool_process_cpu_seconds_total{job="api",instance="c",pool="db"}', values: 0+60x10 640+40x14 1206+6x14 }
+      - { series: 'littlepool_limit{job="api",instance="c",pool="db",limit="cpu"}', values: 1x10 0x29 }
+    promql_expr_test:
+      - expr: littlepool:replicas:wanted
+        eval_time: 10m
+        exp_samples: [{ labels: 'littlepool:replicas:wanted{job="api",pool="db"}', value: 3 }]
+      - expr: littlepool:replicas:wanted
+        eval_time: 19m
+        exp_samples: [{ labels: 'littlepool:replicas:wanted{job="api",pool="db"}', value: 1 }]
+
+  - name: a busy CPU adds no replica during a hold
+    interval: 30s
+    input_series:
+      - { series: 'littlepool_workers{job="api",instance="a",pool="db"}', values: 4x40 }
+      - { series: 'littlepool_wanted_workers{job="api",instance="a",pool="db"}', values: 4x40 }
+      - { series: 'littlepool_max_workers{job="api",instance="a",pool="db"}', values: 512x40 }
+      - { series: 'littlepool_process_cpu_seconds_total{job="api",instance="a",pool="db"}', values: 0+60x40 }
+      - { series: 'littlepool_limit{job="api",instance="a",pool="db",limit="cpu"}', values: 1x4 0x35 }
+      - { series: 'littlepool_limit{job="api",instance="a",pool="db",limit="downstream"}', values: 0x9 1x30 }
+      - { series: 'littlepool_workers{job="api",instance="b",pool="db"}', values: 4x40 }
+      - { series: 'littlepool_wanted_workers{job="api",instance="b",pool="db"}', values: 4x40 }
+      - { series: 'littlepool_max_workers{job="api",instance="b",pool="db"}', values: 512x40 }
+      - { series: 'littlepool_process_cpu_seconds_total{job="api",instance="b",pool="db"}', values: 0+60x40 }
+      - { series: 'littlepool_limit{job="api",instance="b",pool="db",limit="cpu"}', values: 1x4 0x35 }
+      - { series: 'littlepool_limit{job="api",instance="b",pool="db",limit="downstream"}', values: 0x9 1x30 }
+    promql_expr_test:
+      - expr: littlepool:replicas:wanted
+        eval_time: 19m
+        exp_samples: [{ labels: 'littlepool:replicas:wanted{job="api",pool="db"}', value: 2 }]

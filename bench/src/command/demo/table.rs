@@ -1,8 +1,9 @@
-//! The demo's output. Every figure and every limit in it is the pool's own.
+//! The demo's output. Every figure and every finding in it is the pool's own.
 
+use std::collections::BTreeMap;
 use std::time::Duration;
 
-use littlepool::sizing::Limit;
+use littlepool::diagnosis::{Cause, Finding};
 use littlepool::stats::KindStats;
 use littlepool::{Pool, Stats};
 
@@ -15,8 +16,8 @@ pub struct Table<'a> {
     /// As of the last line.
     stats: Stats,
     kinds: Vec<KindStats>,
-    /// The kind and the limit, each time that a line reported one.
-    limits: Vec<(usize, Limit)>,
+    /// Each kind that a line reported, with the deepest of its causes.
+    causes: BTreeMap<usize, Cause>,
 }
 
 impl<'a> Table<'a> {
@@ -25,7 +26,7 @@ impl<'a> Table<'a> {
             pool,
             stats: pool.stats(),
             kinds: Vec::new(),
-            limits: Vec::new(),
+            causes: BTreeMap::new(),
         }
     }
 
@@ -35,7 +36,7 @@ impl<'a> Table<'a> {
     }
 
     /// The figures since the last row.
-    pub fn row(&mut self, time: Duration) -> String {
+    pub fn row(&mut self, time: Duration, findings: &[Finding]) -> String {
         let (stats, kinds) = (self.pool.stats(), self.pool.kinds());
         let totals = [
             format!("{} s", time.as_secs()),
@@ -53,11 +54,13 @@ impl<'a> Table<'a> {
             }
         });
         let mut held = Vec::new();
-        for kind in &kinds {
-            let Some(limit) = kind.limit() else { continue };
-            held.push(format!("{} is held by {}", kind.name(), cause(limit)));
-            if !self.limits.contains(&(kind.id(), limit)) {
-                self.limits.push((kind.id(), limit));
+        for finding in findings {
+            let kind = kinds.iter().find(|kind| Some(kind.id()) == finding.kind());
+            let name = kind.map_or("the pool", KindStats::name);
+            held.push(format!("{name} is {}", state(finding.cause())));
+            if let Some(kind) = kind {
+                let cause = self.causes.entry(kind.id()).or_insert(finding.cause());
+                *cause = finding.cause().min(*cause);
             }
         }
         (self.stats, self.kinds) = (stats, kinds);
@@ -97,15 +100,13 @@ impl<'a> Table<'a> {
     }
 
     fn result(&self, kind: &KindStats) -> String {
-        let limits = self.limits.iter().filter(|(id, _)| *id == kind.id());
-        let causes: Vec<_> = limits.map(|(_, limit)| cause(*limit)).collect();
-        if 100 * kind.runs_over_target() <= kind.runs() {
-            "within target".to_owned()
-        } else if causes.is_empty() {
-            "missed the target".to_owned()
-        } else {
-            format!("held by {}", causes.join(" and "))
-        }
+        let is_within_target = 100 * kind.runs_over_target() <= kind.runs();
+        let result = match self.causes.get(&kind.id()) {
+            _ if is_within_target => "within target",
+            Some(&cause) => state(cause),
+            None => state(Cause::Late),
+        };
+        result.to_owned()
     }
 }
 
@@ -116,13 +117,13 @@ fn waits(kinds: &[KindStats], name: &str) -> (u64, Duration) {
         .unwrap_or_default()
 }
 
-fn cause(limit: Limit) -> &'static str {
-    match limit {
-        Limit::Cpu => "the CPU",
-        Limit::Downstream => "a dependency",
-        Limit::Maximum => "the pool's maximum",
-        Limit::Stalled => "tasks that do not finish",
-        Limit::StartFailure => "workers that fail to start",
+fn state(cause: Cause) -> &'static str {
+    match cause {
+        Cause::Cpu => "held by the CPU",
+        Cause::Downstream => "held by a dependency",
+        Cause::Maximum => "held by the pool's maximum",
+        Cause::SlowStart => "slow to start workers",
+        Cause::StartFailure => "unable to start workers",
         other => other.as_str(),
     }
 }

@@ -1,15 +1,18 @@
 //! The demo's three kinds of work, and when their tasks arrive.
 
+use std::collections::VecDeque;
 use std::iter::successors;
 use std::sync::Arc;
+use std::sync::mpsc::{self, Sender};
 use std::thread::sleep;
 use std::time::Duration;
 
 use littlepool::Pool;
+use parking_lot::Mutex;
 
 use crate::figures;
-use crate::live::{self, LiveDependency};
-use crate::load::{Arrival, Dependency, Work, exponential, poisson};
+use crate::live;
+use crate::load::{Arrival, Work, exponential, poisson};
 
 /// The names that the pool finds by itself: those of the functions that hold the closures.
 pub const KINDS: [&str; 3] = ["fetch_page", "resize_image", "query_db"];
@@ -31,14 +34,13 @@ const CONNECTIONS: usize = 8;
 /// A program that tells its pool nothing about its tasks.
 pub struct App {
     pool: Pool,
-    database: Arc<LiveDependency>,
+    database: Arc<Database>,
 }
 
 impl App {
     pub fn new(pool: Pool) -> Self {
         live::calibrate();
-        let database = Arc::new(LiveDependency::new(&Dependency::default()));
-        database.set_slots(CONNECTIONS);
+        let database = Arc::default();
         Self { pool, database }
     }
 
@@ -60,7 +62,44 @@ impl App {
 
     fn query_db(&self, time: Duration) {
         let database = Arc::clone(&self.database);
-        self.pool.spawn_blocking(move || database.call(time));
+        self.pool.spawn_blocking(move || database.query(time));
+    }
+}
+
+/// Its connections are given out in order of arrival.
+#[derive(Default)]
+struct Database(Mutex<Connections>);
+
+#[derive(Default)]
+struct Connections {
+    in_use: usize,
+    waiting: VecDeque<Sender<()>>,
+}
+
+// A release build has no debug information, so an inlined function would have no name in a profile.
+impl Database {
+    #[inline(never)]
+    fn query(&self, time: Duration) {
+        self.take_connection();
+        sleep(time);
+        let mut connections = self.0.lock();
+        match connections.waiting.pop_front() {
+            Some(next) => _ = next.send(()),
+            None => connections.in_use -= 1,
+        }
+    }
+
+    #[inline(never)]
+    fn take_connection(&self) {
+        let mut connections = self.0.lock();
+        if connections.in_use < CONNECTIONS {
+            connections.in_use += 1;
+            return;
+        }
+        let (grant, granted) = mpsc::channel();
+        connections.waiting.push_back(grant);
+        drop(connections);
+        let _ = granted.recv();
     }
 }
 

@@ -10,7 +10,7 @@ use hyper::header::HOST;
 use hyper::http::uri::Authority;
 
 /// A server on any other address is meant to be reached by names that it cannot know.
-pub(crate) fn is_allowed<B>(request: &Request<B>, bound_to: IpAddr) -> bool {
+pub(super) fn is_allowed<B>(request: &Request<B>, bound_to: IpAddr) -> bool {
     let mut headers = request.headers().get_all(HOST).iter();
     !bound_to.to_canonical().is_loopback()
         || request.uri().authority().is_none_or(is_local)

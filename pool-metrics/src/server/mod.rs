@@ -1,5 +1,12 @@
 //! The HTTP server: one thread, with a runtime of its own.
 
+mod error;
+mod host;
+mod json;
+mod reply;
+mod routes;
+mod waits;
+
 use std::collections::VecDeque;
 use std::convert::Infallible;
 use std::net::{IpAddr, SocketAddr, TcpListener, ToSocketAddrs};
@@ -11,23 +18,27 @@ use std::{fmt, io};
 use hyper::server::conn::http1;
 use hyper::service::service_fn;
 use hyper_util::rt::TokioIo;
+use metrics_exporter_prometheus::{PrometheusBuilder, PrometheusHandle};
 use tokio::runtime::Runtime;
 use tokio::sync::Notify;
 
-use crate::{ServeError, registry, routes};
+pub use self::error::ServeError;
+use crate::registry::{self, OwnRecorder};
 
 /// One more closes the oldest, so that clients who say nothing cannot keep a scraper out.
 const MOST_CONNECTIONS: usize = 64;
-/// From accepting a connection to the end of its one response.
-const CONNECTION_TIME: Duration = Duration::from_secs(30);
+/// From accepting a connection to the end of its one response. The longest wait profile fits.
+const CONNECTION_TIME: Duration = Duration::from_secs(45);
 const LONGEST_REQUEST: usize = 64 * 1024;
 const PAUSE_AFTER_ERROR: Duration = Duration::from_millis(50);
 
-/// Serves `/metrics` and, at `/`, the live page, and installs a Prometheus recorder for the app's
-/// own [`metrics`] series.
+/// Serves `/metrics`, the live page at `/` and the wait profile at `/waits`. It also installs a
+/// Prometheus recorder for the app's own [`metrics`] series.
 ///
 /// The server has a thread of its own, so the app needs no async runtime. It runs until
-/// [`Server::stop`] or the end of the process, and shows pools registered before or after this call.
+/// [`Server::stop`] or the end of the process. It shows the global pool once that is in use, and
+/// pools registered before or after this call.
+///
 /// Port 0 picks a free port. It has no TLS and no authentication. On a loopback address, the live
 /// page answers only to `localhost` or an IP address.
 ///
@@ -45,11 +56,24 @@ const PAUSE_AFTER_ERROR: Duration = Duration::from_millis(50);
 /// recorder from an earlier call is not an error: servers share it.
 pub fn serve(address: impl ToSocketAddrs + fmt::Debug) -> Result<Server, ServeError> {
     let server = serve_without_recorder(address)?;
-    if let Err(error) = registry::install_recorder() {
-        server.stop();
-        return Err(error);
+    let install = || Some(Box::new(PrometheusBuilder::new().install_recorder().ok()?) as _);
+    let error = match registry::install_recorder(install) {
+        Ok(true) => return Ok(server),
+        Ok(false) => ServeError::RecorderInstalled,
+        Err(cause) => ServeError::Start(cause),
+    };
+    server.stop();
+    Err(error)
+}
+
+impl OwnRecorder for PrometheusHandle {
+    fn render(&self) -> String {
+        self.render()
     }
-    Ok(server)
+
+    fn run_upkeep(&self) {
+        self.run_upkeep();
+    }
 }
 
 /// Like [`serve`], but installs no recorder: for an app that has its own.
@@ -163,10 +187,9 @@ async fn accept(listener: tokio::net::TcpListener, bound_to: IpAddr) {
 }
 
 async fn answer(stream: tokio::net::TcpStream, bound_to: IpAddr) {
-    let service =
-        service_fn(
-            |request| async move { Ok::<_, Infallible>(routes::respond(&request, bound_to)) },
-        );
+    let service = service_fn(|request| async move {
+        Ok::<_, Infallible>(routes::respond(request, bound_to).await)
+    });
     let connection = http1::Builder::new()
         .keep_alive(false)
         .half_close(true)

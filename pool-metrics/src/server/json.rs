@@ -2,21 +2,19 @@
 
 use serde_json::{Map, Value, json};
 
-use crate::histogram::Times;
+use crate::histogram::{Bound, Times};
 use crate::registry;
 use crate::series::{self, Family, Label, Sink};
 
 /// Keys may be added within a version. None is removed or changes its meaning.
 const VERSION: u32 = 1;
 
-pub(crate) fn render() -> String {
+pub(super) fn render() -> String {
     let mut pools = Vec::new();
     for (watch, pool) in registry::live() {
         let view = watch.view(&pool);
-        let lanes = watch.lanes(&pool, &view);
         let mut keys = object(&view.label, "littlepool_", |out| {
-            series::of_pool(out, &view);
-            series::of_lanes(out, &lanes);
+            series::of_pool(out, &view)
         });
         let kinds = view.kinds.labelled.iter();
         keys["by_kind"] = kinds
@@ -26,7 +24,7 @@ pub(crate) fn render() -> String {
                 })
             })
             .collect();
-        keys["by_lane"] = (lanes.labelled.iter())
+        keys["by_lane"] = (view.lanes.labelled.iter())
             .map(|it| {
                 object(&it.label, "littlepool_lane_", |out| {
                     series::of_lane(out, it)
@@ -72,7 +70,8 @@ impl Sink for Object {
         }
     }
 
-    fn histogram(&mut self, name: &'static str, _: &'static str, times: &dyn Times) {
-        *self.entry(name) = json!({ "count": times.count(), "sum": times.sum().as_secs_f64() });
+    fn histogram(&mut self, family: Family, _: &[Bound], times: &dyn Times) {
+        *self.entry(family.name) =
+            json!({ "count": times.count(), "sum": times.sum().as_secs_f64() });
     }
 }
