@@ -157,6 +157,10 @@ fn a_reply_that_quotes_the_password_is_not_repeated() -> anyhow::Result<()> {
 
     for (reply, words) in [
         ("HTTP/1.1 502 Bad Gateway\r\n\r\nhunter2", "answered 502"),
+        (
+            "HTTP/1.1 404 Not Found\r\n\r\nhunter2",
+            "enable-grpc-gateway",
+        ),
         ("HTTP/1.1 200 OK\r\n\r\n\"hunter2\"", "not etcd's JSON"),
     ] {
         let etcd = Etcd::new([format!("http://{}", mock(reply))])?.password("shop", "hunter2");

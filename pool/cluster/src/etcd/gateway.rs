@@ -18,6 +18,9 @@ use crate::Error;
 /// The longest wait for a reply, and for each line of a watch.
 const TIMEOUT: Duration = Duration::from_secs(5);
 
+const NO_GATEWAY: &str = "it has no JSON gateway (404 Not Found); use a client URL of etcd 3.4 or \
+    later, and set `enable-grpc-gateway: true`, which is off when etcd 3.4 starts from a --config-file";
+
 pub(super) enum Failure {
     Unavailable(String),
     /// etcd understood the request, and said no.
@@ -65,7 +68,10 @@ impl Gateway {
         }
         // Other bodies are left out: a proxy's error page can quote the request.
         let message = Reply(response).json().map_or_else(
-            |_| format!("its JSON gateway answered {status}"),
+            |_| match status {
+                StatusCode::NOT_FOUND => NO_GATEWAY.to_owned(),
+                _ => format!("its JSON gateway answered {status}"),
+            },
             |Status { message }| message,
         );
         // Early releases of etcd 3.4 refuse an outdated token with a 500.

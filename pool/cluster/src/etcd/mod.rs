@@ -17,7 +17,8 @@ use crate::{Error, Tls};
 
 /// How to reach an etcd cluster. Nothing connects until [`watch_config`](Self::watch_config).
 ///
-/// It speaks to the JSON gateway, which etcd 3.4 and later serve on their client port.
+/// It speaks to the JSON gateway, which etcd 3.4 and later serve on their client port. A member that
+/// starts from a `--config-file` may need `enable-grpc-gateway: true` in it.
 ///
 /// ```
 /// let etcd = littlepool_cluster::Etcd::new(["https://etcd-0:2379", "https://etcd-1:2379"])?

@@ -16,6 +16,21 @@ use crate::Error;
 /// Longer than a reply's timeout, since a login takes several round trips and nothing waits for it.
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(2);
 
+/// The commands that a lease needs, as an ACL gives them.
+const ACL: &str = "+evalsha +script|load +time +hmget +hlen +hset +expire";
+
+/// The codes with which a server says that it cannot serve just now, as in a restart or a failover.
+const PASSING_ERRORS: [&str; 8] = [
+    "BUSY",
+    "LOADING",
+    "MASTERDOWN",
+    "MISCONF",
+    "NOREPLICAS",
+    "NOSCRIPT",
+    "OOM",
+    "READONLY",
+];
+
 pub(super) struct Client {
     pub key: String,
     pub quota: Quota,
@@ -25,6 +40,7 @@ pub(super) struct Client {
     connection: Option<Connection>,
 }
 
+#[derive(PartialEq)]
 pub(super) struct Failure {
     pub error: Error,
     /// Whether trying again cannot help until a setting changes.
@@ -89,9 +105,11 @@ impl Client {
     }
 
     fn connect(&self) -> Result<Connection, RedisError> {
-        let connection = self.server.get_connection_with_timeout(CONNECT_TIMEOUT)?;
+        let mut connection = self.server.get_connection_with_timeout(CONNECT_TIMEOUT)?;
         connection.set_read_timeout(Some(self.timeout))?;
         connection.set_write_timeout(Some(self.timeout))?;
+        // Otherwise a user who may not load it would be refused only after the server's next restart.
+        self.script.load(&mut connection)?;
         Ok(connection)
     }
 
@@ -102,9 +120,15 @@ impl Client {
                 ("the user or the password was refused".to_owned(), true)
             }
             (_, Some("NOAUTH")) => ("it requires a password".to_owned(), true),
-            (ErrorKind::InvalidClientConfig, _) | (_, Some("NOPERM" | "WRONGTYPE")) => {
+            (ErrorKind::InvalidClientConfig, _) | (_, Some("WRONGTYPE")) => {
                 (error.to_string(), true)
             }
+            (_, Some(_)) if is_passing(error) => (error.to_string(), false),
+            // Each version words a command that is forbidden inside a script in its own way.
+            (_, Some("NOPERM" | "ERR")) => {
+                (format!("{error}; the user needs this key and {ACL}"), true)
+            }
+            (_, Some(_)) => (error.to_string(), true),
             _ if error.is_timeout() => ("it did not answer in time".to_owned(), false),
             _ => (error.to_string(), is_tls_failure(error)),
         };
@@ -112,6 +136,14 @@ impl Client {
         let error = Error::new(format!("Redis at {address}, key {:?}: {cause}", self.key));
         Failure { error, is_refusal }
     }
+}
+
+/// Before version 7, Redis gives a script's errors the code `ERR`, and their own in the text.
+fn is_passing(error: &RedisError) -> bool {
+    let detail = error.detail().unwrap_or_default();
+    let inner_codes = detail.split(' ').filter_map(|word| word.strip_prefix('-'));
+    let mut codes = error.code().into_iter().chain(inner_codes);
+    codes.any(|code| PASSING_ERRORS.contains(&code)) || detail.starts_with("max number of clients")
 }
 
 /// The redis crate wraps an I/O error in an `Arc`, and rustls's error is inside that.

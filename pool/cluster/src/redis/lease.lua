@@ -7,6 +7,10 @@ local wanted, most_on_credit = tonumber(ARGV[3]), tonumber(ARGV[4])
 local time = redis.call('TIME')
 local now = time[1] * 1e6 + time[2]
 local stored = redis.call('HMGET', KEYS[1], 'tokens', 'at')
+local own_fields = (tonumber(stored[1]) and tonumber(stored[2])) and 2 or 0
+if redis.call('HLEN', KEYS[1]) ~= own_fields then
+    return redis.error_reply('WRONGTYPE the key holds a hash that is not a rate limit')
+end
 -- A clock that steps back, as in a failover, adds nothing and takes nothing.
 local elapsed = math.max(0, now - (tonumber(stored[2]) or now)) / 1e6
 local tokens = math.min(burst, (tonumber(stored[1]) or burst) + elapsed * per_second)

@@ -99,8 +99,8 @@ impl Redis {
     ///
     /// # Errors
     ///
-    /// If a setting is invalid, the login or a certificate is refused, or the key holds other
-    /// data. A server that is away is no error: the limit starts in its fallback.
+    /// If a setting is invalid, the login, a command or a certificate is refused, or the key holds
+    /// other data. A server that is away is no error: the limit starts in its fallback.
     pub fn rate_limit(&self, key: &str, quota: Quota) -> Result<RateLimit, Error> {
         quota.validate()?;
         if key.is_empty() {

@@ -8,7 +8,7 @@ use littlepool::unstable::TokenSource;
 use parking_lot::{Condvar, Mutex, MutexGuard};
 
 use super::bucket::Bucket;
-use super::client::Client;
+use super::client::{Client, Failure};
 use crate::Error;
 use crate::series::{Counter, Gauge};
 
@@ -17,7 +17,11 @@ const FIRST_LEASE_WAIT: Duration = Duration::from_secs(1);
 
 const FALLBACK: Gauge = Gauge {
     name: "littlepool_cluster_limit_fallback",
-    help: "1 while a shared rate limit uses its local fallback, because Redis is away or slow.",
+    help: "1 while a shared rate limit uses its local fallback, because Redis is away, slow or refuses.",
+};
+const REFUSED: Gauge = Gauge {
+    name: "littlepool_cluster_limit_refused",
+    help: "1 while Redis refuses a shared rate limit's login, commands or key. That needs a person.",
 };
 const FALLBACKS: Counter = Counter {
     name: "littlepool_cluster_limit_fallbacks_total",
@@ -51,10 +55,7 @@ pub(super) fn start(mut client: Client) -> Result<LeasedTokens, Error> {
             (bucket, None)
         }
         Err(failure) if failure.is_refusal => return Err(failure.error),
-        Err(failure) => (
-            Bucket::in_fallback(quota, Instant::now()),
-            Some(failure.error),
-        ),
+        Err(failure) => (Bucket::in_fallback(quota, Instant::now()), Some(failure)),
     };
     let shared = Arc::new(Shared {
         state: Mutex::new(State {
@@ -110,7 +111,7 @@ struct Renewal {
     client: Client,
     shared: Arc<Shared>,
     /// Why the fallback is in use.
-    outage: Option<Error>,
+    outage: Option<Failure>,
 }
 
 impl Renewal {
@@ -121,19 +122,30 @@ impl Renewal {
                 Ok(lease) => self.shared.lock().bucket.receive(lease),
                 Err(_) => self.shared.lock().bucket.fall_back(),
             }
-            self.report(reply.err().map(|failure| failure.error));
+            self.report(reply.err());
         }
         // A gauge cannot be withdrawn.
         FALLBACK.set(&self.client.key, 0.0);
+        REFUSED.set(&self.client.key, 0.0);
     }
 
-    fn report(&mut self, outage: Option<Error>) {
+    fn report(&mut self, outage: Option<Failure>) {
         let key = self.client.key.as_str();
         FALLBACKS.add(key, u64::from(outage.is_some() && self.outage.is_none()));
         FALLBACK.set(key, f64::from(outage.is_some()));
+        REFUSED.set(
+            key,
+            f64::from(outage.as_ref().is_some_and(|it| it.is_refusal)),
+        );
         match &outage {
             _ if outage == self.outage => {}
-            Some(error) => {
+            Some(Failure {
+                error,
+                is_refusal: true,
+            }) => {
+                tracing::error!(key, %error, "Redis refuses a shared rate limit, which uses its local fallback")
+            }
+            Some(Failure { error, .. }) => {
                 tracing::warn!(key, %error, "a shared rate limit uses its local fallback")
             }
             None => tracing::info!(key, "a shared rate limit uses Redis again"),

@@ -5,6 +5,7 @@
 mod config;
 mod limit;
 mod proxy;
+mod refusals;
 mod replica;
 mod secrets;
 mod server;
@@ -50,6 +51,10 @@ fn main() -> Result<()> {
         config::a_cluster_that_loses_the_watched_member_is_followed,
         config::a_silent_member_is_left_for_the_next,
         config::the_watch_outlasts_a_panic_and_ends_with_its_watcher_or_pool,
+        refusals::a_key_that_holds_another_hash_is_refused_and_untouched,
+        refusals::a_user_who_lacks_any_command_is_refused_at_set_up,
+        refusals::a_later_refusal_shows_until_it_is_repaired,
+        refusals::a_member_without_the_gateway_is_told_so,
         secrets::redis_with_a_password_and_tls,
         secrets::etcd_with_a_password_and_tls,
     ];

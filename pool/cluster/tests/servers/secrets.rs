@@ -74,7 +74,7 @@ pub fn redis_with_a_password_and_tls() -> Result<()> {
         format!(
             "--port 0 --tls-port {port} --tls-cert-file {at}/server.pem --tls-key-file {at}/server.key \
              --tls-ca-cert-file {at}/ca.pem --requirepass {PASSWORD} \
-             --user app on >{PASSWORD} ~key +evalsha +script|load +time +hmget +hset +expire"
+             --user app on >{PASSWORD} ~key +evalsha +script|load +time +hmget +hlen +hset +expire"
         )
     })?;
     let (address, tls) = (url("rediss", server.port), tls_from(folder)?);
