@@ -77,6 +77,19 @@ pub(crate) fn nanos(span: Duration) -> Nanos {
     span.as_nanos().try_into().unwrap_or(Nanos::MAX)
 }
 
+/// The time on this clock of a moment on the system's.
+pub(crate) fn at(moment: Instant) -> Nanos {
+    match moment.checked_duration_since(Instant::now()) {
+        Some(left) => now().saturating_add(nanos(left)),
+        None => 0,
+    }
+}
+
+/// The time from a moment until `now`. Zero if there is no such moment.
+pub(crate) fn since(moment: Option<Nanos>, now: Nanos) -> Duration {
+    Duration::from_nanos(moment.map_or(0, |moment| now.saturating_sub(moment)))
+}
+
 /// A sum of spans, which may have outgrown [`Nanos`].
 pub(crate) fn total(sum: u128) -> Duration {
     Duration::from_nanos_u128(sum.min(Duration::MAX.as_nanos()))

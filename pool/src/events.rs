@@ -1,12 +1,16 @@
-//! What a pool tells `tracing`. Without that feature every function here is empty.
+//! What a pool tells `tracing`. Without that feature it says nothing, except of a lost task.
 
 #![cfg_attr(not(feature = "tracing"), allow(unused_variables))]
 
 use std::fmt::Display;
+use std::panic::Location;
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::Relaxed;
 
+use crate::clock::{self, Nanos};
 use crate::diagnosis::history::Change;
 use crate::sizing::Resize;
-use crate::task::{RunningTask, TaskReport};
+use crate::task::{Refusal, RunningTask, TaskReport};
 
 /// A subscriber is users' code, and the pool's threads must outlive its panics.
 macro_rules! emit {
@@ -45,6 +49,21 @@ pub(crate) fn diagnosis_changed(pool: &str, change: &Change) {
 
 pub(crate) fn task_panicked(pool: &str, task: &TaskReport) {
     emit!(error, pool, task = task.name(), lane = task.lane(), location = %task.location(), "task panicked");
+}
+
+/// A task was rejected, and its handle was dropped unread. Nothing else would tell the user.
+pub(crate) fn task_lost(location: &Location<'_>, refusal: &Refusal) {
+    static QUIET_UNTIL: AtomicU64 = AtomicU64::new(0);
+    const QUIET: Nanos = 10_000_000_000;
+
+    emit!(warn, %location, "{refusal}, and its handle was dropped unread");
+    let now = clock::now();
+    let speak = |until| (until <= now).then_some(now + QUIET);
+    if !are_warnings_wanted() && QUIET_UNTIL.fetch_update(Relaxed, Relaxed, speak).is_ok() {
+        crate::unwind::contain(|| {
+            eprintln!("littlepool: {location}: {refusal}, and its handle was dropped unread");
+        });
+    }
 }
 
 pub(crate) fn start_failed(pool: &str, error: &dyn Display) {

@@ -40,6 +40,7 @@ pub mod config;
 mod controller;
 mod coop;
 pub mod diagnosis;
+mod dispatcher;
 mod error;
 mod events;
 pub mod fallback;
@@ -60,6 +61,7 @@ pub mod sizing;
 pub mod stats;
 mod sync;
 mod task;
+mod threads;
 #[cfg(feature = "time")]
 pub mod time;
 #[doc(hidden)]

@@ -3,7 +3,6 @@
 use std::collections::VecDeque;
 use std::fmt;
 use std::iter::{Fuse, FusedIterator};
-use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, mpsc};
 
 use slab::Slab;
@@ -136,16 +135,7 @@ where
             };
             self.window.push(spawned.map(JoinHandle::abort_on_drop));
         }
-        let (oldest, others) = (self.window.pop()?, self.window.len());
-        // A full window stands still behind a slow item, and needs its workers again after it.
-        let is_full = others + 1 >= size && matches!(self.window, Window::InOrder(_));
-        let must_wait = oldest.as_ref().is_ok_and(|handle| !handle.is_finished());
-        let expected = &self.spawner.shared().expected_workers;
-        let workers = if is_full && must_wait { size } else { 0 };
-        expected.fetch_add(workers, Relaxed);
-        let result = oldest.and_then(JoinHandle::join);
-        expected.fetch_sub(workers, Relaxed);
-        Some(result)
+        Some(self.window.pop()?.and_then(JoinHandle::join))
     }
 
     fn size_hint(&self) -> (usize, Option<usize>) {

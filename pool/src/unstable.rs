@@ -3,8 +3,10 @@
 
 pub use crate::admission::external::{TokenSource, rate_limit_from};
 pub use crate::controller::cpu::{SystemCpu, use_thread_signals};
+pub use crate::dispatcher::Dispatcher;
 pub use crate::sizing::reading::{
-    Cores, CpuProbe, CpuUse, Decision, Hold, KindId, KindReading, Reading, Settings, WorkerSample,
+    CpuProbe, CpuUse, Decision, FinishedRun, Hold, KindId, KindReading, Reading, RunInProgress,
+    Settings,
 };
 pub use crate::sizing::sizer::Sizer;
 pub use crate::sync::shared_locks_taken;
@@ -26,7 +28,8 @@ pub fn hold_kinds(pool: &crate::Pool, holds: &[(&[&str], usize)]) {
         Hold {
             kinds,
             most_running,
+            goes_last: false,
         }
     };
-    crate::scheduler::kinds::hold(shared, holds.iter().map(hold).collect());
+    crate::scheduler::holds::set(shared, holds.iter().map(hold).collect());
 }

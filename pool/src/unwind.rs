@@ -7,6 +7,7 @@ pub(crate) type Payload = Box<dyn Any + Send>;
 
 #[inline]
 pub(crate) fn catch<T>(code: impl FnOnce() -> T) -> Result<T, Payload> {
+    crate::sync::assert_no_lock_is_held();
     catch_unwind(AssertUnwindSafe(code))
 }
 

@@ -187,3 +187,31 @@ fn hypers_tasks_are_outside_the_span_of_the_request_that_began_them() {
     info_span!("request").in_scope(|| hyper::rt::Executor::execute(&pool, connection));
     assert!(!had_span.recv().unwrap());
 }
+
+#[test]
+fn a_subscriber_that_panics_as_a_span_closes_costs_no_worker() {
+    struct PanicsOnClose;
+    impl<S: tracing::Subscriber> tracing_subscriber::Layer<S> for PanicsOnClose {
+        fn on_close(&self, _: tracing::Id, _: tracing_subscriber::layer::Context<'_, S>) {
+            panic!("in the subscriber");
+        }
+    }
+    let (pool, (release, released)) = (logged(fixed(1), "closing"), mpsc::channel::<()>());
+    pool.spawn_blocking(move || released.recv());
+    tracing::subscriber::with_default(tracing_subscriber::registry().with(PanicsOnClose), || {
+        info_span!("executed").in_scope(|| pool.execute(|| ()).unwrap());
+        info_span!("spawned").in_scope(|| drop(pool.spawn(async {})));
+    });
+    drop(release);
+    let later = pool.spawn_blocking(|| ());
+    wait_until(|| later.is_finished());
+    assert_eq!(pool.stats().worker_starts(), 1);
+}
+
+#[test]
+fn a_rejected_task_whose_handle_nobody_reads_is_an_event() {
+    let pool = logged(fixed(1), "lost");
+    pool.shutdown();
+    pool.spawn_blocking(|| ());
+    assert_eq!(lines_with(&["WARN", "dropped unread", file!()]), 1);
+}

@@ -118,27 +118,6 @@ impl Breaker {
         }
     }
 
-    /// The service time up to which tasks that succeed may be reported late and together, through
-    /// [`Self::record_successes`]. `None` if a success could change the state.
-    pub(crate) fn routine_time(&mut self, now: Duration) -> Option<Duration> {
-        let Phase::Closed(tally) = &mut self.phase else {
-            return None;
-        };
-        let total = tally.add(now, self.settings.window, Counts::default());
-        (total.ended >= self.settings.min_tasks || (total.failed, total.slow) == (0, 0))
-            .then_some(self.settings.slow_threshold)
-    }
-
-    pub(crate) fn record_successes(&mut self, now: Duration, tasks: u64) {
-        if let Phase::Closed(tally) = &mut self.phase {
-            let successes = Counts {
-                ended: tasks.try_into().unwrap_or(u32::MAX),
-                ..Counts::default()
-            };
-            tally.add(now, self.settings.window, successes);
-        }
-    }
-
     pub(crate) fn is_closed(&self) -> bool {
         matches!(self.phase, Phase::Closed(_))
     }

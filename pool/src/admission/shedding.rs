@@ -127,11 +127,6 @@ impl Codel {
         false
     }
 
-    /// Whether the last task was on time, so that the younger ones behind it are too.
-    pub(crate) fn is_clear(&self) -> bool {
-        matches!(self.phase, Phase::Clear)
-    }
-
     /// Notes that the queue has run dry.
     pub(crate) fn emptied(&mut self) {
         self.ran_dry = true;

@@ -8,21 +8,23 @@ use std::time::Duration;
 
 use super::limits::limit_methods;
 use super::spawner::Owner;
-use super::{Pool, WorkerState, current};
+use super::{Pool, WorkerState};
 use crate::controller::ChosenPolicy;
 use crate::lane::Limits;
-use crate::scheduler::{Hooks, PoolSettings, StateKey, ThreadOptions, launch};
+use crate::scheduler::{Hooks, PoolSettings, StateKey, launch};
 use crate::sizing::Policy;
+use crate::sizing::reading::Settings;
 use crate::stats::TaskReport;
+use crate::threads::ThreadOptions;
 use crate::{SetupError, controller};
 
-/// A pool's settings, from [`Pool::builder`]. Most pools need only a name and a wait target.
+/// A pool's settings, from [`Pool::builder`]. Most pools need only a name.
 ///
 /// ```
 /// use std::time::Duration;
 ///
 /// let pool = littlepool::Pool::builder().name("db").wait_target(Duration::from_millis(5)).build()?;
-/// assert_eq!(pool.stats().worker_range(), 1..=512);
+/// assert_eq!(pool.stats().worker_range(), 1..=1024);
 /// # Ok::<(), littlepool::SetupError>(())
 /// ```
 #[derive(Default)]
@@ -37,6 +39,31 @@ pub struct Builder {
     policy: Option<ChosenPolicy>,
 }
 
+impl Pool {
+    /// A pool with the defaults of [`Builder`].
+    ///
+    /// # Panics
+    ///
+    /// If the system cannot start a thread. [`Builder::build`] returns that as an error.
+    #[track_caller]
+    pub fn new() -> Self {
+        Self::builder()
+            .build()
+            .expect("the default settings are valid, so only a thread can fail")
+    }
+
+    /// Starts to set up a pool.
+    pub fn builder() -> Builder {
+        Builder::default()
+    }
+}
+
+impl Default for Pool {
+    fn default() -> Self {
+        Self::new()
+    }
+}
+
 impl Builder {
     /// Names the pool's threads and labels its metrics. The default is `littlepool`.
     pub fn name(mut self, name: impl Into<String>) -> Self {
@@ -44,18 +71,23 @@ impl Builder {
         self
     }
 
-    /// The fewest and the most workers; `1..=512` by default. `n..=n` is a fixed pool.
+    /// The fewest and the most workers. `n..=n` is a fixed pool.
+    ///
+    /// The default is `1..=1024`, of which kinds that surge get 512 together.
     ///
     /// The minimum may be 0. A maximum above 10,000 counts as 10,000. A worker counts against the
     /// maximum from before its start hook until after its stop hook and its state's destructor.
     pub fn workers(mut self, workers: RangeInclusive<usize>) -> Self {
-        self.settings.workers = workers;
+        self.settings.workers = Some(workers);
         self
     }
 
-    /// The time within which 99% of runs should start; 10 ms by default. Under 1 ms it is best effort.
+    /// The time within which 99% of runs should start. The pool spends it to save threads.
+    ///
+    /// With none set, a ready task gets a worker at once, and reports count 10 ms as late. A target
+    /// under 1 ms is best effort.
     pub fn wait_target(mut self, target: Duration) -> Self {
-        self.settings.wait_target = target;
+        self.settings.wait_target = Some(target);
         self
     }
 
@@ -72,7 +104,8 @@ impl Builder {
         self
     }
 
-    /// Each worker's stack, in bytes. The default is that of [`std::thread`].
+    /// The stack of each thread that runs your code, in bytes, and at least 256 KiB.
+    /// The default is that of [`std::thread`].
     pub fn stack_size(mut self, bytes: usize) -> Self {
         self.threads.stack_size = Some(bytes);
         self
@@ -202,7 +235,7 @@ impl Builder {
     pub fn build(self) -> Result<Pool, SetupError> {
         let Self {
             name,
-            settings,
+            mut settings,
             threads,
             hooks,
             states,
@@ -221,25 +254,16 @@ impl Builder {
                 )));
             }
         }
+        // Workers that hold state, such as connections, are too costly to start for every burst.
+        if !states.is_empty() {
+            settings
+                .wait_target
+                .get_or_insert(Settings::DEFAULT.target());
+        }
         let control = Box::new(controller::control(policy));
         let shared = launch::launch(name, settings, hooks, threads, control, Location::caller())?;
         let owner = Owner::of(&shared);
         Ok(Pool { owner })
-    }
-
-    /// Builds the pool that [`global`](crate::global) returns. Call it early in `main`.
-    ///
-    /// ```
-    /// littlepool::Pool::builder().name("app").build_global()?;
-    /// assert_eq!(littlepool::global().name(), "app");
-    /// # Ok::<(), littlepool::SetupError>(())
-    /// ```
-    ///
-    /// # Errors
-    ///
-    /// As for [`build`](Self::build), and if the global pool already exists.
-    pub fn build_global(self) -> Result<&'static Pool, SetupError> {
-        current::set_global(|| self.build())
     }
 
     fn limits(&mut self) -> &mut Limits {

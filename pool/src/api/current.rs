@@ -1,13 +1,16 @@
 //! The global pool, and the functions that act on whichever task calls them.
 
 use std::future::poll_fn;
+use std::rc::Rc;
 use std::sync::OnceLock;
 use std::task::Poll;
 
-use super::{JoinHandle, Pool, TaskBuilder};
+use super::spawner::Owner;
+use super::{Builder, JoinHandle, Pool, TaskBuilder};
 use crate::SetupError;
-use crate::scheduler::{Affinity, Context, Route};
+use crate::scheduler::{Context, Route};
 use crate::task::Origin;
+use crate::threads::Affinity;
 
 static GLOBAL: OnceLock<Pool> = OnceLock::new();
 
@@ -30,12 +33,42 @@ pub fn try_global() -> Option<&'static Pool> {
     GLOBAL.get()
 }
 
-pub(super) fn set_global(
-    build: impl FnOnce() -> Result<Pool, SetupError>,
-) -> Result<&'static Pool, SetupError> {
-    if GLOBAL.get().is_none() && GLOBAL.set(build()?).is_ok() {
-        Ok(global())
-    } else {
+impl Pool {
+    /// The pool that [`spawn`](crate::spawn) would use: that of the calling task or of
+    /// [`block_on`](Self::block_on), or else the [`global`](crate::global) one.
+    ///
+    /// ```
+    /// let pool = littlepool::Pool::new();
+    /// assert_eq!(pool.spawn_blocking(littlepool::Pool::current).join()?, pool);
+    /// # Ok::<(), littlepool::JoinError>(())
+    /// ```
+    pub fn current() -> Self {
+        match Context::current() {
+            Some(context) => Self {
+                owner: Owner::of(&context.shared),
+            },
+            None => global().clone(),
+        }
+    }
+}
+
+impl Builder {
+    /// Builds the pool that [`global`](crate::global) returns. Call it early in `main`.
+    ///
+    /// ```
+    /// littlepool::Pool::builder().name("app").build_global()?;
+    /// assert_eq!(littlepool::global().name(), "app");
+    /// # Ok::<(), littlepool::SetupError>(())
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// As for [`build`](Self::build), and if the global pool already exists.
+    #[track_caller]
+    pub fn build_global(self) -> Result<&'static Pool, SetupError> {
+        if GLOBAL.get().is_none() && GLOBAL.set(self.build()?).is_ok() {
+            return Ok(global());
+        }
         Err(SetupError::invalid(
             "the global pool already exists: build it before anything uses it",
         ))
@@ -57,7 +90,7 @@ where
     F: FnOnce() -> T + Send + 'static,
     T: Send + 'static,
 {
-    with_task(Origin::here(), |task| task.spawn_blocking(closure))
+    current_task(&Context::current(), Origin::here()).spawn_blocking(closure)
 }
 
 /// Runs a future on the calling task's lane, or else on the [current](Pool::current) pool.
@@ -75,7 +108,7 @@ where
     F: Future + Send + 'static,
     F::Output: Send + 'static,
 {
-    with_task(Origin::here(), |task| task.spawn(future))
+    current_task(&Context::current(), Origin::here()).spawn(future)
 }
 
 /// Lets other tasks run before the calling future continues.
@@ -146,14 +179,12 @@ pub fn retire_worker() -> bool {
 }
 
 #[inline]
-fn with_task<T>(origin: Origin, spawn: impl FnOnce(TaskBuilder<'_>) -> T) -> T {
-    let context = Context::current();
-    spawn(match &context {
-        Some(context) => TaskBuilder::at(
-            &context.shared,
-            context.lane().map_or(Route::Pool, Route::Parent),
-            origin,
-        ),
+fn current_task(context: &Option<Rc<Context>>, origin: Origin) -> TaskBuilder<'_> {
+    match context {
+        Some(context) => {
+            let route = context.lane().map_or(Route::Pool, Route::Parent);
+            TaskBuilder::at(&context.shared, route, origin)
+        }
         None => TaskBuilder::at(global().shared(), Route::Pool, origin),
-    })
+    }
 }

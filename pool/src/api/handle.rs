@@ -1,20 +1,21 @@
 //! The joiner's side of a task.
 
 use std::fmt;
-use std::panic::{RefUnwindSafe, UnwindSafe};
+use std::panic::{Location, RefUnwindSafe, UnwindSafe};
 use std::pin::Pin;
 use std::sync::Arc;
 use std::task::{Context, Poll, Waker, ready};
 
 use super::block_on;
-use crate::coop;
 use crate::scheduler::{Aborter, Spawned};
 use crate::task::{JoinError, Refusal, Remote, TaskId};
+use crate::{coop, events};
 
 /// A task's result: [`join`](Self::join) it from a thread, or await it from any executor.
 ///
 /// Dropping the handle detaches the task, which still runs. If the task was rejected, the handle
-/// resolves at once to that error.
+/// resolves at once to that error. Dropping it unread then logs a warning: through `tracing` if a
+/// subscriber listens, and otherwise on standard error, at most every ten seconds.
 ///
 /// ```
 /// let pool = littlepool::Pool::new();
@@ -24,15 +25,43 @@ use crate::task::{JoinError, Refusal, Remote, TaskId};
 /// # Ok::<(), littlepool::JoinError>(())
 /// ```
 pub struct JoinHandle<T> {
-    task: Result<Spawned<T>, Box<(Refusal, Arc<Remote>)>>,
+    task: Result<Spawned<T>, Box<Refused>>,
     aborts_on_drop: bool,
+}
+
+struct Refused {
+    refusal: Refusal,
+    remote: Arc<Remote>,
+    /// Where it was spawned, until someone has read the error.
+    unread: Option<&'static Location<'static>>,
+}
+
+impl Drop for Refused {
+    fn drop(&mut self) {
+        self.unread
+            .inspect(|place| events::task_lost(place, &self.refusal));
+    }
 }
 
 impl<T> JoinHandle<T> {
     #[inline]
-    pub(super) fn new(task: Result<Spawned<T>, Refusal>) -> Self {
+    pub(super) fn new(task: Spawned<T>) -> Self {
         Self {
-            task: task.map_err(never_spawned),
+            task: Ok(task),
+            aborts_on_drop: false,
+        }
+    }
+
+    #[cold]
+    pub(super) fn rejected(refusal: Refusal, unread: Option<&'static Location<'static>>) -> Self {
+        let remote = Arc::<Remote>::default();
+        remote.set_ended();
+        Self {
+            task: Err(Box::new(Refused {
+                refusal,
+                remote,
+                unread,
+            })),
             aborts_on_drop: false,
         }
     }
@@ -97,7 +126,10 @@ impl<T> JoinHandle<T> {
     pub(super) fn poll_result(&mut self, waker: &Waker) -> Poll<Result<T, JoinError>> {
         let result = match &mut self.task {
             Ok(task) => ready!(task.poll(&mut Context::from_waker(waker))),
-            Err(refusal) => Err(JoinError::rejected(refusal.0)),
+            Err(refused) => {
+                refused.unread = None;
+                Err(JoinError::rejected(refused.refusal))
+            }
         };
         Poll::Ready(result.map_err(|error| error.of_task(self.id())))
     }
@@ -105,16 +137,9 @@ impl<T> JoinHandle<T> {
     fn remote(&self) -> &Arc<Remote> {
         match &self.task {
             Ok(task) => task.remote(),
-            Err(refusal) => &refusal.1,
+            Err(refused) => &refused.remote,
         }
     }
-}
-
-#[cold]
-fn never_spawned(refusal: Refusal) -> Box<(Refusal, Arc<Remote>)> {
-    let remote = Remote::default();
-    remote.set_ended();
-    Box::new((refusal, Arc::new(remote)))
 }
 
 impl<T> Future for JoinHandle<T> {

@@ -1,13 +1,14 @@
 //! A lane's handle, and setting one up.
 
 use std::fmt;
+use std::panic::Location;
 use std::sync::Arc;
 
 use super::limits::limit_methods;
 use super::spawner::{Owner, spawn_methods};
 use super::{Pool, Spawner, TaskBuilder};
 use crate::admission::{BreakerState, CircuitBreaker};
-use crate::lane::{LaneKey, LaneSettings, Limits};
+use crate::lane::{CodeSettings, LaneKey, LaneSettings};
 use crate::scheduler::{Route, observe};
 use crate::{SetupError, Stats, clock};
 
@@ -17,13 +18,14 @@ use crate::{SetupError, Stats, clock};
 /// lengths of their tasks. A lane that is busy alone gets every worker. Tasks spawned on the pool
 /// itself count as one more lane of weight 1.
 ///
-/// A worker serves one lane for up to a millisecond, or a quarter of the wait target if that is less.
-/// So shares are exact over milliseconds, not from run to run. Bounds, rate limits and `max_running`
-/// are exact at every moment.
+/// Each free worker serves the lane that has had the least time for its weight. Bounds, rate limits
+/// and `max_running` are exact at every moment.
 ///
-/// A lane is forgotten once it has had no handle and no task for
+/// A lane's statistics are forgotten once it has had no handle and no task for
 /// [`lane_keep_alive`](crate::Builder::lane_keep_alive), unless it is switched off, its breaker is
-/// open or its rate limit is partly used. Its settings are forgotten with it.
+/// open or its rate limit is partly used. Its settings last until they are changed or the lane is
+/// [removed](Self::remove). To bound its memory, the pool keeps them for at least the latest
+/// 100,000 lanes that each line of your code has configured.
 ///
 /// ```
 /// let pool = littlepool::Pool::new();
@@ -38,8 +40,26 @@ pub struct Lane {
     key: Arc<LaneKey>,
 }
 
+impl Pool {
+    /// Gets or creates the lane of this name. It is cheap enough to do for every request.
+    pub fn lane<N: AsRef<str>>(&self, name: N) -> LaneBuilder<'_, N> {
+        LaneBuilder {
+            pool: self,
+            name,
+            given: CodeSettings::default(),
+        }
+    }
+
+    /// The lanes that exist now, sorted by name.
+    pub fn lanes(&self) -> Vec<Lane> {
+        let mut keys = self.shared().lanes().named(clock::now());
+        keys.sort_unstable_by(|a, b| a.name.cmp(&b.name));
+        keys.into_iter().map(|key| Lane::new(self, key)).collect()
+    }
+}
+
 impl Lane {
-    pub(super) fn new(pool: &Pool, key: Arc<LaneKey>) -> Self {
+    fn new(pool: &Pool, key: Arc<LaneKey>) -> Self {
         Self {
             owner: Arc::clone(&pool.owner),
             key,
@@ -80,8 +100,7 @@ impl Lane {
     /// # Ok::<(), littlepool::SetupError>(())
     /// ```
     pub fn queued(&self) -> usize {
-        let mut lanes = self.owner.0.lanes();
-        lanes.figures(self.key.id, clock::now()).queued
+        self.owner.0.lanes().queued_in(self.key.id)
     }
 
     /// The state of its circuit breaker, if it has one.
@@ -111,19 +130,17 @@ impl Lane {
     ///
     /// Accepted tasks still run. Its remaining handles reject new ones.
     pub fn remove(&self) {
-        self.owner
-            .0
-            .change_lanes(|lanes| lanes.remove(self.key.id, clock::now()));
+        self.owner.0.lanes().remove(self.key.id);
     }
 
     fn set_switched_off(&self, switched_off: bool) {
-        self.owner.0.change_lanes(|lanes| {
-            let settings = LaneSettings {
-                switched_off,
-                ..lanes.settings(self.key.id).clone()
-            };
-            lanes.configure_lane(self.key.id, settings, clock::now());
-        });
+        (self.owner.0.lanes()).combine_settings(self.key.id, switched_off, clock::now());
+    }
+}
+
+impl From<&Lane> for Spawner {
+    fn from(lane: &Lane) -> Self {
+        lane.spawner()
     }
 }
 
@@ -139,40 +156,44 @@ impl fmt::Debug for Lane {
 /// A lane's settings, from [`Pool::lane`].
 ///
 /// On a lane that exists, the settings given are applied and the others are kept. Giving the same
-/// ones again changes nothing, and resets neither its share nor its rate limit.
+/// ones again changes nothing, and resets neither its share nor its rate limit. What a
+/// configuration file sets for the lane overrides them.
+///
+/// ```
+/// let pool = littlepool::Pool::new();
+/// pool.lane("mail").max_running(1).build()?;
+/// // Later, to lift that limit:
+/// pool.lane("mail").no_max_running().build()?;
+/// # Ok::<(), littlepool::SetupError>(())
+/// ```
 #[must_use = "no lane exists until it is built"]
 pub struct LaneBuilder<'a, N> {
     pool: &'a Pool,
     name: N,
-    weight: Option<f64>,
-    priority: Option<i8>,
-    max_running: Option<usize>,
-    limits: Limits,
-    circuit_breaker: Option<CircuitBreaker>,
+    given: CodeSettings,
 }
 
-impl<'a, N: AsRef<str>> LaneBuilder<'a, N> {
-    pub(super) fn new(pool: &'a Pool, name: N) -> Self {
-        Self {
-            pool,
-            name,
-            weight: None,
-            priority: None,
-            max_running: None,
-            limits: Limits::default(),
-            circuit_breaker: None,
+/// Methods that lift a limit which an earlier builder set.
+macro_rules! lifting_methods {
+    ($($method:ident $setting:ident),*) => {$(
+        #[doc = concat!("Lifts the lane's [`", stringify!($setting), "`](Self::", stringify!($setting), ").")]
+        pub fn $method(mut self) -> Self {
+            self.given.$setting = Some(None);
+            self
         }
-    }
+    )*};
+}
 
+impl<N: AsRef<str>> LaneBuilder<'_, N> {
     /// Its share of worker time beside other busy lanes: 1 by default, from 0.001 to 1,000,000.
     pub fn weight(mut self, weight: impl Into<f64>) -> Self {
-        self.weight = Some(weight.into());
+        self.given.weight = Some(weight.into());
         self
     }
 
     /// A higher priority goes first; 0 by default. A lower one still starts a run every 250 ms.
     pub fn priority(mut self, priority: i8) -> Self {
-        self.priority = Some(priority);
+        self.given.priority = Some(priority);
         self
     }
 
@@ -181,7 +202,7 @@ impl<'a, N: AsRef<str>> LaneBuilder<'a, N> {
     /// A task that blocks on another task of the same lane still counts as running, so this can
     /// deadlock. Await the other task instead.
     pub fn max_running(mut self, runs: usize) -> Self {
-        self.max_running = Some(runs);
+        self.given.max_running = Some(Some(runs));
         self
     }
 
@@ -189,71 +210,51 @@ impl<'a, N: AsRef<str>> LaneBuilder<'a, N> {
 
     /// Rejects tasks for a while once too many have panicked, [failed](crate::report_failure) or been slow.
     pub fn circuit_breaker(mut self, breaker: CircuitBreaker) -> Self {
-        self.circuit_breaker = Some(breaker);
+        self.given.circuit_breaker = Some(Some(breaker));
         self
     }
+
+    lifting_methods!(
+        no_max_running max_running,
+        no_queue_capacity queue_capacity,
+        no_max_in_flight max_in_flight,
+        no_rate_limit rate_limit,
+        no_shedding shedding,
+        no_circuit_breaker circuit_breaker
+    );
 
     /// Gets the lane, or creates it.
     ///
     /// # Errors
     ///
     /// If the name is empty or a setting is invalid.
+    #[track_caller]
     pub fn build(self) -> Result<Lane, SetupError> {
         let (name, shared, now) = (self.name.as_ref(), self.pool.shared(), clock::now());
         if name.is_empty() {
             return Err(SetupError::invalid("a lane's name must not be empty"));
         }
+        let mut settings = LaneSettings::default();
+        self.given.apply(&mut settings);
         let invalid = |cause| SetupError::invalid(format!("lane {name:?}: {cause}"));
-        self.over(&LaneSettings::default())
-            .validate()
-            .map_err(invalid)?;
-        let key = shared.change_lanes(|lanes| {
-            let key = lanes
-                .find(name, now)
-                .cloned()
-                .unwrap_or_else(|| lanes.create(name, (now, observe::worker_time(shared, now))));
-            lanes.configure_lane(key.id, self.over(lanes.settings(key.id)), now);
-            key
-        });
+        settings.validate().map_err(invalid)?;
+
+        let mut lanes = shared.lanes();
+        let key = lanes.find_or_create(name, || observe::worker_time(shared, now), now);
+        lanes.configure_in_code(key.id, self.given, Location::caller(), now);
         Ok(Lane::new(self.pool, key))
     }
 
-    fn over(&self, old: &LaneSettings) -> LaneSettings {
-        let (given, kept) = (&self.limits, &old.limits);
-        LaneSettings {
-            weight: self.weight.unwrap_or(old.weight),
-            priority: self.priority.unwrap_or(old.priority),
-            max_running: self.max_running.or(old.max_running),
-            limits: Limits {
-                queue_capacity: given.queue_capacity.or(kept.queue_capacity),
-                max_in_flight: given.max_in_flight.or(kept.max_in_flight),
-                rate_limit: given
-                    .rate_limit
-                    .as_ref()
-                    .or(kept.rate_limit.as_ref())
-                    .cloned(),
-                shedding: given.shedding.as_ref().or(kept.shedding.as_ref()).cloned(),
-            },
-            circuit_breaker: self
-                .circuit_breaker
-                .as_ref()
-                .or(old.circuit_breaker.as_ref())
-                .cloned(),
-            switched_off: old.switched_off,
-        }
-    }
-
-    fn limits(&mut self) -> &mut Limits {
-        &mut self.limits
+    fn limits(&mut self) -> &mut CodeSettings {
+        &mut self.given
     }
 }
 
 impl<N: AsRef<str>> fmt::Debug for LaneBuilder<'_, N> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let settings = self.over(&LaneSettings::default());
         f.debug_struct("LaneBuilder")
             .field("name", &self.name.as_ref())
-            .field("settings", &settings)
+            .field("settings", &self.given)
             .finish()
     }
 }

@@ -14,7 +14,7 @@ macro_rules! limit_methods {
         /// no task. They let a lane that is within its share exceed the bound, up to twice the
         /// bound, and the other lane waits that much longer.
         pub fn queue_capacity(mut self, capacity: usize, overflow: $crate::Overflow) -> Self {
-            self.limits().queue_capacity = Some((capacity, overflow));
+            self.limits().queue_capacity = Some((capacity, overflow)).into();
             self
         }
 
@@ -22,7 +22,7 @@ macro_rules! limit_methods {
         ///
         /// Lanes share a pool's bound as they share its [`queue_capacity`](Self::queue_capacity).
         pub fn max_in_flight(mut self, tasks: usize, overflow: $crate::Overflow) -> Self {
-            self.limits().max_in_flight = Some((tasks, overflow));
+            self.limits().max_in_flight = Some((tasks, overflow)).into();
             self
         }
 
@@ -30,7 +30,7 @@ macro_rules! limit_methods {
         ///
         /// A task must pass both its lane's limit and its pool's.
         pub fn rate_limit(mut self, limit: $crate::admission::RateLimit) -> Self {
-            self.limits().rate_limit = Some(limit);
+            self.limits().rate_limit = Some(limit).into();
             self
         }
 
@@ -38,7 +38,7 @@ macro_rules! limit_methods {
         ///
         /// A pool's rule judges each lane's queue separately, so a quiet lane loses no task.
         pub fn shedding(mut self, rule: $crate::admission::Shedding) -> Self {
-            self.limits().shedding = Some(rule);
+            self.limits().shedding = Some(rule).into();
             self
         }
     };

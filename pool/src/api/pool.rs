@@ -6,8 +6,8 @@ use std::sync::{Arc, Weak};
 use std::time::Duration;
 
 use super::spawner::{Owner, spawn_methods};
-use super::{Builder, Lane, LaneBuilder, Spawner, TaskBuilder, block_on};
-use crate::scheduler::{Context, Route, Shared, ShutdownReport, kinds, launch, observe, shutdown};
+use super::{Spawner, TaskBuilder, block_on};
+use crate::scheduler::{Context, Route, Shared, ShutdownReport, holds, launch, observe, shutdown};
 use crate::sizing::Resize;
 use crate::stats::KindStats;
 use crate::stats::{RunningTask, Stats};
@@ -31,40 +31,6 @@ pub struct Pool {
 }
 
 impl Pool {
-    /// A pool with the defaults of [`Builder`].
-    ///
-    /// # Panics
-    ///
-    /// If the system cannot start a thread. [`Builder::build`] returns that as an error.
-    #[track_caller]
-    pub fn new() -> Self {
-        Self::builder()
-            .build()
-            .expect("the default settings are valid, so only a thread can fail")
-    }
-
-    /// Starts to set up a pool.
-    pub fn builder() -> Builder {
-        Builder::default()
-    }
-
-    /// The pool that [`spawn`](crate::spawn) would use: that of the calling task or of
-    /// [`block_on`](Self::block_on), or else the [`global`](crate::global) one.
-    ///
-    /// ```
-    /// let pool = littlepool::Pool::new();
-    /// assert_eq!(pool.spawn_blocking(littlepool::Pool::current).join()?, pool);
-    /// # Ok::<(), littlepool::JoinError>(())
-    /// ```
-    pub fn current() -> Self {
-        match Context::current() {
-            Some(context) => Self {
-                owner: Owner::of(&context.shared),
-            },
-            None => super::global().clone(),
-        }
-    }
-
     /// Like [`block_on`](crate::block_on), with this as the [current](Self::current) pool.
     ///
     /// The future is polled on the calling thread. It is not a task, and need not be `Send`.
@@ -94,18 +60,6 @@ impl Pool {
             owner: Arc::clone(&self.owner),
             lane: None,
         }
-    }
-
-    /// Gets or creates the lane of this name. It is cheap enough to do for every request.
-    pub fn lane<N: AsRef<str>>(&self, name: N) -> LaneBuilder<'_, N> {
-        LaneBuilder::new(self, name)
-    }
-
-    /// The lanes that exist now, sorted by name.
-    pub fn lanes(&self) -> Vec<Lane> {
-        let mut keys = self.shared().lanes().named(clock::now());
-        keys.sort_unstable_by(|a, b| a.name.cmp(&b.name));
-        keys.into_iter().map(|key| Lane::new(self, key)).collect()
     }
 
     /// The name that labels the pool's threads and metrics.
@@ -149,7 +103,7 @@ impl Pool {
     /// # Ok::<(), littlepool::JoinError>(())
     /// ```
     pub fn kinds(&self) -> Vec<KindStats> {
-        kinds::busiest(self.shared(), usize::MAX)
+        observe::busiest_kinds(self.shared(), usize::MAX)
     }
 
     /// Lists the runs in progress on workers, oldest first.
@@ -195,9 +149,28 @@ impl Pool {
     ///
     /// # Errors
     ///
-    /// If the range is not one that [`Builder::workers`] takes.
+    /// If the range is not one that [`Builder::workers`](crate::Builder::workers) takes.
     pub fn resize(&self, workers: RangeInclusive<usize>) -> Result<(), SetupError> {
-        launch::configure(self.shared(), |settings| settings.workers = workers)
+        launch::configure(self.shared(), |settings| settings.workers = Some(workers))
+    }
+
+    /// Caps the runs in progress of a kind, by the name that [`KindStats::name`] gives. `None` lifts the cap.
+    ///
+    /// Use it when you know a dependency's size. The kind's other tasks wait in the queue, and other
+    /// kinds pass them. Kinds with the same name share the cap, also those that are first spawned
+    /// later. A cap of 0 counts as 1. Sizing may still give the kind fewer workers.
+    ///
+    /// A task that blocks on another task under the same cap keeps its place, so this can deadlock.
+    ///
+    /// ```
+    /// let pool = littlepool::Pool::new();
+    /// pool.limit_kind("load_user", Some(8));
+    /// pool.task().kind("load_user").spawn_blocking(|| "Ada").join()?;
+    /// assert_eq!(pool.kinds()[0].max_running(), Some(8));
+    /// # Ok::<(), littlepool::JoinError>(())
+    /// ```
+    pub fn limit_kind(&self, name: &str, max_running: Option<usize>) {
+        holds::limit_kind(self.shared(), name, max_running);
     }
 
     /// Blocks until no task is left, suspended futures included. The pool stays usable.
@@ -254,9 +227,9 @@ impl Pool {
     }
 }
 
-impl Default for Pool {
-    fn default() -> Self {
-        Self::new()
+impl From<&Pool> for Spawner {
+    fn from(pool: &Pool) -> Self {
+        pool.spawner()
     }
 }
 

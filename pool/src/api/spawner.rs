@@ -3,7 +3,7 @@
 use std::fmt;
 use std::sync::Arc;
 
-use super::{Lane, Pool, TaskBuilder};
+use super::TaskBuilder;
 use crate::lane::LaneKey;
 use crate::scheduler::{Route, Shared, shutdown};
 
@@ -141,18 +141,6 @@ impl Spawner {
     #[inline]
     pub(crate) fn shared(&self) -> &Arc<Shared> {
         &self.owner.0
-    }
-}
-
-impl From<&Pool> for Spawner {
-    fn from(pool: &Pool) -> Self {
-        pool.spawner()
-    }
-}
-
-impl From<&Lane> for Spawner {
-    fn from(lane: &Lane) -> Self {
-        lane.spawner()
     }
 }
 

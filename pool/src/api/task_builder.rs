@@ -6,11 +6,14 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use super::JoinHandle;
+use crate::clock;
 use crate::kind::KindId;
 use crate::lane::Patience;
-use crate::scheduler::{Blocking, Denial, Permit, Route, Shared, alarms, submit};
+use crate::scheduler::{Blocking, Denial, Permit, Route, Shared, submit};
 use crate::task::{Ambient, Options, Origin, Refusal, Rejected};
-use crate::unwind;
+
+/// A larger closure or future is boxed at once, or its copies on the way could overflow the stack.
+const LARGEST_UNBOXED: usize = 2_048;
 
 /// One task's options, from [`Pool::task`](crate::Pool::task).
 ///
@@ -32,6 +35,8 @@ pub struct TaskBuilder<'a> {
     /// `None` leaves it to the type of the closure or the future.
     kind: Option<KindId>,
     holds_runtime: bool,
+    /// One of the pool's own features spawns it, and deals with a rejection.
+    is_wrapped: bool,
 }
 
 impl<'a> TaskBuilder<'a> {
@@ -49,6 +54,7 @@ impl<'a> TaskBuilder<'a> {
             origin,
             kind: None,
             holds_runtime: true,
+            is_wrapped: matches!(route, Route::Unlimited),
         }
     }
 
@@ -80,13 +86,13 @@ impl<'a> TaskBuilder<'a> {
 
     /// For a wrapper: the kind is that of the user's closure or future, of type `W`.
     #[inline]
-    pub(crate) fn wrapping<W>(mut self) -> Self {
-        self.kind = Some(self.kind_of::<W>());
-        self
+    pub(crate) fn wrapping<W>(self) -> Self {
+        let kind = self.kind_of::<W>();
+        self.of_kind(kind)
     }
 
     pub(crate) fn of_kind(mut self, kind: KindId) -> Self {
-        self.kind = Some(kind);
+        (self.kind, self.is_wrapped) = (Some(kind), true);
         self
     }
 
@@ -105,7 +111,7 @@ impl<'a> TaskBuilder<'a> {
     /// The queue is judged at the recent mean run time, with all the workers that the pool could
     /// have. Run times from before an idle period of 100 ms are not used.
     pub fn deadline(mut self, deadline: Instant) -> Self {
-        self.options().deadline = Some(deadline);
+        self.options().deadline = Some(clock::at(deadline));
         self
     }
 
@@ -126,22 +132,31 @@ impl<'a> TaskBuilder<'a> {
         F: FnOnce() + Send + 'static,
     {
         let task = self.calling(&closure);
-        let (ambient, kind) = (task.ambient(false), task.kind_of::<F>());
-        match submit::spend_budget(task.shared, task.route, &task.origin, kind) {
-            Some(permit) => permit.execute(closure, task.origin, ambient),
-            None => return task.execute_without_budget(closure, ambient),
+        let (kind, ambient) = (task.kind_of::<F>(), task.ambient(false));
+        if !ambient.is_empty() || size_of::<F>() > LARGEST_UNBOXED {
+            return task.execute_as_task(closure, kind, ambient);
+        }
+        match task.admit(kind, Patience::Policy) {
+            Ok(permit) => permit.execute(closure, task.origin),
+            Err(refusal) => return Err(Rejected::new(closure, refusal)),
         }
         Ok(())
     }
 
     #[inline(never)]
-    fn execute_without_budget<F>(self, closure: F, ambient: Ambient) -> Result<(), Rejected<F>>
+    fn execute_as_task<F>(
+        self,
+        closure: F,
+        kind: KindId,
+        ambient: Ambient,
+    ) -> Result<(), Rejected<F>>
     where
         F: FnOnce() + Send + 'static,
     {
-        match self.admit(self.kind_of::<F>(), Patience::Policy) {
-            Ok(permit) => permit.execute(closure, self.origin, ambient),
-            Err(refusal) => return Err(Rejected::new(closure, refusal)),
+        let closure = Box::new(closure);
+        match self.admit(kind, Patience::Policy) {
+            Ok(permit) => drop(permit.spawn(Blocking::new(closure), false, self.origin, ambient)),
+            Err(refusal) => return Err(Rejected::new(*closure, refusal)),
         }
         Ok(())
     }
@@ -153,9 +168,8 @@ impl<'a> TaskBuilder<'a> {
         F: FnOnce() -> T + Send + 'static,
         T: Send + 'static,
     {
-        self.calling(&closure)
-            .submit(closure, Blocking::new, false, Patience::Policy)
-            .unwrap_or_else(rejected_handle)
+        let on_rejection = self.rejected_handle();
+        (self.submit_closure(closure, Patience::Policy)).unwrap_or_else(on_rejection)
     }
 
     /// Runs a future. A rejection arrives through the handle.
@@ -165,8 +179,8 @@ impl<'a> TaskBuilder<'a> {
         F: Future + Send + 'static,
         F::Output: Send + 'static,
     {
-        self.submit(future, |future| future, true, Patience::Policy)
-            .unwrap_or_else(rejected_handle)
+        let on_rejection = self.rejected_handle();
+        (self.submit_future(future, Patience::Policy)).unwrap_or_else(on_rejection)
     }
 
     /// Like [`spawn_blocking`](Self::spawn_blocking), but never blocks or runs the closure itself.
@@ -179,9 +193,7 @@ impl<'a> TaskBuilder<'a> {
         F: FnOnce() -> T + Send + 'static,
         T: Send + 'static,
     {
-        self.calling(&closure)
-            .submit(closure, Blocking::new, false, Patience::None)
-            .map_err(|(closure, refusal)| Rejected::new(closure, refusal))
+        self.submit_closure(closure, Patience::None)
     }
 
     /// Like [`spawn`](Self::spawn), but never blocks or polls the future itself.
@@ -194,8 +206,7 @@ impl<'a> TaskBuilder<'a> {
         F: Future + Send + 'static,
         F::Output: Send + 'static,
     {
-        self.submit(future, |future| future, true, Patience::None)
-            .map_err(|(future, refusal)| Rejected::new(future, refusal))
+        self.submit_future(future, Patience::None)
     }
 
     /// Awaits room under the bounds, whatever their overflow policy, and then spawns the closure.
@@ -229,9 +240,7 @@ impl<'a> TaskBuilder<'a> {
         T: Send + 'static,
     {
         self.calling(&closure)
-            .submit_when_room(closure, Blocking::new, false, |has_waited| {
-                Patience::Await { has_waited }
-            })
+            .submit_when_room(closure, Blocking::new, false, Patience::Await)
             .await
     }
 
@@ -245,13 +254,8 @@ impl<'a> TaskBuilder<'a> {
         F: Future + Send + 'static,
         F::Output: Send + 'static,
     {
-        self.submit_when_room(
-            future,
-            |future| future,
-            true,
-            |has_waited| Patience::Await { has_waited },
-        )
-        .await
+        self.submit_when_room(future, |future| future, true, Patience::Await)
+            .await
     }
 
     /// Awaits room where the overflow policy is to block, and is otherwise like `try_spawn`.
@@ -263,7 +267,7 @@ impl<'a> TaskBuilder<'a> {
     where
         F: Future<Output: Send + 'static> + Send + 'static,
     {
-        let patience = |has_waited| Patience::AwaitIfBlocking { has_waited };
+        let patience = Patience::AwaitIfBlocking;
         self.submit_when_room(future, |future| future, true, patience)
             .await
     }
@@ -290,22 +294,62 @@ impl<'a> TaskBuilder<'a> {
     }
 
     #[inline]
-    fn ambient(&self, can_suspend: bool) -> Ambient {
+    fn ambient(&self, is_future: bool) -> Ambient {
         match self.route {
             // hyper's tasks serve a connection, which outlives the request that opened it.
             Route::Unlimited => Ambient::capture_runtime(),
-            _ if self.holds_runtime && !can_suspend => Ambient::capture_for_closure(),
+            _ if self.holds_runtime && !is_future => Ambient::capture_for_closure(),
             _ => Ambient::capture(),
         }
     }
 
+    #[inline(always)]
     fn admit(&self, kind: KindId, patience: Patience) -> Result<Permit<'a>, Refusal> {
-        submit::admit(self.shared, self.route, &self.origin, kind, patience).map_err(|denial| {
-            match denial {
-                Denial::Refused(refusal) => refusal,
-                Denial::NoRoom(_) => unreachable!("only a submitter that awaits is told to"),
-            }
+        let admitted = submit::admit(self.shared, self.route, &self.origin, kind, patience);
+        admitted.map_err(|denial| match denial {
+            Denial::Refused(refusal) => refusal,
+            Denial::NoRoom(_) => unreachable!("only a submitter that awaits is told to"),
         })
+    }
+
+    #[inline]
+    fn rejected_handle<W, T>(&self) -> impl FnOnce(Rejected<W>) -> JoinHandle<T> + use<W, T> {
+        let place = (!self.is_wrapped).then_some(self.origin.location);
+        move |rejected| JoinHandle::rejected(rejected.into_refusal(), place)
+    }
+
+    #[inline]
+    fn submit_closure<F, T>(
+        self,
+        closure: F,
+        patience: Patience,
+    ) -> Result<JoinHandle<T>, Rejected<F>>
+    where
+        F: FnOnce() -> T + Send + 'static,
+        T: Send + 'static,
+    {
+        let task = self.calling(&closure);
+        if const { size_of::<F>() > LARGEST_UNBOXED } {
+            task.submit(closure, |it| Blocking::new(Box::new(it)), false, patience)
+        } else {
+            task.submit(closure, Blocking::new, false, patience)
+        }
+    }
+
+    #[inline]
+    fn submit_future<F>(
+        self,
+        future: F,
+        patience: Patience,
+    ) -> Result<JoinHandle<F::Output>, Rejected<F>>
+    where
+        F: Future<Output: Send + 'static> + Send + 'static,
+    {
+        if const { size_of::<F>() > LARGEST_UNBOXED } {
+            self.submit(future, Box::pin, true, patience)
+        } else {
+            self.submit(future, |future| future, true, patience)
+        }
     }
 
     #[inline]
@@ -313,41 +357,21 @@ impl<'a> TaskBuilder<'a> {
         self,
         work: W,
         body: impl FnOnce(W) -> F,
-        can_suspend: bool,
+        is_future: bool,
         patience: Patience,
-    ) -> Result<JoinHandle<F::Output>, (W, Refusal)>
+    ) -> Result<JoinHandle<F::Output>, Rejected<W>>
     where
         F: Future<Output: Send + 'static> + Send + 'static,
     {
-        let ambient = self.ambient(can_suspend);
-        let kind = self.kind_of::<W>();
-        let Some(permit) = submit::spend_budget(self.shared, self.route, &self.origin, kind) else {
-            return self.submit_without_budget(work, body, can_suspend, patience, ambient);
-        };
-        let task = permit.spawn(body(work), can_suspend, self.origin, ambient);
-        Ok(JoinHandle::new(Ok(task)))
-    }
-
-    #[inline(never)]
-    fn submit_without_budget<W, F>(
-        self,
-        work: W,
-        body: impl FnOnce(W) -> F,
-        can_suspend: bool,
-        patience: Patience,
-        ambient: Ambient,
-    ) -> Result<JoinHandle<F::Output>, (W, Refusal)>
-    where
-        F: Future<Output: Send + 'static> + Send + 'static,
-    {
-        match self.admit(self.kind_of::<W>(), patience) {
-            Ok(permit) => Ok(JoinHandle::new(Ok(permit.spawn(
+        let (kind, ambient) = (self.kind_of::<W>(), self.ambient(is_future));
+        match self.admit(kind, patience) {
+            Ok(permit) => Ok(JoinHandle::new(permit.spawn(
                 body(work),
-                can_suspend,
+                is_future,
                 self.origin,
                 ambient,
-            )))),
-            Err(refusal) => Err((work, refusal)),
+            ))),
+            Err(refusal) => Err(Rejected::new(work, refusal)),
         }
     }
 
@@ -355,43 +379,32 @@ impl<'a> TaskBuilder<'a> {
         self,
         work: W,
         body: impl FnOnce(W) -> F,
-        can_suspend: bool,
-        patience: fn(bool) -> Patience,
+        is_future: bool,
+        patience: Patience,
     ) -> Result<JoinHandle<F::Output>, Rejected<W>>
     where
         F: Future<Output: Send + 'static> + Send + 'static,
     {
         let kind = self.kind_of::<W>();
-        let (shared, route) = (self.shared, self.route);
-        let mut has_waited = false;
         loop {
-            let admitted =
-                || submit::admit(shared, route, &self.origin, kind, patience(has_waited));
-            let room = match submit::spend_budget(shared, route, &self.origin, kind)
-                .map_or_else(admitted, Ok)
-            {
+            // Not across the wait, which would keep a runtime waiting for a task that does not exist.
+            let ambient = self.ambient(is_future);
+            let room = match submit::admit(self.shared, self.route, &self.origin, kind, patience) {
                 Ok(permit) => {
-                    let ambient = self.ambient(can_suspend);
-                    return Ok(JoinHandle::new(Ok(permit.spawn(
+                    return Ok(JoinHandle::new(permit.spawn(
                         body(work),
-                        can_suspend,
+                        is_future,
                         self.origin,
                         ambient,
-                    ))));
+                    )));
                 }
                 Err(Denial::Refused(refusal)) => return Err(Rejected::new(work, refusal)),
                 Err(Denial::NoRoom(room)) => room,
             };
-            alarms::await_room(shared, room, self.origin.deadline()).await;
-            has_waited = true;
+            drop(ambient);
+            room.await;
         }
     }
-}
-
-#[cold]
-fn rejected_handle<W, T>((work, refusal): (W, Refusal)) -> JoinHandle<T> {
-    unwind::contain(|| drop(work));
-    JoinHandle::new(Err(refusal))
 }
 
 impl fmt::Debug for TaskBuilder<'_> {

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use toml::Spanned;
 
 use super::error::Fault;
-use crate::lane::LaneSettings;
+use crate::lane::{FileSettings, LaneSettings};
 use crate::scheduler::PoolSettings;
 
 /// A key that may be left out, with its place in the text.
@@ -14,7 +14,17 @@ pub(super) type Setting<T> = Option<Spanned<T>>;
 type Change<S> = Arc<dyn Fn(&mut S) + Send + Sync>;
 
 #[derive(Clone, Default)]
-pub(super) struct Changes<S>(Vec<Change<S>>);
+pub(super) struct Changes<S> {
+    /// Each with the number of its key within its table.
+    given: Vec<(usize, Change<S>)>,
+    keys: usize,
+}
+
+impl Changes<LaneSettings> {
+    pub(super) fn for_lanes(&self) -> FileSettings {
+        FileSettings(self.given.clone())
+    }
+}
 
 impl<S: Settings> Changes<S> {
     /// The change is tried alone on the defaults, so that the builders' own checks name its key.
@@ -28,13 +38,14 @@ impl<S: Settings> Changes<S> {
             let change = move |settings: &mut S| change(settings, setting.get_ref().clone());
             change(&mut trial);
             trial.check().map_err(|message| Fault::at(span, message))?;
-            self.0.push(Arc::new(change));
+            self.given.push((self.keys, Arc::new(change)));
         }
+        self.keys += 1;
         Ok(self)
     }
 
     pub(super) fn apply(&self, settings: &mut S) {
-        self.0.iter().for_each(|change| change(settings));
+        self.given.iter().for_each(|(_, change)| change(settings));
     }
 }
 

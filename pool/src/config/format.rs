@@ -78,8 +78,8 @@ impl PoolTable {
     #[rustfmt::skip]
     fn changes(self) -> Result<Changes<PoolSettings>, Fault> {
         Changes::<PoolSettings>::default()
-            .with(self.workers, |pool, it| pool.workers = it.min..=it.max)?
-            .with(self.wait_target, |pool, it| pool.wait_target = it.0)?
+            .with(self.workers, |pool, it| pool.workers = Some(it.min..=it.max))?
+            .with(self.wait_target, |pool, it| pool.wait_target = Some(it.0))?
             .with(self.keep_alive, |pool, it| pool.keep_alive = it.get())?
             .with(self.stuck_after, |pool, it| pool.stuck_after = it.0)?
             .with(self.max_active_lanes, |pool, it| pool.sharing.max_active_lanes = it.0)?

@@ -89,20 +89,16 @@ impl Config {
 
     fn apply_to_lanes(&self, pool: &Pool) {
         let (shared, now) = (pool.shared(), clock::now());
-        shared.change_lanes(|lanes| {
-            for (name, changes) in &self.lanes {
-                let found = lanes.find(name, now).map(|key| key.id);
-                let id = found.unwrap_or_else(|| {
-                    lanes
-                        .create(name, (now, observe::worker_time(shared, now)))
-                        .id
-                });
-                let mut settings = lanes.settings(id).clone();
-                changes.apply(&mut settings);
-                lanes.configure_lane(id, settings, now);
-                lanes.set_pinned(id, true);
+        let mut lanes = shared.lanes();
+        for (name, changes) in &self.lanes {
+            let given = changes.for_lanes();
+            if name == "*" {
+                lanes.configure_defaults(&given, now);
+                continue;
             }
-        });
+            let key = lanes.find_or_create(name, || observe::worker_time(shared, now), now);
+            lanes.configure_from_file(key.id, &given, now);
+        }
     }
 }
 

@@ -1,172 +1,167 @@
-//! The one thread that observes the pool, asks sizing, and acts. It is also the pool's only timer.
+//! The one thread that does whatever is due in the pool's timer heap.
 //!
 //! It runs no destructor, hook, waker, subscriber or user's policy, since any of them may block.
 
 pub(crate) mod cpu;
 mod policy;
-mod timers;
+mod sizing;
 
 use std::sync::Arc;
-use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
 use parking_lot::Mutex;
 
 use crate::clock::{self, Nanos};
-use crate::scheduler::kinds::{self, KindReader};
-use crate::scheduler::{Shared, Wakeups, launch, observe, shutdown};
-use crate::sizing::reading::{Hold, Reading, Settings};
-use crate::sizing::sizer::Sizer;
-use cpu::SystemCpu;
+use crate::diagnosis::{history, live};
+use crate::events;
+use crate::scheduler::{self, Duty, Shared, Wakeups, holds, observe, shutdown, starts};
+use crate::task::Reason;
+use crate::threads::UserCode;
 pub(crate) use policy::ChosenPolicy;
-use policy::Link;
-use timers::Timers;
+use sizing::Sizing;
 
-/// How soon to look again when work came between a look and the lowering of the backlog flag.
-const RECHECK: Nanos = 200_000;
-
-/// How long workers that a caller expected to need are kept for it to refill the queue.
-const REFILL: Nanos = 200_000_000;
+/// How long a pool that serves nothing tries to start a worker before it cancels its queued tasks.
+const LONGEST_OUTAGE: Nanos = 5_000_000_000;
 
 struct Controller {
-    /// Those workers, and until when.
-    expected: (usize, Nanos),
-    sizer: Sizer,
-    policy: Arc<Link>,
-    kinds: KindReader,
-    holds: Vec<Hold>,
-    cpu: SystemCpu,
-    timers: Timers,
-    /// When sizing next wants a look, and the settings of its last.
-    look_at: Option<Nanos>,
-    settings: Option<Settings>,
-    /// Whether the last look left the backlog flag up.
-    saw_backlog: bool,
+    sizing: Sizing,
+    stuck_checked_at: Nanos,
+    diagnosed_at: Nanos,
+    failure_seen: Nanos,
 }
 
-/// The body of a pool's controller thread.
+/// The body of a pool's controller thread. Its state passes from one such thread to the next.
 pub(crate) fn control(policy: Option<ChosenPolicy>) -> impl Fn(&Arc<Shared>) + Send + Sync {
-    let link = Arc::<Link>::default();
-    let policy = policy.map(|policy| policy.for_controller(&link));
     let controller = Mutex::new(Controller {
-        sizer: Sizer::new(policy),
-        policy: link,
-        kinds: KindReader::default(),
-        holds: Vec::new(),
-        cpu: SystemCpu::new(),
-        timers: Timers::default(),
-        look_at: None,
-        settings: None,
-        saw_backlog: false,
-        expected: (0, 0),
+        sizing: Sizing::new(policy),
+        stuck_checked_at: 0,
+        diagnosed_at: clock::now(),
+        failure_seen: 0,
     });
     move |shared| controller.lock().run(shared)
 }
 
 impl Controller {
     fn run(&mut self, shared: &Arc<Shared>) {
-        let signals = &shared.signals;
-        self.policy.attach(shared);
-        // The thread that built the pool may have had other CPUs.
-        self.cpu.read_cores();
-        let mut wake_at = None;
+        let (timers, workers) = (&shared.signals.timers, &shared.signals.workers);
+        self.sizing.attach(shared);
         loop {
-            signals.controller.wait(
-                wake_at.map(|at: Nanos| Duration::from_nanos(at.saturating_sub(clock::now()))),
-            );
-            let settings = shared.settings.get();
-            let timers_at = self.timers.run_due(shared, &settings, clock::now());
-            if let Some(at) = self.policy.take_news() {
-                self.look_at = Some(self.look_at.map_or(at, |other| other.min(at)));
-            }
-            let is_winding_down = signals.workers.count().is_winding_down;
-            self.size(shared, settings.for_sizing(), is_winding_down);
-            let retry_at = self.timers.next_retry(shared);
-            let start_due_at = launch::replace_late_start(shared, clock::now());
-            wake_at = [timers_at, self.look_at, retry_at, start_due_at]
-                .into_iter()
-                .flatten()
-                .min();
-
-            if is_winding_down && shutdown::has_wound_down(shared) {
-                self.saw_backlog = false;
-                self.timers.stop(shared);
-                if shared.try_leave() {
-                    return;
+            for duty in timers.wait() {
+                if let Some(at) = self.perform(duty, shared, clock::now()) {
+                    timers.set(duty, at);
                 }
             }
-        }
-    }
-
-    /// Raises the minimum so that idle workers stay, if a caller is about to have work for them.
-    fn keep_expected_workers(
-        &mut self,
-        shared: &Shared,
-        mut settings: Settings,
-        pool: &Reading,
-        now: Nanos,
-    ) -> Settings {
-        match shared.expected_workers.load(Relaxed) {
-            0 => {}
-            workers => self.expected = (workers, now + REFILL),
-        }
-        let (workers, until) = self.expected;
-        if now < until && pool.backlog == 0 && self.holds.is_empty() {
-            let kept = workers.min(shared.signals.workers.count().target);
-            settings.min = kept.clamp(settings.min, settings.max);
-        }
-        settings
-    }
-
-    /// Asks sizing if there is a reason to, and brings the workers to the target.
-    fn size(&mut self, shared: &Arc<Shared>, settings: Settings, is_winding_down: bool) {
-        let (now, backlog) = (clock::now(), &shared.signals.backlog);
-        let is_new_backlog = backlog.is_up() && !self.saw_backlog;
-        let is_due = self.look_at.is_some_and(|at| at <= now);
-        if !(is_new_backlog || is_due || is_winding_down || self.settings != Some(settings)) {
-            return launch::start_workers(shared, 0);
-        }
-        self.settings = Some(settings);
-
-        let look = observe::look(shared, &mut self.kinds, !self.holds.is_empty());
-        let settings = self.keep_expected_workers(shared, settings, &look.pool, now);
-        let busy_threads = || observe::busy_threads(shared);
-        let decision = self.sizer.look(
-            &settings,
-            &look.pool,
-            &look.kinds,
-            &mut self.cpu.probe(&busy_threads),
-            &|kind| observe::run_starts(shared, kind),
-        );
-        self.look_at = decision
-            .look_again
-            .map(|delay| now.saturating_add(clock::nanos(delay)));
-        if self.settings != Some(settings) {
-            // Sizing would rest at the raised minimum.
-            self.look_at.get_or_insert(now + REFILL);
-        }
-        let wants_alarm = decision.alarm;
-        if self.holds != decision.holds {
-            self.holds.clone_from(&decision.holds);
-            kinds::hold(shared, decision.holds.clone());
-        }
-        observe::adopt(shared, decision, &look.pool);
-
-        let at_hand = if look.startable == 0 || !shared.has_work() {
-            0
-        } else {
-            look.pool.running + look.startable
-        };
-        launch::start_workers(shared, at_hand);
-
-        // While the flag is up nobody notifies, so sizing chooses between the alarm and its timer.
-        self.saw_backlog = backlog.is_up();
-        if self.saw_backlog && (wants_alarm || is_winding_down && look.pool.backlog == 0) {
-            self.saw_backlog = backlog.lower(|| shared.has_work());
-            if self.saw_backlog {
-                let soon = clock::now() + RECHECK;
-                self.look_at = Some(self.look_at.map_or(soon, |at| at.min(soon)));
+            shutdown::cancel_stragglers(shared);
+            scheduler::cancel_purged(shared);
+            if workers.count().is_winding_down
+                && shutdown::has_wound_down(shared)
+                && shared.try_leave()
+            {
+                return;
             }
         }
+    }
+
+    /// Returns when the duty is next due.
+    fn perform(&mut self, duty: Duty, shared: &Arc<Shared>, now: Nanos) -> Option<Nanos> {
+        match duty {
+            Duty::Size => {
+                let look_again_at = self.sizing.look(shared, now);
+                let start_at = self.start_workers(shared, now);
+                start_at.inspect(|&at| shared.signals.timers.set(Duty::StartWorkers, at));
+                return look_again_at;
+            }
+            Duty::StartWorkers => return self.start_workers(shared, now),
+            Duty::Watch => return watch(shared, now),
+            Duty::Report => return self.report(shared, now),
+            Duty::Lane(lane) => shared.lanes().on_timer(lane, now),
+            Duty::EndWait(ticket) => shared.lanes().waiters.wake(ticket),
+            Duty::CancelAll => shutdown::cancel_everything(shared),
+        }
+        None
+    }
+
+    /// Brings the workers up to their target.
+    fn start_workers(&mut self, shared: &Arc<Shared>, now: Nanos) -> Option<Nanos> {
+        let workers = &shared.signals.workers;
+        // A pool that winds down has workers only for the runs at hand.
+        let count = workers.count();
+        let at_hand = match count.is_winding_down && shared.has_work() {
+            true => count.ready + observe::queued(shared),
+            false => 0,
+        };
+        starts::replace_late_start(shared, now);
+        starts::start_workers(shared, at_hand);
+        let hook_due_at = starts::replace_late_start(shared, now);
+
+        let Some(outage) = shared.threads.starts().outage else {
+            return hook_due_at;
+        };
+        let is_news =
+            std::mem::replace(&mut self.failure_seen, outage.last_failure) != outage.last_failure;
+        let since = outage.last_failure.saturating_sub(LONGEST_OUTAGE);
+        let is_stalled = || {
+            shared
+                .ledger
+                .books()
+                .meters()
+                .all(|it| it.is_stalled(since))
+        };
+        if is_news && outage.since <= since && is_stalled() {
+            shutdown::cancel_queued(shared, Reason::NoWorker);
+        }
+        // The end of an attempt calls the controller too.
+        let count = workers.count();
+        let is_short = count.is_short() || at_hand > count.ready && count.ready < count.target;
+        let retry_at =
+            (is_short && count.starting == 0 && count.has_room()).then_some(outage.retry_at);
+        hook_due_at.into_iter().chain(retry_at).min()
+    }
+
+    /// Reports stuck tasks and changes in the diagnosis, for as long as the pool is active.
+    fn report(&mut self, shared: &Arc<Shared>, now: Nanos) -> Option<Nanos> {
+        let (signals, stuck_after) = (&shared.signals, shared.settings.get().stuck_after);
+        let checked_at = std::mem::replace(&mut self.stuck_checked_at, now);
+        if events::are_warnings_wanted() {
+            report_stuck_tasks(shared, stuck_after, checked_at, now);
+        }
+        shared.lanes().sweep(now);
+        let is_active = signals.activity.fade(|| {
+            signals.workers.is_anyone_awake()
+                || !shared.threads.callbacks().is_empty()
+                || shared.has_work()
+        });
+
+        let step = clock::nanos(history::STEP);
+        let is_due = now >= self.diagnosed_at + step;
+        if is_due {
+            self.diagnosed_at = now;
+        }
+        let has_more_to_say = !is_due || live::review(shared);
+        let stuck_check_at = now + (clock::nanos(stuck_after) / 2).max(10_000_000);
+        let diagnosis_at = self.diagnosed_at + step;
+        match is_active {
+            true => Some(stuck_check_at.min(diagnosis_at)),
+            false => has_more_to_say.then_some(diagnosis_at),
+        }
+    }
+}
+
+/// Finds a worker for runs that their own worker kept and has not come back to.
+fn watch(shared: &Arc<Shared>, now: Nanos) -> Option<Nanos> {
+    let period = (shared.settings.wait_target() / 4).clamp(250_000, 5_000_000);
+    holds::recall_stalled(shared, now.saturating_sub(period));
+    shared.keep_watch().then_some(now + period)
+}
+
+/// Reports each stuck run once: at the first check after it passes the threshold.
+fn report_stuck_tasks(shared: &Arc<Shared>, stuck_after: Duration, checked_at: Nanos, now: Nanos) {
+    let since_check = clock::since(Some(checked_at), now);
+    let mut tasks = observe::running_tasks(shared, now);
+    tasks.retain(|task| task.is_stuck() && task.age().saturating_sub(since_check) <= stuck_after);
+    if !tasks.is_empty() {
+        shared.offload(UserCode::Subscriber, move |shared| {
+            (tasks.iter()).for_each(|task| events::task_stuck(&shared.name, task));
+        });
     }
 }

@@ -5,12 +5,11 @@ use std::panic::resume_unwind;
 use std::sync::{Arc, OnceLock, Weak};
 use std::time::Duration;
 
-use parking_lot::{Condvar, Mutex};
-
 use crate::clock::{self, Nanos};
-use crate::scheduler::offload::{UserCode, offload};
-use crate::scheduler::{Shared, Wakeups};
+use crate::scheduler::{Duty, Shared};
 use crate::sizing::{Erlang, Forecast, Little, Observation, Policy, WaitProbability};
+use crate::sync::{Condvar, Mutex};
+use crate::threads::UserCode;
 use crate::unwind;
 
 /// How long the controller waits for an answer. A later one serves for the next question.
@@ -64,19 +63,11 @@ struct Exchange {
     asked_at: Nanos,
     is_awaited: bool,
     answer: Option<(usize, Option<Forecast>)>,
-    /// A different answer came when the controller was no longer waiting.
-    has_news: bool,
 }
 
 impl Link {
     pub(super) fn attach(&self, shared: &Arc<Shared>) {
         self.shared.get_or_init(|| Arc::downgrade(shared));
-    }
-
-    /// When sizing should look again, if an answer came late. An idle pool would else never use it.
-    pub(super) fn take_news(&self) -> Option<Nanos> {
-        let exchange = &mut *self.exchange.lock();
-        std::mem::take(&mut exchange.has_news).then_some(exchange.asked_at + ASKS_EVERY)
     }
 
     fn answer(&self, shared: &Arc<Shared>, mut policy: Box<dyn Policy>, seen: &Observation) {
@@ -85,16 +76,17 @@ impl Link {
         let summary = |it: Option<(usize, Option<_>)>| it.map(|it| (it.0, it.1.is_some()));
         let mut exchange = self.exchange.lock();
         let is_news = !exchange.is_awaited && summary(exchange.answer) != summary(answer);
-        exchange.has_news |= is_news;
         exchange.answer = answer;
         match answer {
             Some(_) => exchange.policy = Some(policy),
             None => exchange.has_panicked = true,
         }
         self.answered.notify_one();
+        let look_at = exchange.asked_at + ASKS_EVERY;
         drop(exchange);
+        // An idle pool would else never use a late answer.
         if is_news {
-            shared.wake_controller();
+            shared.signals.timers.set(Duty::Size, look_at);
         }
     }
 }
@@ -105,20 +97,21 @@ impl Policy for Offloaded {
     fn workers(&mut self, seen: &Observation) -> usize {
         let link = &self.0;
         let shared = link.shared.get().and_then(Weak::upgrade);
+        let shared = shared.filter(|it| !it.signals.workers.count().is_winding_down);
         let mut exchange = link.exchange.lock();
-        if let Some(shared) = shared.filter(|it| !it.signals.workers.count().is_winding_down)
+        if let Some(shared) = &shared
             && let Some(policy) = exchange.policy.take()
         {
             (exchange.asked_at, exchange.is_awaited) = (clock::now(), true);
             drop(exchange);
             let (other, seen) = (Arc::clone(link), *seen);
-            offload(&shared, UserCode::Policy, move |shared| {
+            shared.offload(UserCode::Policy, move |shared| {
                 other.answer(shared, policy, &seen)
             });
             exchange = link.exchange.lock();
-            let is_open = |it: &mut Exchange| it.policy.is_none() && !it.has_panicked;
-            link.answered
-                .wait_while_for(&mut exchange, is_open, LONGEST_WAIT);
+            if exchange.policy.is_none() && !exchange.has_panicked {
+                link.answered.wait_for(&mut exchange, LONGEST_WAIT);
+            }
             exchange.is_awaited = false;
         }
         if exchange.has_panicked {
@@ -139,6 +132,7 @@ impl Policy for Offloaded {
 
 impl Drop for Link {
     fn drop(&mut self) {
-        unwind::contain(|| drop(self.exchange.get_mut().policy.take()));
+        let policy = self.exchange.lock().policy.take();
+        unwind::contain(|| drop(policy));
     }
 }

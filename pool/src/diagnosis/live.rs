@@ -2,12 +2,13 @@
 
 use std::panic::Location;
 use std::sync::Arc;
+use std::time::Duration;
 
 use super::figures::{CallbackFigures, Figures, KindFigures, LaneFigures};
 use super::{Cause, rules};
-use crate::scheduler::offload::{UserCode, offload};
-use crate::scheduler::{Shared, kinds, observe};
+use crate::scheduler::{Shared, observe};
 use crate::stats::{KindStats, Stats};
+use crate::threads::UserCode;
 use crate::{Reason, clock, events};
 
 /// The pool's statistics, with what is wrong now.
@@ -17,7 +18,7 @@ pub(crate) fn stats(shared: &Arc<Shared>) -> Stats {
     let mut figures = shared.history.lock().recent(totals);
     let has_shed = figures.shed.iter().any(|&(_, tasks)| tasks > 0);
     if has_shed || !stats.oldest_throttled_age().is_zero() {
-        figures.lanes = troubled_lanes(shared);
+        figures.lanes = troubled_lanes(shared, figures.window);
     }
     stats.findings = rules::diagnose(&figures);
     stats
@@ -37,16 +38,19 @@ pub(crate) fn review(shared: &Arc<Shared>) -> bool {
     };
     for change in changes {
         let emit = move |shared: &Arc<Shared>| events::diagnosis_changed(&shared.name, &change);
-        offload(shared, UserCode::Subscriber, emit);
+        shared.offload(UserCode::Subscriber, emit);
     }
     has_open_findings
 }
 
 /// The figures since the pool was built.
 fn totals(shared: &Arc<Shared>, stats: &Stats) -> Figures {
-    let mut kinds = Vec::from_iter(kinds::busiest(shared, usize::MAX).iter().map(of_kind));
+    let mut kinds = Vec::from_iter(
+        observe::busiest_kinds(shared, usize::MAX)
+            .iter()
+            .map(of_kind),
+    );
     kinds.sort_unstable_by_key(|kind| kind.id);
-    (kinds.iter_mut()).for_each(|kind| kind.panicked = kind.panicked.min(stats.panicked()));
     let mut callbacks = Vec::new();
     for task in observe::running_tasks(shared, clock::now()) {
         let Some(id) = task.kind() else {
@@ -87,19 +91,18 @@ fn totals(shared: &Arc<Shared>, stats: &Stats) -> Figures {
     }
 }
 
-fn troubled_lanes(shared: &Arc<Shared>) -> Vec<LaneFigures> {
-    let keys = shared.lanes().named(clock::now());
-    let lanes = keys.iter().map(|key| {
-        let stats = observe::lane_stats(shared, key.id);
-        let is_met = |&it: &Reason| stats.rejected_for(it) + stats.cancelled_for(it) > 0;
-        LaneFigures {
-            name: key.name.to_string(),
-            queued: stats.queued(),
-            oldest_throttled_age: stats.oldest_throttled_age(),
-            shed: Reason::ALL.iter().copied().find(is_met),
-        }
+fn troubled_lanes(shared: &Arc<Shared>, window: Duration) -> Vec<LaneFigures> {
+    let now = clock::now();
+    let lanes = shared
+        .lanes()
+        .troubled(now.saturating_sub(clock::nanos(window)));
+    let figures = lanes.into_iter().map(|lane| LaneFigures {
+        name: lane.name.to_string(),
+        queued: lane.queued,
+        oldest_throttled_age: clock::since(lane.oldest_throttled_at, now),
+        shed: lane.last_loss,
     });
-    lanes.collect()
+    figures.collect()
 }
 
 fn of_kind(kind: &KindStats) -> KindFigures {
@@ -116,7 +119,7 @@ fn of_kind(kind: &KindStats) -> KindFigures {
         runs: kind.runs(),
         late_runs: kind.runs_over_target(),
         completed: kind.completed(),
-        panicked: kind.failed(),
+        panicked: kind.panicked(),
         busy_time: kind.busy_time(),
         ..KindFigures::default()
     }

@@ -10,8 +10,9 @@ use std::sync::Arc;
 use crossbeam_utils::Backoff;
 
 use crate::scheduler::Context;
+use crate::sync::AtomicBool;
 use crate::sync::Ordering::{Acquire, Relaxed, Release};
-use crate::sync::{AtomicBool, Condvar, UncountedMutex};
+use crate::sync::unranked::{Condvar, Mutex};
 use crate::unwind;
 
 /// It is called once, and does not unwind.
@@ -20,7 +21,7 @@ pub(super) type Job<'a> = &'a mut (dyn FnMut() + Send + 'a);
 /// No user's code runs under its lock, and none of its methods unwinds: the safety of `join` needs that.
 #[derive(Default)]
 pub(super) struct Forks {
-    state: UncountedMutex<State>,
+    state: Mutex<State>,
     parent: Option<Arc<Self>>,
     /// Whoever its job was taken from is looking for work in it.
     is_awaited: AtomicBool,

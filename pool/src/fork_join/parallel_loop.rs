@@ -53,7 +53,11 @@ impl<'a> LoopOptions<'a> {
         let parallel_loop = Loop {
             state: Mutex::new(State {
                 plan: Plan::new(items),
-                width: Width::new(shared.cores(), self.max_running, moment(clock::now())),
+                width: Width::new(
+                    shared.status.cores(),
+                    self.max_running,
+                    moment(clock::now()),
+                ),
                 tasks: 1,
                 panic: None,
             }),

@@ -38,15 +38,6 @@ impl<T: Default> ByKind<T> {
         Some(&self.slots.get(usize::from(kind))?.as_ref()?.value)
     }
 
-    pub(crate) fn into_values(self) -> impl Iterator<Item = (KindId, T)> {
-        let slots = (0..).zip(self.slots);
-        slots.filter_map(|(kind, slot)| Some((kind, slot?.value)))
-    }
-
-    pub(crate) fn changes(&self) -> usize {
-        self.changed.len()
-    }
-
     /// Visits the values that have changed since the last call.
     pub(crate) fn take_changes(&mut self, mut visit: impl FnMut(KindId, &mut T)) {
         for kind in self.changed.drain(..) {

@@ -24,7 +24,7 @@ impl KindFlags {
         })))
     }
 
-    /// A held kind's runs must go through the lanes, and not to an inbox or a local queue.
+    /// A held kind's runs must go through the lanes, and not to a worker's deque.
     #[inline]
     pub(crate) fn is_held(&self, kind: KindId) -> bool {
         self.of(kind).is_held.load(Relaxed)

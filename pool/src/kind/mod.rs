@@ -5,11 +5,11 @@ mod flags;
 #[cfg(feature = "rayon")]
 mod loop_name;
 mod name;
-mod registry;
+mod table;
 
 pub(crate) use by_kind::ByKind;
 pub(crate) use flags::KindFlags;
-pub(crate) use registry::{Identity, Registry};
+pub(crate) use table::{Identity, KindTable};
 
 /// A kind's place in its pool's tables. It is never reused.
 pub(crate) type KindId = u16;

@@ -2,8 +2,8 @@
 
 use std::collections::VecDeque;
 
-use super::LaneId;
 use crate::clock::Nanos;
+use crate::task::LaneId;
 
 /// How long a lane stays active while others wait.
 pub(super) const TURN: Nanos = 1_000_000_000;

@@ -1,458 +1,354 @@
-//! Giving workers slices: which lane each serves next, and with which runs.
+//! A run's way through the lanes: [`Lanes::push`], [`Lanes::take`] and [`Lanes::finish`].
 
-use std::sync::{Arc, Weak};
+use std::collections::BTreeMap;
 use std::time::Duration;
 
-use super::active::Activity;
-use super::holds::HeldChoice;
-use super::{DEFAULT_LANE, LaneId, LaneKey, Lanes, LocalQueue};
+use super::lanes::{Lanes, Place, Start};
+use super::state::DEFAULT_LANE;
 use crate::admission;
 use crate::clock::Nanos;
 use crate::kind::KindId;
-use crate::stats::Recorders;
-use crate::task::{Marks, Outcome, Reason, Run, Sample, TaskTimes};
+use crate::sizing::reading::Hold;
+use crate::task::{Charge, LaneId, Marks, Outcome, Queued, Reason, Run, Sample, TaskTimes};
 
-/// The longest that a worker serves a lane, if its runs end, before the fair choice is made again.
-pub(crate) const SLICE_TIME: Nanos = 1_000_000;
-
-/// A worker's turn in one lane. Its runs are in the worker's local queue.
-pub(crate) struct Slice {
-    pub lane: LaneId,
-    /// `None` for the default lane.
-    pub lane_key: Option<Weak<LaneKey>>,
-    pub began_at: Nanos,
-    /// When the lane's own limits last stopped holding it back.
-    pub released_at: Nanos,
-    pub recorders: Option<Arc<Recorders>>,
-    /// The run to begin with, unless the worker still had some.
-    pub first: Option<Start>,
-}
-
-/// A run that has left its lane, and no longer counts as unstarted.
-pub(crate) struct Start {
-    pub run: Run,
-    pub lane: LaneId,
-    /// It is to be cancelled instead of run.
-    pub verdict: Option<Reason>,
-}
-
-/// A run that the pool took from its queue, for another thread than a worker to cancel.
-pub(crate) struct Cancellation {
-    pub start: Start,
-    pub has_freed_room: bool,
-    /// Keeps the lane until then.
-    pub(super) _lane: Arc<LaneKey>,
-}
-
-/// What a task that ends has of its lane's bounds.
-#[derive(Clone, Copy, PartialEq)]
-pub(crate) enum Charge {
-    Held,
-    /// It gave up its room when it left the queue.
-    Freed,
-    /// It was part of work that had been admitted, and never had any.
-    Exempt,
-}
-
-/// A task's end that the lanes are told of at once.
-pub(crate) struct Ending {
+/// The end of a run that is not direct.
+pub(crate) struct Ending<'a> {
+    pub sample: &'a Sample,
+    pub marks: Marks,
     pub charge: Charge,
-    pub kind: KindId,
-    pub times: TaskTimes,
-    pub reported_failure: bool,
-    /// As in its [`Slice`].
-    pub released_at: Nanos,
+    /// The time of the task-end hooks.
+    pub hook_time: Nanos,
 }
 
-impl Lanes {
-    /// Queues a task that [`Self::admit`] let in, or a woken future.
-    pub(crate) fn push(&mut self, id: LaneId, run: Run) {
-        self.push_from(None, id, run);
-    }
-
-    /// A child goes first if its parent has a place in the same hold. The parent may block on it,
-    /// and behind a backlog of more such parents it would never start.
-    pub(crate) fn push_from(&mut self, parent: Option<&LocalQueue>, id: LaneId, run: Run) {
-        let (now, kind) = (run.ready_at, run.kind());
-        let parents_hold = parent.and_then(|it| self.holds.hold_of(self.workers[it.id].held?));
-        let opens_inbox = run.is_fresh() && self.holds.hold_of(kind).is_none();
-        if parents_hold.is_some() && parents_hold == self.holds.hold_of(kind) {
-            self.lanes[id].queues.push_front(run, &self.holds);
-        } else {
-            self.lanes[id].queues.push(run, &self.holds);
-        }
-        self.queued += 1;
+impl<J: Queued> Lanes<J> {
+    /// Queues an admitted task, or a woken future.
+    ///
+    /// A run goes first if it shares a hold with `parent`, the kind of the closure that spawned
+    /// it. That closure may block on it, and behind more such closures it would never start.
+    #[inline]
+    pub(crate) fn push(&mut self, id: LaneId, run: Run<J>, parent: Option<KindId>) {
+        let (now, kind) = (run.ready_at, run.kind);
+        let goes_first = parent.is_some_and(|parent| self.holds.share_a_hold(parent, kind));
+        self.insert(id, run, goes_first, now);
         self.kind_admissions.change(kind).queued += 1;
-        if opens_inbox {
-            self.open_inbox(id, now);
-        }
         self.review(id, now);
     }
 
-    /// Ends the worker's slice and begins its next, if any lane has a run for it.
-    pub(crate) fn next_slice(&mut self, local: &LocalQueue, now: Nanos) -> Option<Slice> {
-        let had_lease = local.has_lease();
-        let last = self.end_slice(local, now);
-        self.release_due(now);
-        let (id, held, first) = loop {
-            let free = self.fair.choose(now);
-            let held = self.choose_held_before(free, now);
-            if let Some(last) = last.filter(|_| !local.is_empty()) {
-                // A shedding rule sees only the lane's queue.
-                let may_keep = had_lease && self.lanes[last].queues.free.codel.is_none();
-                if free == Some(last) && held.is_none() && may_keep {
-                    self.reclaim_stalled(last, now);
-                    break (last, None, None);
-                }
-                self.reclaim(local.id, now);
-            }
-            let (id, held) = held
-                .map(|it| (it.lane, Some(it.kind)))
-                .or(free.zip(Some(None)))?;
-            self.reclaim_stalled(id, now);
-            match self.pop_first(id, held, now) {
-                Some(first) => break (id, held, Some(first)),
-                None if held.is_none()
-                    && let Some(first) = self.steal(id, local) =>
-                {
-                    break (id, None, Some(first));
-                }
-                None => self.review(id, now),
-            }
-        };
-        let worker = &mut self.workers[local.id];
-        (worker.lane, worker.slice_began_at) = (id, now);
-        self.lanes[id].workers.insert(local.id);
-        self.serving += 1;
-        self.join_share(local.id, held, now);
-        self.grant_lease(local, now);
-        if let Some(kind) = held {
-            let queues = &mut self.lanes[id].queues;
-            queues.charge(kind, self.holds.mean_run_time(kind));
-            queues.get_mut(held).note_if_dry();
-            self.review(id, now);
-        } else if first.is_some() || !local.has_batch() {
-            self.fill(id, local, usize::from(first.is_some()), now);
-        } else {
-            self.review(id, now);
-        }
-        let lane = &mut self.lanes[id];
-        Some(Slice {
-            lane: id,
-            lane_key: (id != DEFAULT_LANE).then(|| Arc::downgrade(&lane.key)),
-            began_at: now,
-            released_at: lane.released_at,
-            recorders: lane.note(|ledger| Arc::clone(&ledger.recorders)),
-            first,
-        })
-    }
-
-    /// The held run to start, unless the lane chosen for the free kinds has an older one.
-    fn choose_held_before(&mut self, free: Option<LaneId>, now: Nanos) -> Option<HeldChoice> {
-        let held = self.choose_held(now)?;
-        let oldest_free = free.and_then(|id| {
-            self.reclaim_stalled(id, now);
-            self.lanes[id]
-                .queues
-                .free
-                .oldest(self.next_start(id) <= now)
-        });
-        oldest_free
-            .is_none_or(|free| held.ready_at <= free)
-            .then_some(held)
-    }
-
-    /// Within a slice, gives a worker that has runs of its own a batch from its lane's queue, so
-    /// that those do not starve. False if the slice should end instead.
-    pub(crate) fn top_up(&mut self, local: &LocalQueue, now: Nanos) -> bool {
-        let id = self.workers[local.id].lane;
-        let goes_on = self.lanes[id].queues.free.codel.is_none() && !self.fair.is_outranked(id);
-        if goes_on {
-            self.fill(id, local, 0, now);
-        }
-        goes_on
-    }
-
-    /// Returns the lane that the worker served. Its local queue is left as it is.
-    pub(super) fn end_slice(&mut self, local: &LocalQueue, now: Nanos) -> Option<LaneId> {
-        let id = local.terms.take().lane?;
-        self.end_lease(local.id, now);
-        self.lanes[id].workers.remove(&local.id);
-        self.lanes[id].run_times.note_service(now);
-        self.serving -= 1;
-        let length = now.saturating_sub(self.workers[local.id].slice_began_at);
-        self.leave_share(local.id, length, now);
-        self.unlist_if_empty(local.id);
-        self.review(id, now);
-        Some(id)
-    }
-
-    /// Completes the worker's batch, of which it has `taken` runs already.
-    fn fill(&mut self, id: LaneId, local: &LocalQueue, taken: usize, now: Nanos) {
-        let lane = &self.lanes[id];
-        let batch = if local.has_lease() {
-            lane.run_times.batch()
-        } else {
-            1
-        } - taken;
-        if lane.queues.free.fresh.len() <= batch {
-            self.empty_inbox(id, now);
-        }
-        let lane = &mut self.lanes[id];
-        let runs = if lane.queues.free.woken.is_empty()
-            && !lane.usage.is_paced()
-            && !self.usage.is_paced()
-        {
-            let runs = lane
-                .queues
-                .free
-                .pop_many_fresh(batch, |run| local.fifo.push(run));
-            self.queued -= runs;
-            runs
-        } else {
-            let runs = std::iter::from_fn(|| self.pop(id, None, now)).take(batch);
-            runs.map(|run| local.fifo.push(run)).count()
-        };
-        let has_batch = runs + taken > 0;
-        local
-            .batch_left
-            .set(if has_batch { local.fifo.len() } else { 0 });
-        let queue = &mut self.lanes[id].queues.free;
-        queue.note_if_dry();
-        if queue.fresh.is_empty() {
-            self.close_inbox(id, now);
-        }
-        if local.is_empty() {
-            self.review(id, now);
-        } else {
-            self.list(local, now);
-        }
-    }
-
-    /// The queue's oldest run that may start.
-    fn pop(&mut self, id: LaneId, held: Option<KindId>, now: Nanos) -> Option<Run> {
-        let takes_fresh = self.is_fresh_next(id, held, now);
-        let lane = &mut self.lanes[id];
-        let run = lane.queues.get_mut(held).pop(takes_fresh, now)?;
-        self.queued -= 1;
-        if takes_fresh && (lane.usage.is_paced() || self.usage.is_paced()) {
-            self.charge_pace(id, &run, now);
-        }
-        Some(run)
-    }
-
-    fn is_fresh_next(&mut self, id: LaneId, held: Option<KindId>, now: Nanos) -> bool {
-        self.lanes[id].queues.get_mut(held).is_fresh_next(now) && self.next_start(id) <= now
-    }
-
-    fn charge_pace(&mut self, id: LaneId, run: &Run, now: Nanos) {
-        let Some(cost) = run.start_cost() else { return };
-        for limiter in (self.lanes[id].usage.limiter.iter_mut()).chain(&mut self.usage.limiter) {
-            limiter.started(Duration::from_nanos(now), cost);
-        }
-    }
-
-    /// Like [`Self::pop`], for the run on which the shedding rule decides.
-    fn pop_first(&mut self, id: LaneId, held: Option<KindId>, now: Nanos) -> Option<Start> {
-        if self.is_fresh_next(id, held, now)
-            && let queue = self.lanes[id].queues.get_mut(held)
-            && queue.should_shed(now)
-        {
-            let run = queue.fresh.pop_front()?;
-            self.queued -= 1;
-            return Some(self.start(id, run, Some(Reason::StandingQueue)));
-        }
-        self.pop(id, held, now).map(|run| self.start(id, run, None))
-    }
-
-    fn steal(&mut self, id: LaneId, thief: &LocalQueue) -> Option<Start> {
-        loop {
-            let victim = self.lanes[id].next_victim()?;
-            let most = self.lanes[id].run_times.batch();
-            let stolen = self.workers[victim].remote.steal(thief, most);
-            self.unlist_if_empty(victim);
-            if let Some(run) = stolen {
-                return Some(self.start(id, run, None));
-            }
-        }
-    }
-
-    /// Looks at one worker, and takes back its runs if a long one keeps it from them. Otherwise
-    /// they would wait for as long as the lane's queue gave the others no reason to steal.
-    fn reclaim_stalled(&mut self, id: LaneId, now: Nanos) {
-        let lane = &mut self.lanes[id];
-        let worker = lane.next_victim().filter(|it| lane.workers.contains(it));
-        if let Some(worker) = worker
-            && now.saturating_sub(self.workers[worker].slice_began_at) > 2 * SLICE_TIME
-        {
-            self.reclaim(worker, now);
-        }
-    }
-
-    pub(super) fn start(&mut self, lane: LaneId, run: Run, verdict: Option<Reason>) -> Start {
-        if run.is_fresh() {
-            self.count_out(lane, 1, 0);
-        }
-        Start { run, lane, verdict }
-    }
-
-    /// Frees the room of tasks that have started, and of tasks that have ended.
-    pub(super) fn count_out(&mut self, id: LaneId, started: isize, ended: isize) {
-        for usage in [&mut self.lanes[id].usage, &mut self.usage] {
-            usage.unstarted -= started;
-            usage.in_flight -= ended;
-        }
-        self.offer_room(id);
-    }
-
-    /// Counts a task's end that no lease covers.
-    pub(crate) fn finish(&mut self, id: LaneId, ending: &Ending) {
-        let (task, charge) = (&ending.times, ending.charge);
-        let (now, accepted_at) = (task.ended_at, task.ended_at.saturating_sub(task.sojourn));
-        if self.lanes[id].breaker.is_some() {
-            // The breaker must have heard of the successes before it judges a failure.
-            self.revoke(id, now);
-        }
-        let lane = &mut self.lanes[id];
-        lane.used_at = lane.used_at.max(now);
-        if let Some(breaker) = &mut lane.breaker {
-            let ending = match task.outcome {
-                Outcome::Cancelled(_) => admission::Ending::Cancelled,
-                Outcome::Completed if !ending.reported_failure => admission::Ending::Succeeded,
-                _ => admission::Ending::Failed,
-            };
-            let [now, accepted_at, service] =
-                [now, accepted_at, task.service_time.unwrap_or(0)].map(Duration::from_nanos);
-            // An exempt task is not one of the probes, though its failure is its parent's.
-            if charge != Charge::Exempt
-                || breaker.is_closed()
-                || matches!(ending, admission::Ending::Failed)
-            {
-                breaker.record(now, accepted_at, service, ending);
-            }
-        }
-        if charge != Charge::Held {
+    /// Queues runs that were in workers' deques. Those that are older than the backlog go first.
+    pub(crate) fn put_back(&mut self, mut runs: Vec<Run<J>>, now: Nanos) {
+        if runs.is_empty() {
             return;
         }
-        if task.outcome.is_too_late() && ending.released_at <= accepted_at {
-            self.note_shortage(id, ending.kind);
-        }
-        self.count_out(id, 0, 1);
-        self.victims.note_change(id);
-    }
-
-    /// Adds the sample of a thread that is not a worker to the lane's statistics.
-    pub(crate) fn record(&mut self, id: LaneId, sample: Sample, marks: Marks) {
-        self.lanes[id].note(|ledger| ledger.recorders.add_sample(&sample, marks));
-    }
-
-    /// Takes every ready run, to be cancelled, whatever holds it.
-    pub(crate) fn take_all(&mut self, reason: Reason, now: Nanos) -> Vec<Cancellation> {
-        self.recall_runs(now);
-        let mut starts = Vec::with_capacity(std::mem::take(&mut self.queued));
-        for id in self.ids() {
-            let queues = self.lanes[id].queues.iter_mut();
-            let parts = queues.flat_map(|queue| [&mut queue.woken, &mut queue.fresh]);
-            for mut part in parts.map(std::mem::take).collect::<Vec<_>>() {
-                let runs = std::iter::from_fn(|| part.pop_front());
-                starts.extend(runs.map(|run| Cancellation {
-                    start: self.start(id, run, Some(reason)),
-                    has_freed_room: false,
-                    _lane: Arc::clone(&self.lanes[id].key),
-                }));
+        runs.sort_by_key(|run| run.ready_at);
+        let queues = self.lanes[DEFAULT_LANE].queues.iter();
+        let front = queues.filter_map(|queue| queue.oldest(true)).min();
+        let newer = runs.split_off(runs.partition_point(|run| Some(run.ready_at) <= front));
+        let older = runs.into_iter().rev().map(|run| (run, true));
+        for (run, goes_first) in older.chain(newer.into_iter().map(|run| (run, false))) {
+            if run.job.is_aborted() {
+                self.note_abort(DEFAULT_LANE, now);
             }
-            self.review(id, now);
+            self.insert(DEFAULT_LANE, run, goes_first, now);
         }
-        starts
-    }
-
-    /// Takes a task that has not started from the lane's longest queue.
-    pub(super) fn evict(
-        &mut self,
-        id: LaneId,
-        oldest: bool,
-        reason: Reason,
-        now: Nanos,
-    ) -> Option<Start> {
-        let queues = &mut self.lanes[id].queues;
-        let fresh = &mut queues.get_mut(queues.longest().0).fresh;
-        let run = if oldest {
-            fresh.pop_front()
-        } else {
-            fresh.pop_back()
-        }?;
-        self.queued -= 1;
-        self.note_shortage(id, run.kind());
-        let start = self.start(id, run, Some(reason));
-        self.review(id, now);
-        Some(start)
-    }
-
-    /// Lets in the lanes whose pace has come round, and says when the next one's does.
-    pub(crate) fn release_due(&mut self, now: Nanos) -> Option<Nanos> {
-        loop {
-            let &(at, id) = self.timers.first()?;
-            if at > now {
-                return Some(at);
-            }
-            self.review(id, now);
-        }
-    }
-
-    /// Brings all that follows from a lane's queues and workers into line with them.
-    pub(super) fn review(&mut self, id: LaneId, now: Nanos) {
-        self.review_one(id, now);
-        while let Some(next) = self.active.admit_next() {
-            self.lanes[next].activity = Activity::ActiveSince(now);
-            self.review_one(next, now);
-        }
-    }
-
-    fn review_one(&mut self, id: LaneId, now: Nanos) {
-        let next_start = self.next_start(id);
-        let lane = &mut self.lanes[id];
-        let timer = Some(next_start).filter(|&at| at > now && lane.queues.has_fresh());
-        let free_due = lane.queues.free.due(next_start, now);
-        let due: usize = lane
-            .queues
-            .iter()
-            .map(|(_, it)| it.due(next_start, now))
-            .sum();
-        let has_due = due > 0 || !lane.stealable.is_empty();
-        let is_active = id == DEFAULT_LANE
-            || (self.active).update(id, &mut lane.activity, has_due, lane.workers.len(), now);
-        let slots = if is_active { lane.free_slots() } else { 0 };
-        lane.is_waiting = has_due && slots > 0;
-        let has_free_waiting = slots > 0 && (free_due > 0 || !lane.stealable.is_empty());
-        let startable = free_due.min(slots);
-        let held_back = due.min(slots) - startable;
-        self.startable =
-            self.startable + startable - std::mem::replace(&mut lane.startable, startable);
-        self.held_back =
-            self.held_back + held_back - std::mem::replace(&mut lane.held_back, held_back);
-        let is_throttled = !lane.is_waiting && (has_due || timer.is_some());
-        if std::mem::replace(&mut lane.is_throttled, is_throttled) {
-            lane.released_at = now;
-        }
-        if lane.timer != timer {
-            if let Some(old) = std::mem::replace(&mut lane.timer, timer) {
-                self.timers.remove(&(old, id));
-            }
-            if let Some(at) = timer {
-                self.notices.timer_moved |=
-                    self.timers.first().is_none_or(|&(first, _)| at < first);
-                self.timers.insert((at, id));
-            }
-        }
-        self.fair.set_waiting(id, has_free_waiting, now);
-        if !self.holds.all.is_empty() {
-            self.review_holds(id, slots > 0, now);
-        }
-        self.victims.note_change(id);
+        self.review(DEFAULT_LANE, now);
     }
 
     #[inline]
-    pub(super) fn next_start(&self, id: LaneId) -> Nanos {
-        (self.lanes[id].usage.next_start()).max(self.usage.next_start())
+    fn insert(&mut self, id: LaneId, mut run: Run<J>, goes_first: bool, now: Nanos) {
+        if run.is_fresh && run.charge == Charge::None && self.is_limited(id) {
+            run.charge = self.charge(id);
+        }
+        if let Some(deadline) = run.deadline() {
+            self.purge_by(id, deadline.max(now));
+        }
+        let queue = self.lanes[id].queues.get_or_add(self.holds.held(run.kind));
+        match goes_first {
+            true => queue.part(run.is_fresh).push_front(run),
+            false => queue.part(run.is_fresh).push_back(run),
+        }
+        self.queued += 1;
+    }
+
+    /// Gives a task a place under `max_in_flight`.
+    #[inline]
+    pub(super) fn charge(&mut self, id: LaneId) -> Charge {
+        self.lanes[id].usage.in_flight += 1;
+        self.usage.in_flight += 1;
+        Charge::Held
+    }
+
+    pub(crate) fn add_worker(&mut self) -> usize {
+        self.places.insert(None)
+    }
+
+    /// The worker must have left its place.
+    pub(crate) fn remove_worker(&mut self, worker: usize) {
+        self.places.remove(worker);
+    }
+
+    /// Gives a worker that has no place the run that should start next, and a place for it.
+    pub(crate) fn take(&mut self, worker: usize, now: Nanos) -> Option<Start<J>> {
+        loop {
+            let (id, held_kind) = self.choose(now)?;
+            let Some(start) = self.pop(id, held_kind, now) else {
+                // Another lane's start has moved the pool's pace.
+                self.review(id, now);
+                continue;
+            };
+            self.enter(worker, id, Some(start.run.kind), now);
+            self.review(id, now);
+            self.offer_room(id);
+            return Some(start);
+        }
+    }
+
+    /// Takes more runs of the default lane's free kinds, if they are direct.
+    pub(crate) fn take_batch(&mut self, batch: &mut Vec<Run<J>>, now: Nanos) {
+        let lane = &mut self.lanes[DEFAULT_LANE];
+        let (queue, before) = (&mut lane.queues.free, batch.len());
+        let more = lane.run_times.batch() - 1;
+        if more == 0 || queue.len() == 0 || self.has_pool_limits {
+            return;
+        }
+        batch.extend(std::iter::from_fn(|| queue.pop(true, now)).take(more));
+        queue.tidy();
+        self.queued -= batch.len() - before;
+        self.review(DEFAULT_LANE, now);
+    }
+
+    /// Gives a place to a worker that finds its runs in the deques.
+    pub(crate) fn enter_default_lane(&mut self, worker: usize, now: Nanos) {
+        self.enter(worker, DEFAULT_LANE, None, now);
+    }
+
+    /// Ends the worker's place, if it has one. It has served this many runs there.
+    pub(crate) fn leave(&mut self, worker: usize, runs: u64, now: Nanos) {
+        let Some(place) = self.vacate(worker, now) else {
+            return;
+        };
+        let held = place.kind.filter(|_| place.is_held);
+        let run_times = match held.and_then(|kind| self.holds.kinds.get_mut(&kind)) {
+            Some(kind) => &mut kind.run_times,
+            None => &mut self.lanes[place.lane].run_times,
+        };
+        run_times.add(runs, now.saturating_sub(place.since), now);
+        self.review(place.lane, now);
+    }
+
+    /// The lane and the queue that go next.
+    fn choose(&mut self, now: Nanos) -> Option<(LaneId, Option<KindId>)> {
+        let free = self.fair.choose(now);
+        if self.holds.kinds.is_empty() {
+            return free.zip(Some(None));
+        }
+        let oldest = |lanes: &Self, id, held_kind| {
+            let queue = lanes.lanes[id].queues.get(held_kind)?;
+            queue.oldest(lanes.next_start(id) <= now)
+        };
+        // A kind that hangs has many runs in progress, so it cannot take every place that it shares.
+        let held = self.holds.startable_kinds().map(|(kind, state)| {
+            let ready_at = state
+                .fair
+                .first()
+                .and_then(|id| oldest(self, id, Some(kind)));
+            let goes_last = state.goes_last && state.running > 0;
+            (goes_last, state.running, ready_at, kind)
+        });
+        let Some((goes_last, _, ready_at, kind)) = held.min() else {
+            return free.zip(Some(None));
+        };
+        match free {
+            Some(id) if goes_last || oldest(self, id, None) < ready_at => Some((id, None)),
+            _ => Some((
+                self.holds.kinds.get_mut(&kind)?.fair.choose(now)?,
+                Some(kind),
+            )),
+        }
+    }
+
+    fn pop(&mut self, id: LaneId, held_kind: Option<KindId>, now: Nanos) -> Option<Start<J>> {
+        let may_start_fresh = self.next_start(id) <= now;
+        let lane = &mut self.lanes[id];
+        let queue = lane.queues.get_or_add(held_kind);
+        let run = queue.pop(may_start_fresh, now)?;
+        let is_shed = queue.should_shed(&run, now);
+        queue.tidy();
+        if is_shed {
+            return Some(self.cancel(id, run, Reason::StandingQueue));
+        }
+        let is_paced = lane.usage.is_paced() || self.usage.is_paced();
+        if is_paced && run.is_fresh && run.verdict(now).is_none() {
+            for limiter in (lane.usage.limiter.iter_mut()).chain(&mut self.usage.limiter) {
+                limiter.started(Duration::from_nanos(now), run.job.cost());
+            }
+        }
+        self.queued -= 1;
+        Some(Start {
+            run,
+            lane: id,
+            released_at: lane.released_at,
+            verdict: None,
+        })
+    }
+
+    /// Counts out a run that has been removed from its queue, and frees its room at once.
+    ///
+    /// The caller must review the lane.
+    pub(super) fn cancel(&mut self, id: LaneId, mut run: Run<J>, reason: Reason) -> Start<J> {
+        let released_at = self.lanes[id].released_at;
+        let is_displaced = matches!(reason, Reason::QueueFull | Reason::InFlightLimit);
+        if is_displaced || Outcome::Cancelled(reason).is_too_late() && released_at <= run.ready_at {
+            self.note_shortage(id, run.kind);
+        }
+        if run.charge == Charge::Held {
+            run.charge = Charge::Freed;
+            self.lanes[id].usage.in_flight -= 1;
+            self.usage.in_flight -= 1;
+        }
+        self.queued -= 1;
+        Start {
+            run,
+            lane: id,
+            released_at,
+            verdict: Some(reason),
+        }
+    }
+
+    /// Counts a lost task as load, unless the lane's own limits are what it was short of.
+    pub(super) fn note_shortage(&mut self, id: LaneId, kind: KindId) {
+        if self.lanes[id].due > 0 {
+            self.kind_admissions.change(kind).turned_away += 1;
+            self.admissions.turned_away += 1;
+            if let Some(ledger) = self.lanes[id].ledger() {
+                ledger.admissions.turned_away += 1;
+            }
+        }
+    }
+
+    /// Records a run in its lane's statistics. If its task has ended, that frees its room.
+    pub(crate) fn finish(&mut self, id: LaneId, ending: &Ending<'_>) {
+        let lane = &mut self.lanes[id];
+        if let Some(ledger) = lane.ledger() {
+            ledger.record(ending.sample, ending.marks, ending.hook_time);
+        }
+        let Some(task) = &ending.sample.task else {
+            return;
+        };
+        lane.used_at = lane.used_at.max(task.ended_at);
+        if let Some(breaker) = &mut lane.breaker {
+            tell_breaker(breaker, task, ending);
+        }
+        let is_late = task.outcome.is_too_late() && lane.released_at <= task.accepted_at();
+        if is_late && ending.charge != Charge::Freed {
+            self.note_shortage(id, ending.marks.kind);
+        }
+        if ending.charge == Charge::Held {
+            self.lanes[id].usage.in_flight -= 1;
+            self.usage.in_flight -= 1;
+            self.victims.note_change(id);
+            self.offer_room(id);
+        }
+    }
+
+    fn enter(&mut self, worker: usize, id: LaneId, kind: Option<KindId>, now: Nanos) {
+        let (lane, held) = (&mut self.lanes[id], kind.and_then(|it| self.holds.held(it)));
+        let fair = match held {
+            Some(kind) => {
+                let (fair, settings) = (&mut self.holds.count(kind, 1).fair, &lane.settings);
+                fair.set_terms(id, settings.weight, settings.priority, now);
+                fair
+            }
+            None => &mut self.fair,
+        };
+        fair.add_worker(id, now);
+        lane.workers += 1;
+        self.busy_workers += 1;
+        self.places[worker] = Some(Place {
+            lane: id,
+            kind,
+            is_held: held.is_some(),
+            since: now,
+        });
+    }
+
+    fn vacate(&mut self, worker: usize, now: Nanos) -> Option<Place> {
+        let place = self.places[worker].take()?;
+        let fair = match place.kind.filter(|_| place.is_held) {
+            Some(kind) => &mut self.holds.count(kind, -1).fair,
+            None => &mut self.fair,
+        };
+        fair.remove_worker(place.lane, now.saturating_sub(place.since), now);
+        self.lanes[place.lane].workers -= 1;
+        self.busy_workers -= 1;
+        Some(place)
+    }
+
+    /// Says which kind a worker with direct runs is in now, so that a new hold counts that run.
+    pub(crate) fn note_direct_run(&mut self, worker: usize, kind: Option<KindId>) {
+        let place = self.places.get_mut(worker).and_then(Option::as_mut);
+        if let Some(place) = place.filter(|it| it.lane == DEFAULT_LANE && !it.is_held) {
+            place.kind = kind;
+        }
+    }
+
+    /// Changes sizing's holds and the user's. It gives the kinds that are newly held, and those
+    /// that no longer are. The caller must then call [`Self::apply_holds`].
+    pub(crate) fn change_holds(
+        &mut self,
+        change: impl FnOnce(&mut Vec<Hold>, &mut BTreeMap<Box<str>, Hold>),
+    ) -> (Vec<KindId>, Vec<KindId>) {
+        change(&mut self.holds.by_sizing, &mut self.holds.by_user);
+        self.holds.changes()
+    }
+
+    /// If a kind is newly held, this visits every queued run of the free kinds.
+    pub(crate) fn apply_holds(&mut self, now: Nanos) {
+        let (new, lifted) = self.holds.changes();
+        let has_changed = |kind: KindId| new.contains(&kind) || lifted.contains(&kind);
+        let places = self
+            .places
+            .iter()
+            .filter_map(|(it, place)| Some((it, (*place)?)));
+        let moved: Vec<_> = places
+            .filter(|(_, it)| it.kind.is_some_and(has_changed))
+            .collect();
+        for &(worker, _) in &moved {
+            self.vacate(worker, now);
+        }
+        lifted
+            .iter()
+            .for_each(|kind| _ = self.holds.kinds.remove(kind));
+        self.holds.link();
+        for (worker, place) in moved {
+            self.enter(worker, place.lane, place.kind, now);
+        }
+        if new.is_empty() && lifted.is_empty() {
+            return;
+        }
+        for id in self.ids() {
+            let is_held = |kind| self.holds.held(kind).is_some();
+            self.lanes[id].queues.regroup(is_held, !new.is_empty());
+            self.review(id, now);
+        }
+        // Who pays at the pool's bound may have changed.
+        self.wake_submitters(DEFAULT_LANE);
+    }
+}
+
+fn tell_breaker(breaker: &mut admission::Breaker, task: &TaskTimes, ending: &Ending<'_>) {
+    let how = match task.outcome {
+        Outcome::Cancelled(_) => admission::Ending::Cancelled,
+        Outcome::Completed if !ending.marks.has_failed => admission::Ending::Succeeded,
+        _ => admission::Ending::Failed,
+    };
+    // A child that passed the limits is not one of the probes, though its failure is its parent's.
+    if ending.charge != Charge::None || breaker.is_closed() || how == admission::Ending::Failed {
+        let times = [
+            task.ended_at,
+            task.accepted_at(),
+            task.service_time.unwrap_or(0),
+        ];
+        let [now, accepted_at, service_time] = times.map(Duration::from_nanos);
+        breaker.record(now, accepted_at, service_time, how);
     }
 }

@@ -6,20 +6,20 @@
 
 use std::collections::BTreeSet;
 
-use super::LaneId;
 use crate::clock::Nanos;
+use crate::task::LaneId;
 
-/// How long a priority is passed over before it gets one slice regardless.
+/// How long a priority is passed over before it gets one run regardless.
 pub(super) const PATIENCE: Nanos = 250_000_000;
 
-/// The horizon, in longest recent slices: enough that one slice's charge cannot outweigh a worker.
-const HORIZON_SLICES: f64 = 4.0;
+/// The horizon, in a worker's longest recent turns: enough that one turn's charge cannot outweigh a worker.
+const HORIZON_TURNS: f64 = 4.0;
 
 /// Claims grow while lanes are served, so their stored order is only nearly right. A choice works
 /// out the first few afresh, which makes its cost independent of the lanes and the workers.
 const CANDIDATES: usize = 8;
 
-/// A claim's bits, which sort as a non-negative float does; a turn that breaks ties; the lane.
+/// A claim's bits, which sort as a non-negative float does; a count that breaks ties; the lane.
 type Place = (u64, u64, LaneId);
 
 #[derive(Clone, Default)]
@@ -68,8 +68,8 @@ pub(super) struct FairQueue {
     /// Highest priority first.
     levels: Vec<Level>,
     waiting: usize,
-    turns: u64,
-    longest_slice: f64,
+    ties: u64,
+    longest_turn: f64,
 }
 
 impl FairQueue {
@@ -83,37 +83,34 @@ impl FairQueue {
         };
     }
 
-    /// Leaves the lane out of the queue, for the caller to enter it again.
+    /// A change leaves the lane out of the queue, for the caller to enter it again.
+    #[inline]
     pub(super) fn set_terms(&mut self, id: LaneId, weight: f64, priority: i8, now: Nanos) {
-        self.set_waiting(id, false, now);
-        let account = &mut self.accounts[id];
-        account.settle(now);
-        (account.per_weight, account.priority) = (weight.recip(), priority);
-    }
-
-    /// The same for a queue that learns of lanes as it meets them. It does nothing if it can.
-    pub(super) fn ensure_terms(&mut self, id: LaneId, weight: f64, priority: i8, now: Nanos) {
         if self.accounts.len() <= id {
             self.open_account(id);
         }
-        let account = &self.accounts[id];
-        if (account.per_weight, account.priority) != (weight.recip(), priority) {
-            self.set_terms(id, weight, priority, now);
+        let terms = (weight.recip(), priority);
+        if (self.accounts[id].per_weight, self.accounts[id].priority) != terms {
+            self.set_waiting(id, false, now);
+            let account = &mut self.accounts[id];
+            account.settle(now);
+            (account.per_weight, account.priority) = terms;
         }
     }
 
-    pub(super) fn has_waiting(&self) -> bool {
-        self.waiting > 0
+    /// The waiting lanes, roughly in the order that they will be served.
+    pub(super) fn waiting(&self) -> impl Iterator<Item = LaneId> {
+        let places = self.levels.iter().flat_map(|level| &level.order);
+        places.map(|place| place.2)
     }
 
+    pub(super) fn first(&self) -> Option<LaneId> {
+        self.waiting().next()
+    }
+
+    #[inline]
     pub(super) fn is_waiting(&self, id: LaneId) -> bool {
         self.accounts.get(id).is_some_and(|it| it.place.is_some())
-    }
-
-    /// Whether a lane of higher priority is waiting.
-    pub(super) fn is_outranked(&self, id: LaneId) -> bool {
-        let first = self.levels.iter().find(|level| !level.order.is_empty());
-        first.is_some_and(|level| level.priority > self.accounts[id].priority)
     }
 
     /// The lane's share of the workers among the waiting lanes of its priority.
@@ -130,10 +127,14 @@ impl FairQueue {
         })
     }
 
+    #[inline]
     pub(super) fn set_waiting(&mut self, id: LaneId, is_waiting: bool, now: Nanos) {
-        if is_waiting == self.is_waiting(id) {
-            return;
+        if is_waiting != self.is_waiting(id) {
+            self.change_waiting(id, is_waiting, now);
         }
+    }
+
+    fn change_waiting(&mut self, id: LaneId, is_waiting: bool, now: Nanos) {
         let (index, horizon) = (self.level_of(id), self.horizon());
         let weight = self.accounts[id].per_weight.recip();
         if !is_waiting {
@@ -146,7 +147,7 @@ impl FairQueue {
             self.waiting -= 1;
             return;
         }
-        // Only slices in progress make the clock lag. A lane that merely rejoined a moment sooner
+        // Only runs in progress make the clock lag. A lane that merely rejoined a moment sooner
         // must not set it, or it would never lose its turn.
         let mut front = self.levels[index].order.iter().take(CANDIDATES);
         if front.all(|place| self.accounts[place.2].workers > 0) {
@@ -179,12 +180,12 @@ impl FairQueue {
         self.least_claim(chosen, now)
     }
 
-    pub(super) fn begin_slice(&mut self, id: LaneId, now: Nanos) {
+    pub(super) fn add_worker(&mut self, id: LaneId, now: Nanos) {
         self.set_workers(id, self.accounts[id].workers + 1, now);
     }
 
-    pub(super) fn end_slice(&mut self, id: LaneId, length: Nanos, now: Nanos) {
-        self.longest_slice = (self.longest_slice * 0.99).max(length as f64);
+    pub(super) fn remove_worker(&mut self, id: LaneId, length: Nanos, now: Nanos) {
+        self.longest_turn = (self.longest_turn * 0.99).max(length as f64);
         self.set_workers(id, self.accounts[id].workers - 1, now);
     }
 
@@ -210,13 +211,14 @@ impl FairQueue {
     }
 
     fn horizon(&self) -> f64 {
-        HORIZON_SLICES * self.longest_slice.max(1.0)
+        HORIZON_TURNS * self.longest_turn.max(1.0)
     }
 
     fn set_workers(&mut self, id: LaneId, workers: usize, now: Nanos) {
         self.accounts[id].settle(now);
         self.accounts[id].workers = workers;
-        if self.is_waiting(id) {
+        // Among so few lanes, the stored order is not used.
+        if self.waiting > CANDIDATES && self.is_waiting(id) {
             let level = self.level_of(id);
             self.place(level, id, now);
         }
@@ -238,11 +240,11 @@ impl FairQueue {
     }
 
     fn place(&mut self, level: usize, id: LaneId, now: Nanos) {
-        self.turns += 1;
+        self.ties += 1;
         let claim = self.accounts[id].claim(self.horizon(), now);
         let (order, place) = (
             &mut self.levels[level].order,
-            (claim.to_bits(), self.turns, id),
+            (claim.to_bits(), self.ties, id),
         );
         self.accounts[id]
             .place

@@ -1,14 +1,29 @@
-//! Reading the lanes, with whatever inboxes and workers hold.
+//! Reading the lanes.
 
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::{LaneId, Lanes};
+use super::lanes::{KindAdmissions, Lanes};
+use super::state::{DEFAULT_LANE, LaneState};
 use crate::clock::Nanos;
-use crate::kind::ByKind;
-use crate::stats::{Admissions, LaneLedger, Meter};
+use crate::kind::{ByKind, KindId};
+use crate::stats::{Admissions, LaneLedger};
+use crate::task::{LaneId, Reason};
 
-/// The ready runs of a pool.
+/// The waiting lanes whose oldest run is read, which bounds the cost of reading a pool.
+const LANES_READ: usize = 64;
+
+/// What a free worker would find in the lanes.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Startable {
+    Nothing,
+    /// Runs of the default lane's free kinds.
+    OnlyDefault,
+    /// Runs of named lanes or of held kinds, which compete with those for workers.
+    Others,
+}
+
+/// The ready runs in the lanes.
 pub(crate) struct Backlog {
     pub queued: usize,
     /// Those that the lanes' own limits let start: the only ones that are a reason to grow.
@@ -17,111 +32,140 @@ pub(crate) struct Backlog {
     pub startable: usize,
 }
 
-/// What the lanes count of one kind.
-#[derive(Clone, Copy, Default)]
-pub(crate) struct KindAdmissions {
-    /// Runs that entered an inbox or a lane's queue as they became ready.
-    pub queued: u64,
-    pub turned_away: u64,
-}
-
 /// One lane's figures, copied out so that histograms are built without the lock.
 pub(crate) struct LaneFigures {
     pub ledger: LaneLedger,
     pub born: (Nanos, Duration),
     pub queued: usize,
+    pub has_workers: bool,
     pub oldest_ready_at: Option<Nanos>,
-    /// The meters of the workers that serve it.
-    pub meters: Vec<Arc<Meter>>,
+    pub oldest_throttled_at: Option<Nanos>,
 }
 
-impl Lanes {
-    /// Whether a free worker may find a run. It is true in error only until one has looked.
-    pub(crate) fn has_startable(&self) -> bool {
-        self.fair.has_waiting() || self.holds.has_startable()
+/// A lane whose own limits hold runs back, or that has lately lost a task.
+pub(crate) struct TroubledLane {
+    pub name: Arc<str>,
+    pub queued: usize,
+    pub oldest_throttled_at: Option<Nanos>,
+    pub last_loss: Option<Reason>,
+}
+
+impl<J> Lanes<J> {
+    /// Under a pool's leaky bucket, it may promise a run until a worker has looked.
+    #[inline]
+    pub(crate) fn startable(&self) -> Startable {
+        let default = self.lanes[DEFAULT_LANE].queues.free.due;
+        let has_held = || self.holds.startable_kinds().next().is_some();
+        if self.free_due > default || self.queued > self.free_due && has_held() {
+            Startable::Others
+        } else if default > 0 {
+            Startable::OnlyDefault
+        } else {
+            Startable::Nothing
+        }
     }
 
-    /// Whether such a run is in a lane's queue, as opposed to a worker's.
-    pub(crate) fn has_startable_in_lanes(&self) -> bool {
-        self.startable > 0 || self.holds.has_startable()
+    /// Whether a place for this lane and kind also serves for direct runs.
+    #[inline]
+    pub(crate) fn is_default_and_free(&self, id: LaneId, kind: KindId) -> bool {
+        id == DEFAULT_LANE && self.holds.held(kind).is_none()
     }
 
-    pub(crate) fn admissions(&mut self, now: Nanos) -> Admissions {
-        self.close_inboxes(now);
+    pub(crate) fn is_capped_name(&self, name: &str) -> bool {
+        self.holds.by_user.contains_key(name)
+    }
+
+    pub(crate) fn users_cap(&self, kind: KindId) -> Option<usize> {
+        self.holds.users_cap(kind)
+    }
+
+    pub(crate) fn queued_in(&self, id: LaneId) -> usize {
+        self.lanes[id].queues.len()
+    }
+
+    pub(crate) fn has_pool_limits(&self) -> bool {
+        self.has_pool_limits
+    }
+
+    pub(crate) fn admissions(&self) -> Admissions {
         self.admissions
     }
 
-    pub(crate) fn kind_admissions(&mut self, now: Nanos) -> &mut ByKind<KindAdmissions> {
-        self.close_inboxes(now);
+    pub(crate) fn kind_admissions(&mut self) -> &mut ByKind<KindAdmissions> {
         &mut self.kind_admissions
     }
 
-    pub(crate) fn backlog(&mut self, now: Nanos) -> Backlog {
-        self.close_inboxes(now);
-        let listed = |(_, worker): (_, &super::lease::WorkerState)| {
-            let lane = self.lanes.get(worker.lane)?;
-            (!lane.stealable.is_empty()).then_some(worker.lane)
-        };
-        let mut ids: Vec<_> = self.workers.iter().filter_map(listed).collect();
-        ids.sort_unstable();
-        ids.dedup();
-        let (mut queued, mut startable) = (0, 0);
-        for id in ids {
-            let (local, lane) = (self.count_local_runs(id, now), &self.lanes[id]);
-            queued += local;
-            if self.fair.is_waiting(id) {
-                startable += local.min(lane.free_slots() - lane.startable - lane.held_back);
-            }
-        }
-        let waiting = self.holds.all.iter().filter(|hold| hold.fair.has_waiting());
-        let room: usize = waiting.map(|hold| hold.room().min(self.held_back)).sum();
+    pub(crate) fn backlog(&self) -> Backlog {
         Backlog {
-            queued: queued + self.queued,
-            due: startable + self.startable + self.held_back,
-            startable: startable + self.startable + room.min(self.held_back),
+            queued: self.queued,
+            due: self.due,
+            startable: (self.free_due + self.holds.startable_runs()).min(self.due),
         }
     }
 
-    pub(crate) fn figures(&mut self, id: LaneId, now: Nanos) -> LaneFigures {
-        self.close_inbox(id, now);
-        let workers = self.lanes[id].workers.clone();
-        workers.iter().for_each(|&worker| self.settle(worker, now));
-        let (local, lane) = (self.count_local_runs(id, now), &self.lanes[id]);
-        let meter = |worker| Arc::clone(&self.workers[worker].remote.meter);
+    /// The tightest cap on the kind's runs in progress.
+    pub(crate) fn most_running(&self, kind: KindId) -> Option<usize> {
+        Some(self.holds.most_running(self.holds.kinds.get(&kind)?))
+    }
+
+    /// Since when the oldest run of this kind's queues has waited for a worker or under a hold.
+    /// The free kinds share their queues, so `None` and any of them give the same answer.
+    pub(crate) fn oldest_due_at(&self, kind: Option<KindId>) -> Option<Nanos> {
+        let held_kind = kind.and_then(|kind| self.holds.held(kind));
+        let fair = held_kind.map_or(&self.fair, |kind| &self.holds.kinds[&kind].fair);
+        let oldest = |id: LaneId| {
+            let lane = &self.lanes[id];
+            Some((lane.queues.get(held_kind)?.oldest(true)?).max(lane.released_at))
+        };
+        fair.waiting().take(LANES_READ).filter_map(oldest).min()
+    }
+
+    /// The same over all kinds.
+    pub(crate) fn oldest_due_at_all(&self) -> Option<Nanos> {
+        let kinds = self.holds.kinds.keys().copied().map(Some).chain([None]);
+        kinds.filter_map(|kind| self.oldest_due_at(kind)).min()
+    }
+
+    /// Among the lanes whose own limits keep runs from starting.
+    pub(crate) fn oldest_throttled_at(&self) -> Option<Nanos> {
+        let lanes = (self.queued > self.due).then(|| self.lanes.iter())?;
+        lanes
+            .filter_map(|(_, lane)| oldest_throttled_at(lane))
+            .min()
+    }
+
+    pub(crate) fn troubled(&self, since: Nanos) -> Vec<TroubledLane> {
+        let troubled = |(_, lane): (_, &LaneState<J>)| {
+            let (at, reason) = lane.ledger.as_ref()?.admissions.last_loss.unzip();
+            let last_loss = reason.filter(|_| at >= Some(since));
+            let oldest_throttled_at = oldest_throttled_at(lane);
+            (last_loss.is_some() || oldest_throttled_at.is_some()).then(|| TroubledLane {
+                name: Arc::clone(&lane.key.name),
+                queued: lane.queues.len(),
+                oldest_throttled_at,
+                last_loss,
+            })
+        };
+        self.lanes.iter().filter_map(troubled).collect()
+    }
+
+    pub(crate) fn figures(&self, id: LaneId) -> LaneFigures {
+        let lane = &self.lanes[id];
         LaneFigures {
             ledger: lane.ledger.as_deref().cloned().unwrap_or_default(),
             born: lane.born,
-            queued: lane.queues.len() + local,
-            oldest_ready_at: lane
-                .queues
-                .iter()
-                .filter_map(|(_, queue)| queue.oldest(true))
-                .min(),
-            meters: workers.into_iter().map(meter).collect(),
+            queued: lane.queues.len(),
+            has_workers: lane.workers > 0,
+            oldest_ready_at: oldest_ready_at(lane),
+            oldest_throttled_at: oldest_throttled_at(lane),
         }
     }
+}
 
-    /// Among the lanes whose own limits keep runs from starting: one of them, or all.
-    pub(crate) fn oldest_throttled_at(&self, only: Option<LaneId>) -> Option<Nanos> {
-        let oldest = |lane: &super::state::LaneState| {
-            let is_throttled = lane.queues.len() > lane.startable + lane.held_back;
-            let queues = is_throttled.then(|| lane.queues.iter())?;
-            queues.filter_map(|(_, queue)| queue.oldest(true)).min()
-        };
-        match only {
-            Some(id) => oldest(&self.lanes[id]),
-            None => self.lanes.iter().filter_map(|(_, it)| oldest(it)).min(),
-        }
-    }
+fn oldest_ready_at<J>(lane: &LaneState<J>) -> Option<Nanos> {
+    lane.queues.iter().filter_map(|it| it.oldest(true)).min()
+}
 
-    /// Unlists the empty queues on the way, and reviews the lane.
-    fn count_local_runs(&mut self, id: LaneId, now: Nanos) -> usize {
-        let mut runs = 0;
-        for worker in self.lanes[id].stealable.clone() {
-            self.unlist_if_empty(worker);
-            runs += self.workers[worker].remote.len();
-        }
-        self.review(id, now);
-        runs
-    }
+fn oldest_throttled_at<J>(lane: &LaneState<J>) -> Option<Nanos> {
+    oldest_ready_at(lane).filter(|_| lane.queues.len() > lane.due)
 }

@@ -1,200 +1,162 @@
-//! Caps on the runs in progress of some kinds, and the choice among the runs that wait under them.
-//!
-//! A held kind's runs wait in queues of their own, and start one to a slice. Each hold shares its
-//! places among lanes as the pool shares its workers, and within a lane among kinds.
+//! Caps on the runs in progress of some kinds, and the choice of which held kind goes next.
 
 use std::collections::BTreeMap;
 
 use super::fair::FairQueue;
 use super::run_times::RunTimes;
-use super::{LaneId, Lanes, WorkerId};
-use crate::clock::Nanos;
-use crate::kind::{KindFlags, KindId};
+use crate::kind::KindId;
 use crate::sizing::reading::Hold;
-
-/// A hold's place in the list. It changes when any hold's kinds do.
-pub(super) type HoldId = usize;
 
 #[derive(Default)]
 pub(super) struct Holds {
-    pub all: Vec<HoldState>,
+    pub by_sizing: Vec<Hold>,
+    /// From `Pool::limit_kind`, by name.
+    pub by_user: BTreeMap<Box<str>, Hold>,
+    /// Sizing's holds, and then the user's.
+    caps: Vec<Cap>,
     pub kinds: BTreeMap<KindId, HeldKind>,
 }
 
-pub(super) struct HoldState {
-    pub terms: Hold,
-    /// The workers in a slice of one of its kinds.
-    pub running: usize,
-    /// The lanes that have a run which only this hold keeps from starting.
-    pub fair: FairQueue,
+#[derive(Clone, Copy)]
+struct Cap {
+    most_running: usize,
+    running: usize,
+    /// Only the user's caps hold a kind that has no run in progress.
+    is_users: bool,
 }
 
+#[derive(Default)]
 pub(super) struct HeldKind {
-    pub hold: HoldId,
-    /// The workers in a slice of it. Worker time alone would let a kind that hangs take every place.
+    /// Indices into [`Holds::caps`].
+    holds: Vec<usize>,
+    pub goes_last: bool,
     pub running: usize,
+    /// Its ready runs that the lanes' own limits let start.
+    pub due: usize,
+    /// The lanes that have such a run.
+    pub fair: FairQueue,
     pub run_times: RunTimes,
 }
 
-impl HoldState {
-    pub(super) fn room(&self) -> usize {
-        self.terms.most_running.saturating_sub(self.running)
+impl Hold {
+    pub(crate) fn by_user(kinds: Vec<KindId>, most_running: usize) -> Self {
+        Self {
+            kinds,
+            most_running: most_running.max(1),
+            goes_last: false,
+        }
     }
 }
 
 impl Holds {
+    /// `Some` if the kind has queues of its own.
     #[inline]
-    pub(super) fn hold_of(&self, kind: KindId) -> Option<HoldId> {
-        self.kinds.get(&kind).map(|kind| kind.hold)
+    pub(super) fn held(&self, kind: KindId) -> Option<KindId> {
+        Some(kind).filter(|kind| self.kinds.contains_key(kind))
     }
 
-    #[inline]
-    pub(super) fn has_startable(&self) -> bool {
-        (self.all.iter()).any(|hold| hold.room() > 0 && hold.fair.has_waiting())
+    pub(super) fn share_a_hold(&self, one: KindId, other: KindId) -> bool {
+        let both = self.kinds.get(&one).zip(self.kinds.get(&other));
+        both.is_some_and(|(one, other)| one.holds.iter().any(|it| other.holds.contains(it)))
     }
 
-    pub(super) fn mean_run_time(&self, kind: KindId) -> Nanos {
-        self.kinds[&kind].run_times.mean()
+    /// How many more of the kind's runs may start.
+    pub(super) fn room(&self, kind: &HeldKind) -> usize {
+        kind.room(&self.caps)
     }
-}
 
-/// The queue that a hold would serve next.
-#[derive(Clone, Copy)]
-pub(super) struct HeldChoice {
-    pub lane: LaneId,
-    pub kind: KindId,
-    pub ready_at: Nanos,
-}
+    /// The tightest cap on the kind.
+    pub(super) fn most_running(&self, kind: &HeldKind) -> usize {
+        let caps = kind.holds.iter().map(|&it| self.caps[it].most_running);
+        caps.min().unwrap_or(usize::MAX)
+    }
 
-impl Lanes {
-    /// Replaces the holds. If their kinds have changed, that visits every queued run.
-    pub(crate) fn set_holds(&mut self, holds: Vec<Hold>, flags: &KindFlags, now: Nanos) {
-        let old = self.holds.all.iter().map(|hold| &hold.terms.kinds);
-        if old.eq(holds.iter().map(|hold| &hold.kinds)) {
-            for (state, terms) in self.holds.all.iter_mut().zip(holds) {
-                state.terms = terms;
-            }
-            return;
+    pub(super) fn users_cap(&self, kind: KindId) -> Option<usize> {
+        let mut caps = self.kinds.get(&kind)?.holds.iter().map(|&it| self.caps[it]);
+        caps.find(|cap| cap.is_users).map(|cap| cap.most_running)
+    }
+
+    /// The kinds that have a run which a free worker could start.
+    pub(super) fn startable_kinds(&self) -> impl Iterator<Item = (KindId, &HeldKind)> {
+        let kinds = self.kinds.iter().map(|(&id, kind)| (id, kind));
+        kinds.filter(|(_, kind)| kind.due > 0 && self.room(kind) > 0)
+    }
+
+    /// How many held runs free workers could start.
+    pub(super) fn startable_runs(&self) -> usize {
+        let mut caps = self.caps.clone();
+        let start = |kind: &HeldKind| {
+            let runs = kind.due.min(kind.room(&caps));
+            kind.holds
+                .iter()
+                .for_each(|&hold| caps[hold].running += runs);
+            runs
+        };
+        self.kinds.values().map(start).sum()
+    }
+
+    /// Counts a run's start or end, and gives its kind.
+    pub(super) fn count(&mut self, kind: KindId, change: isize) -> &mut HeldKind {
+        let kind = self.kinds.get_mut(&kind).expect("the kind is held");
+        kind.running = kind.running.strict_add_signed(change);
+        for &hold in &kind.holds {
+            self.caps[hold].running = self.caps[hold].running.strict_add_signed(change);
         }
-        let kinds = holds.iter().flat_map(|hold| &hold.kinds);
-        let has_new_kinds = kinds.clone().any(|&it| self.holds.hold_of(it).is_none());
-        kinds.for_each(|&kind| flags.set_held(kind, true));
-        // Without its lease, a worker comes back to the lanes after the run that it is in.
-        self.recall_runs(now);
-        let busy: Vec<_> = (self.lanes.iter())
-            .flat_map(|(_, lane)| lane.workers.iter().copied())
-            .map(|worker| (worker, &self.workers[worker]))
-            .map(|(worker, state)| (worker, state.held.or_else(|| state.running_kind())))
+        kind
+    }
+
+    /// The kinds that the holds name, and [`Self::kinds`] lacks or still has in vain.
+    pub(super) fn changes(&self) -> (Vec<KindId>, Vec<KindId>) {
+        let holds = self.by_sizing.iter().chain(self.by_user.values());
+        let mut named: Vec<_> = holds.flat_map(|hold| &hold.kinds).copied().collect();
+        named.sort_unstable();
+        named.dedup();
+        let kinds = self.kinds.keys().copied();
+        let lifted = kinds
+            .filter(|it| named.binary_search(it).is_err())
             .collect();
-        for &(worker, _) in &busy {
-            self.leave_share(worker, 0, now);
-        }
+        named.retain(|kind| !self.kinds.contains_key(kind));
+        (named, lifted)
+    }
 
-        let mut old = std::mem::take(&mut self.holds).kinds;
-        for (hold, terms) in holds.into_iter().enumerate() {
-            for &kind in &terms.kinds {
-                let run_times = old.remove(&kind).map(|it| it.run_times).unwrap_or_default();
-                self.holds.kinds.insert(
-                    kind,
-                    HeldKind {
-                        hold,
-                        running: 0,
-                        run_times,
-                    },
-                );
+    /// Links each kind to its holds, after the holds have changed.
+    pub(super) fn link(&mut self) {
+        for kind in self.kinds.values_mut() {
+            (kind.holds, kind.goes_last) = (Vec::new(), false);
+        }
+        self.caps.clear();
+        for (index, hold) in self
+            .by_sizing
+            .iter()
+            .chain(self.by_user.values())
+            .enumerate()
+        {
+            let mut running = 0;
+            for &kind in &hold.kinds {
+                let kind = self.kinds.entry(kind).or_default();
+                kind.holds.push(index);
+                kind.goes_last |= hold.goes_last;
+                running += kind.running;
             }
-            self.holds.all.push(HoldState {
-                terms,
-                running: 0,
-                fair: FairQueue::default(),
+            self.caps.push(Cap {
+                most_running: hold.most_running,
+                running,
+                is_users: index >= self.by_sizing.len(),
             });
         }
-        old.into_keys().for_each(|kind| flags.set_held(kind, false));
-
-        for (worker, kind) in busy {
-            let held = kind.filter(|&kind| self.holds.hold_of(kind).is_some());
-            self.join_share(worker, held, now);
-        }
-        for id in self.ids() {
-            self.lanes[id].queues.regroup(&self.holds, has_new_kinds);
-            self.review(id, now);
-        }
-        // Who pays at the pool's bound may have changed.
-        self.rouse_waiters([]);
     }
+}
 
-    /// Counts a worker among those that serve its lane: in a hold, or with the free kinds.
-    pub(super) fn join_share(&mut self, worker: WorkerId, held: Option<KindId>, now: Nanos) {
-        let state = &mut self.workers[worker];
-        state.held = held;
-        let Some(kind) = held.and_then(|kind| self.holds.kinds.get_mut(&kind)) else {
-            return self.fair.begin_slice(state.lane, now);
+impl HeldKind {
+    fn room(&self, caps: &[Cap]) -> usize {
+        let room = |cap: Cap| {
+            let least = usize::from(self.running == 0 && !cap.is_users);
+            cap.most_running.saturating_sub(cap.running).max(least)
         };
-        let (hold, settings) = (
-            &mut self.holds.all[kind.hold],
-            &self.lanes[state.lane].settings,
-        );
-        kind.running += 1;
-        hold.running += 1;
-        (hold.fair).ensure_terms(state.lane, settings.weight, settings.priority, now);
-        hold.fair.begin_slice(state.lane, now);
-    }
-
-    pub(super) fn leave_share(&mut self, worker: WorkerId, slice_length: Nanos, now: Nanos) {
-        let state = &mut self.workers[worker];
-        let fair = match state
-            .held
-            .take()
-            .and_then(|kind| self.holds.kinds.get_mut(&kind))
-        {
-            Some(kind) => {
-                let hold = &mut self.holds.all[kind.hold];
-                kind.running -= 1;
-                hold.running -= 1;
-                &mut hold.fair
-            }
-            None => &mut self.fair,
-        };
-        fair.end_slice(state.lane, slice_length, now);
-    }
-
-    /// Of the runs that the holds with room would start next, the oldest.
-    pub(super) fn choose_held(&mut self, now: Nanos) -> Option<HeldChoice> {
-        let choices = (0..self.holds.all.len()).filter_map(|hold| self.choose_in(hold, now));
-        choices.min_by_key(|choice| choice.ready_at)
-    }
-
-    fn choose_in(&mut self, hold: HoldId, now: Nanos) -> Option<HeldChoice> {
-        while self.holds.all[hold].room() > 0 {
-            let lane = self.holds.all[hold].fair.choose(now)?;
-            let may_start_fresh = self.next_start(lane) <= now;
-            match self.lanes[lane]
-                .queues
-                .next_in_hold(hold, &self.holds, may_start_fresh)
-            {
-                Some((kind, ready_at)) => {
-                    return Some(HeldChoice {
-                        lane,
-                        kind,
-                        ready_at,
-                    });
-                }
-                // Another lane's start has moved the pool's pace.
-                None => self.review(lane, now),
-            }
-        }
-        None
-    }
-
-    /// Tells each hold whether the lane waits for one of its places.
-    pub(super) fn review_holds(&mut self, id: LaneId, may_run: bool, now: Nanos) {
-        let may_start_fresh = self.next_start(id) <= now;
-        let lane = &self.lanes[id];
-        for (hold, HoldState { fair, .. }) in self.holds.all.iter_mut().enumerate() {
-            fair.ensure_terms(id, lane.settings.weight, lane.settings.priority, now);
-            let mut queues = lane.queues.in_hold(hold);
-            let has_run = queues.any(|(_, queue)| queue.oldest(may_start_fresh).is_some());
-            fair.set_waiting(id, may_run && has_run, now);
-        }
+        self.holds
+            .iter()
+            .map(|&it| room(caps[it]))
+            .min()
+            .unwrap_or(usize::MAX)
     }
 }

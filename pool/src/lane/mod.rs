@@ -1,9 +1,12 @@
-//! The queues, their limits, and the fair choice among them. Every task belongs to a lane; the
-//! pool's own belong to the default one.
+//! The shared queues, their limits, and the choice of which run starts next.
 //!
-//! [`Lanes`] is a state machine that is given the time, and the scheduler keeps it under one lock.
-//! Tasks pass that lock only in batches. Submitters fill a lane's [inbox](inbox) on a budget, and a
-//! worker serves one lane for a slice of time from its [local queue](local), under a [lease].
+//! Every task belongs to a lane, and the pool's own tasks belong to the default one. [`Lanes`] is a
+//! state machine: it is given the time, and it owns no thread, lock or clock. The scheduler keeps
+//! it under one lock, and the simulator drives it on virtual time.
+//!
+//! A run is *direct* if no limit applies to it: it is in the default lane, its kind is not held,
+//! and it is not a new task of a pool with limits. Workers take direct runs in batches and keep them in their deques.
+//! Every other run leaves here one at a time, so limits and shares are exact.
 
 mod active;
 mod admit;
@@ -11,12 +14,11 @@ mod dispatch;
 mod fair;
 mod figures;
 mod holds;
-mod inbox;
-mod kind_queues;
-mod lease;
-mod local;
+mod lanes;
 mod purge;
 mod queue;
+mod remembered;
+mod review;
 mod run_times;
 mod settings;
 mod state;
@@ -25,22 +27,17 @@ mod table;
 mod tests;
 mod usage;
 mod victim;
+mod waiters;
 
 pub(crate) use admit::{Admission, Patience, Request};
-pub(crate) use dispatch::{Cancellation, Charge, Ending, SLICE_TIME, Slice, Start};
-pub(crate) use figures::KindAdmissions;
-pub(crate) use inbox::{Inbox, InboxSlot};
-pub(crate) use local::LocalQueue;
-#[cfg(all(test, littlepool_loom))]
-pub(crate) use local::{Lease, Listing};
+pub(crate) use dispatch::Ending;
+pub(crate) use figures::Startable;
+pub(crate) use lanes::{KindAdmissions, Lanes, Start};
+#[cfg(feature = "config")]
+pub(crate) use settings::FileSettings;
 pub use settings::Overflow;
-pub(crate) use settings::{LaneSettings, Limits, Sharing};
-pub(crate) use state::LaneKey;
-pub(crate) use table::Lanes;
+pub(crate) use settings::{CodeSettings, LaneSettings, Limits, Sharing};
+pub(crate) use state::{DEFAULT_LANE, LaneKey};
+pub(crate) use waiters::{Event, Ticket};
 
 pub(crate) use crate::task::LaneId;
-
-pub(crate) const DEFAULT_LANE: LaneId = 0;
-
-/// A worker's place in the table.
-type WorkerId = usize;

@@ -1,125 +1,125 @@
-//! Takes aborted and overdue tasks out of the queues, so that they need not wait for a worker.
-//!
-//! A purge visits a lane's whole queue, so the longer that is, the longer the pause before the next.
+//! Takes tasks out of the queues to be cancelled, so that they need not wait for a worker.
 
-use std::collections::BTreeSet;
-use std::sync::Arc;
-use std::time::Instant;
+use super::lanes::{Lanes, Start};
+use crate::clock::Nanos;
+use crate::task::{LaneId, Queued, Reason, Run};
 
-use super::queue::CHUNK_RUNS;
-use super::{Cancellation, LaneId, Lanes, SLICE_TIME};
-use crate::clock::{self, Nanos};
-use crate::task::{Reason, Run};
+/// The time that a free worker has to take an aborted task, and the least between two purges.
+const PURGE_DELAY: Nanos = 1_000_000;
 
-/// Several times what visiting a run costs.
+/// A purge visits a lane's whole queue, so the next one waits several times what that costs.
 const PAUSE_PER_RUN: Nanos = 250;
+
 /// So many runs are visited with no pause after.
-const SHORT_QUEUE: usize = 4 * CHUNK_RUNS;
+const SHORT_QUEUE: usize = 1_024;
 
-/// One lane's times.
-#[derive(Default)]
-pub(super) struct Purge {
-    due_at: Option<Nanos>,
-    paused_until: Nanos,
-}
-
-#[derive(Default)]
-pub(super) struct Purges {
-    due: BTreeSet<(Nanos, LaneId)>,
-    /// The lanes that have had an abort since their last purge.
-    with_aborts: BTreeSet<LaneId>,
-}
-
-impl Purges {
-    pub(super) fn forget(&mut self, id: LaneId, purge: &mut Purge) {
-        self.with_aborts.remove(&id);
-        if let Some(at) = purge.due_at.take() {
-            self.due.remove(&(at, id));
-        }
-    }
-}
-
-impl Lanes {
-    /// A task of the lane, if that still exists, was aborted. A free worker has a slice's time to take it.
+impl<J: Queued> Lanes<J> {
+    /// A task of the lane, if that still exists, was aborted.
     pub(crate) fn note_abort(&mut self, id: LaneId, now: Nanos) {
         if self.lanes.contains(id) {
-            self.purges.with_aborts.insert(id);
-            self.purge_by(id, now + SLICE_TIME);
+            self.with_aborts.insert(id);
+            self.purge_by(id, now + PURGE_DELAY);
         }
     }
 
     pub(super) fn purge_by(&mut self, id: LaneId, at: Nanos) {
-        let (purge, due) = (&mut self.lanes[id].purge, &mut self.purges.due);
-        let at = at.max(purge.paused_until);
-        if purge.due_at.is_none_or(|old| at < old) {
-            self.notices.timer_moved |= due.first().is_none_or(|&(first, _)| at < first);
-            if let Some(old) = purge.due_at.replace(at) {
-                due.remove(&(old, id));
-            }
-            due.insert((at, id));
-        }
+        let lane = &mut self.lanes[id];
+        let at = (at.max(lane.no_purge_before)).min(lane.purge_at.unwrap_or(Nanos::MAX));
+        lane.purge_at = Some(at);
+        self.set_timer(id, at);
     }
 
-    /// For the controller: does the purges that are due, and says when the next is.
-    pub(crate) fn purge_due(&mut self, now: Nanos) -> Option<Nanos> {
-        loop {
-            let &(at, id) = self.purges.due.first()?;
-            if at > now {
-                return Some(at);
-            }
-            self.purge(id, now);
+    /// The time that the lane asked for has come: for its pace, or for a purge.
+    pub(crate) fn on_timer(&mut self, id: LaneId, now: Nanos) {
+        let Some(lane) = self.lanes.get_mut(id) else {
+            return;
+        };
+        lane.timer = None;
+        match lane.purge_at {
+            Some(at) if at <= now => self.purge(id, now),
+            Some(at) => self.set_timer(id, at),
+            None => {}
         }
+        self.review(id, now);
     }
 
     /// Frees the room of aborted tasks, for a task that needs it.
     pub(super) fn purge_aborted(&mut self, now: Nanos) {
-        for id in self.purges.with_aborts.clone() {
-            if self.lanes[id].purge.paused_until <= now {
+        for id in self.with_aborts.clone() {
+            if self.lanes[id].no_purge_before <= now {
                 self.purge(id, now);
             }
         }
     }
 
-    fn purge(&mut self, id: LaneId, now: Nanos) {
-        self.purges.forget(id, &mut self.lanes[id].purge);
-        self.close_inbox(id, now);
-        for worker in self.lanes[id].stealable.clone() {
-            self.reclaim(worker, now);
+    /// Purges every ready run, whatever holds it.
+    pub(crate) fn purge_all(&mut self, reason: Reason, now: Nanos) {
+        for id in self.ids() {
+            self.purge_if(id, |_| Some(reason), now);
         }
-        let (mut dead, mut next_deadline) = (Vec::new(), None);
-        let mut judge = |run: &Run| {
-            let verdict = run.verdict();
-            let deadline = run.origin().deadline();
-            let deadline = deadline.filter(|_| verdict.is_none() && run.is_fresh());
+    }
+
+    fn purge(&mut self, id: LaneId, now: Nanos) {
+        let mut next_deadline = None;
+        let judge = |run: &Run<J>| {
+            let verdict = run.verdict(now);
+            let deadline = run.deadline().filter(|_| verdict.is_none());
             next_deadline = deadline.into_iter().chain(next_deadline).min();
             verdict
         };
+        self.purge_if(id, judge, now);
+        self.with_aborts.remove(&id);
         let lane = &mut self.lanes[id];
-        for queue in lane.queues.iter_mut() {
-            dead.extend(queue.fresh.extract(&mut judge));
-            dead.extend(queue.woken.extract(&mut judge));
-            queue.note_if_dry();
-        }
         let pause = lane.queues.len().saturating_sub(SHORT_QUEUE) as Nanos * PAUSE_PER_RUN;
-        lane.purge.paused_until = now + pause;
+        (lane.purge_at, lane.no_purge_before) = (None, now + pause);
+        if let Some(deadline) = next_deadline {
+            self.purge_by(id, deadline.max(now + PURGE_DELAY));
+        }
+    }
 
-        self.queued -= dead.len();
-        for (run, reason) in dead {
-            if reason == Reason::Deadline && self.lanes[id].released_at <= run.ready_at {
-                self.note_shortage(id, run.kind());
+    fn purge_if(
+        &mut self,
+        id: LaneId,
+        mut judge: impl FnMut(&Run<J>) -> Option<Reason>,
+        now: Nanos,
+    ) {
+        let mut dead = Vec::new();
+        for queue in self.lanes[id].queues.iter_mut() {
+            for part in [&mut queue.woken, &mut queue.fresh] {
+                for _ in 0..part.len() {
+                    let Some(run) = part.pop_front() else { break };
+                    match judge(&run) {
+                        Some(reason) => dead.push((run, reason)),
+                        None => part.push_back(run),
+                    }
+                }
             }
-            self.count_out(id, 0, run.is_charged().into());
-            let cancellation = Cancellation {
-                start: self.start(id, run, Some(reason)),
-                has_freed_room: true,
-                _lane: Arc::clone(&self.lanes[id].key),
-            };
-            self.notices.cancellations.push(cancellation);
+            queue.tidy();
+        }
+        for (run, reason) in dead {
+            let start = self.cancel(id, run, reason);
+            self.purged.push(start);
         }
         self.review(id, now);
-        if let Some(deadline) = next_deadline {
-            let left = clock::nanos(deadline.saturating_duration_since(Instant::now()));
-            self.purge_by(id, now.saturating_add(left.max(SLICE_TIME)));
-        }
+        self.offer_room(id);
+    }
+
+    /// Takes a task that has not started from the lane's longest queue, to make room for another.
+    pub(super) fn displace(
+        &mut self,
+        id: LaneId,
+        oldest: bool,
+        reason: Reason,
+        now: Nanos,
+    ) -> Option<Start<J>> {
+        let queues = &mut self.lanes[id].queues;
+        let fresh = &mut queues.get_or_add(queues.longest().held_kind).fresh;
+        let run = match oldest {
+            true => fresh.pop_front(),
+            false => fresh.pop_back(),
+        };
+        let start = self.cancel(id, run?, reason);
+        self.review(id, now);
+        Some(start)
     }
 }

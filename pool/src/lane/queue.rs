@@ -1,253 +1,205 @@
-//! A queue of runs that grows in chunks, so that it never copies or keeps much.
+//! A lane's ready runs: one queue for all its free kinds, and one for each kind that is held.
 
 use std::collections::VecDeque;
-use std::mem::MaybeUninit;
+use std::time::Duration;
 
-use async_task::Runnable;
-
+use crate::admission::{Codel, Shedding};
 use crate::clock::Nanos;
-use crate::task::{Call, Header, Job, Run};
+use crate::kind::KindId;
+use crate::task::Run;
 
-pub(super) const CHUNK_RUNS: usize = 256;
+/// How long woken futures may pass older new tasks before they let those go first.
+const PASSING_TIME: Nanos = 1_000_000;
 
-/// A chunk with fewer runs is copied instead of linked, and is kept for reuse when it empties.
-const SMALL_CHUNK: usize = 16;
+/// A buffer of up to this many runs is kept when it empties, so that short bursts allocate nothing.
+const KEPT_CAPACITY: usize = 4_096;
 
-/// Closures are kept apart, so that a joinable task takes two words and not a closure's nine.
-#[derive(Default)]
-struct Chunk {
-    /// `None` stands for the next of `calls`.
-    order: VecDeque<(Nanos, Option<Runnable<Header>>)>,
-    calls: VecDeque<Call>,
+/// Runs that start in the order that they came, except that woken futures pass a backlog of new
+/// tasks. They do so for a short time, and then keep to the order for as long as they took.
+pub(super) struct Queue<J> {
+    /// `None` for the queue of the free kinds.
+    pub held_kind: Option<KindId>,
+    /// Tasks that have not started.
+    pub fresh: VecDeque<Run<J>>,
+    /// Woken futures, and the children of admitted tasks. No bound or rate limit applies to them.
+    pub woken: VecDeque<Run<J>>,
+    pub codel: Option<Box<Codel>>,
+    /// The runs that the lane's own limits let start, at the lane's last review.
+    pub due: usize,
+    /// When woken futures began to pass older new tasks, if they are doing so.
+    passing_since: Option<Nanos>,
+    may_pass_at: Nanos,
 }
 
-impl Chunk {
-    fn push_back(&mut self, Run { ready_at, job }: Run) {
-        match job {
-            Job::Poll(runnable) => self.order.push_back((ready_at, Some(runnable))),
-            Job::Call(call) => {
-                self.calls.push_back(call);
-                self.order.push_back((ready_at, None));
-            }
+impl<J> Queue<J> {
+    pub(super) fn new(held_kind: Option<KindId>, shedding: Option<&Shedding>) -> Self {
+        Self {
+            held_kind,
+            fresh: VecDeque::new(),
+            woken: VecDeque::new(),
+            codel: shedding.map(|rule| Box::new(Codel::new(rule))),
+            due: 0,
+            passing_since: None,
+            may_pass_at: 0,
         }
     }
 
-    fn push_front(&mut self, Run { ready_at, job }: Run) {
-        match job {
-            Job::Poll(runnable) => self.order.push_front((ready_at, Some(runnable))),
-            Job::Call(call) => {
-                self.calls.push_front(call);
-                self.order.push_front((ready_at, None));
-            }
-        }
-    }
-
-    fn pop_front(&mut self) -> Option<Run> {
-        let (ready_at, runnable) = self.order.pop_front()?;
-        let job = runnable.map_or_else(
-            || self.calls.pop_front().map(Job::Call),
-            |it| Some(Job::Poll(it)),
-        )?;
-        Some(Run { ready_at, job })
-    }
-
-    fn pop_back(&mut self) -> Option<Run> {
-        let (ready_at, runnable) = self.order.pop_back()?;
-        let job = runnable.map_or_else(
-            || self.calls.pop_back().map(Job::Call),
-            |it| Some(Job::Poll(it)),
-        )?;
-        Some(Run { ready_at, job })
-    }
-
-    fn len(&self) -> usize {
-        self.order.len()
-    }
-}
-
-/// Runs that a submitter writes under a lock, and another core takes over as a chunk.
-#[derive(Default)]
-pub(super) struct ChunkBuilder {
-    order: Vec<(Nanos, Option<Runnable<Header>>)>,
-    calls: Vec<Call>,
-}
-
-impl ChunkBuilder {
-    #[inline(always)]
-    pub(super) fn push(&mut self, Run { ready_at, job }: Run) {
-        let runnable = match job {
-            Job::Poll(runnable) => Some(runnable),
-            Job::Call(call) => {
-                push_warm(&mut self.calls, call);
-                None
-            }
-        };
-        push_warm(&mut self.order, (ready_at, runnable));
-    }
-}
-
-/// Unlocking waits for every store to reach the cache. So memory is written a stretch at a time
-/// before it is needed, which lets those misses overlap.
-#[inline(always)]
-fn push_warm<T>(items: &mut Vec<T>, item: T) {
-    #[inline(never)]
-    fn warm<T>(items: &mut Vec<T>) {
-        items.reserve(if items.len() == SMALL_CHUNK {
-            CHUNK_RUNS - SMALL_CHUNK
-        } else {
-            0
-        });
-        let stretch = items.spare_capacity_mut().iter_mut().take(SMALL_CHUNK);
-        stretch.for_each(|slot| *slot = MaybeUninit::zeroed());
-    }
-
-    if items.len().is_multiple_of(SMALL_CHUNK) {
-        warm(items);
-    }
-    items.push(item);
-}
-
-/// No chunk is empty, unless it is the only one.
-#[derive(Default)]
-pub(super) struct RunQueue {
-    chunks: VecDeque<Chunk>,
-    len: usize,
-}
-
-impl RunQueue {
     pub(super) fn len(&self) -> usize {
-        self.len
+        self.fresh.len() + self.woken.len()
     }
 
-    pub(super) fn is_empty(&self) -> bool {
-        self.len == 0
-    }
-
-    /// When the run at the front became ready.
     #[inline]
-    pub(super) fn oldest(&self) -> Option<Nanos> {
-        Some(self.chunks.front()?.order.front()?.0)
+    pub(super) fn part(&mut self, is_fresh: bool) -> &mut VecDeque<Run<J>> {
+        if is_fresh {
+            &mut self.fresh
+        } else {
+            &mut self.woken
+        }
     }
 
-    pub(super) fn push_back(&mut self, run: Run) {
-        if self
-            .chunks
-            .back()
-            .is_none_or(|last| last.len() >= CHUNK_RUNS)
-        {
-            self.chunks.push_back(Chunk::default());
-        }
-        let last = self.chunks.len() - 1;
-        self.chunks[last].push_back(run);
-        self.len += 1;
+    /// When the oldest run that may start became ready.
+    pub(super) fn oldest(&self, may_start_fresh: bool) -> Option<Nanos> {
+        let fresh = self.fresh.front().filter(|_| may_start_fresh);
+        let fronts = fresh.into_iter().chain(self.woken.front());
+        fronts.map(|run| run.ready_at).min()
     }
 
-    pub(super) fn push_front(&mut self, run: Run) {
-        if self
-            .chunks
-            .front()
-            .is_none_or(|first| first.len() >= CHUNK_RUNS)
-        {
-            self.chunks.push_front(Chunk::default());
+    #[inline]
+    pub(super) fn pop(&mut self, may_start_fresh: bool, now: Nanos) -> Option<Run<J>> {
+        let fresh_at = self.fresh.front().map(|run| run.ready_at);
+        let woken_at = self.woken.front().map(|run| run.ready_at);
+        let is_fresh_older =
+            may_start_fresh && fresh_at.is_some_and(|at| woken_at.is_none_or(|other| at <= other));
+        if !is_fresh_older {
+            return self.woken.pop_front();
         }
-        self.chunks[0].push_front(run);
-        self.len += 1;
+        let may_pass = match self.passing_since {
+            Some(since) => now < since + PASSING_TIME,
+            None => now >= self.may_pass_at,
+        };
+        if woken_at.is_some() && may_pass {
+            self.passing_since.get_or_insert(now);
+            return self.woken.pop_front();
+        }
+        if let Some(since) = self.passing_since.take() {
+            self.may_pass_at = now + now.saturating_sub(since).min(PASSING_TIME);
+        }
+        self.fresh.pop_front()
     }
 
-    pub(super) fn append(&mut self, ChunkBuilder { order, calls }: ChunkBuilder) {
-        let (order, calls) = (order.into(), calls.into());
-        let mut chunk = Chunk { order, calls };
-        // Linking a chunk that is mostly empty would waste memory behind a long backlog.
-        if chunk.len() < SMALL_CHUNK || (chunk.len() < CHUNK_RUNS && self.len >= CHUNK_RUNS) {
-            return std::iter::from_fn(|| chunk.pop_front()).for_each(|run| self.push_back(run));
-        }
-        if self.is_empty() {
-            self.chunks.clear();
-        }
-        self.len += chunk.len();
-        self.chunks.push_back(chunk);
+    /// Asks the shedding rule about a run that has just been popped.
+    #[inline]
+    pub(super) fn should_shed(&mut self, run: &Run<J>, now: Nanos) -> bool {
+        let Some(codel) = self.codel.as_mut().filter(|_| run.is_fresh) else {
+            return false;
+        };
+        let [at, waited] = [now, now.saturating_sub(run.ready_at)].map(Duration::from_nanos);
+        codel.should_shed(at, waited)
     }
 
-    /// Takes out the runs that `judge` has something to say about.
-    pub(super) fn extract<T>(&mut self, mut judge: impl FnMut(&Run) -> Option<T>) -> Vec<(Run, T)> {
-        let (mut all, mut taken) = (std::mem::take(self), Vec::new());
-        while let Some(run) = all.pop_front() {
-            match judge(&run) {
-                Some(verdict) => taken.push((run, verdict)),
-                None => self.push_back(run),
+    /// Call after removing runs.
+    ///
+    /// Each part is one allocation, which the allocator maps by itself once it is large. So
+    /// shrinking it gives a backlog's memory back to the system.
+    #[inline]
+    pub(super) fn tidy(&mut self) {
+        if let Some(codel) = self.codel.as_mut().filter(|_| self.fresh.is_empty()) {
+            codel.emptied();
+        }
+        for part in [&mut self.fresh, &mut self.woken] {
+            if part.capacity() > KEPT_CAPACITY && part.len() < KEPT_CAPACITY / 2 {
+                part.shrink_to(KEPT_CAPACITY);
             }
         }
-        taken
+    }
+}
+
+/// The free kinds' queue comes first.
+pub(super) struct Queues<J> {
+    pub free: Queue<J>,
+    pub held: Vec<Queue<J>>,
+    shedding: Option<Shedding>,
+}
+
+impl<J> Queues<J> {
+    pub(super) fn new() -> Self {
+        Self {
+            free: Queue::new(None, None),
+            held: Vec::new(),
+            shedding: None,
+        }
     }
 
-    /// Takes in the runs of `other`, each at its place by when it became ready.
-    pub(super) fn merge(&mut self, other: Self) {
-        let mut parts = [std::mem::take(self), other];
-        while let [Some(first), Some(second)] = parts.each_ref().map(Self::oldest)
-            && let Some(run) = parts[usize::from(second < first)].pop_front()
-        {
-            self.push_back(run);
-        }
-        for rest in parts.into_iter().filter(|rest| !rest.is_empty()) {
-            self.len += rest.len;
-            self.chunks.extend(rest.chunks);
-        }
+    pub(super) fn iter(&self) -> impl Iterator<Item = &Queue<J>> {
+        std::iter::once(&self.free).chain(&self.held)
     }
 
-    pub(super) fn pop_front(&mut self) -> Option<Run> {
-        let first = self.chunks.front_mut()?;
-        let run = first.pop_front()?;
-        self.len -= 1;
-        if first.len() == 0 {
-            self.drop_empty_chunk(0);
-        }
-        Some(run)
+    pub(super) fn iter_mut(&mut self) -> impl Iterator<Item = &mut Queue<J>> {
+        std::iter::once(&mut self.free).chain(&mut self.held)
     }
 
-    /// Takes up to `most` runs from the front, and says how many.
-    #[inline(always)]
-    pub(super) fn pop_many(&mut self, most: usize, mut take: impl FnMut(Run)) -> usize {
-        let total = most.min(self.len);
-        let left_at_end = self.len - total;
-        while self.len > left_at_end {
-            let Chunk { order, calls } = &mut self.chunks[0];
-            let runs = order.len().min(self.len - left_at_end);
-            // Another core wrote the tasks. Reading them together lets the cache misses overlap.
-            for runnable in order
-                .range(..runs)
-                .filter_map(|(_, runnable)| runnable.as_ref())
-            {
-                std::hint::black_box((runnable.is_cancelled(), runnable.metadata().is_aborted()));
+    pub(super) fn len(&self) -> usize {
+        self.iter().map(Queue::len).sum()
+    }
+
+    pub(super) fn get(&self, held_kind: Option<KindId>) -> Option<&Queue<J>> {
+        self.iter().find(|queue| queue.held_kind == held_kind)
+    }
+
+    #[inline]
+    pub(super) fn get_or_add(&mut self, held_kind: Option<KindId>) -> &mut Queue<J> {
+        if held_kind.is_none() {
+            return &mut self.free;
+        }
+        let found = self.held.iter().position(|it| it.held_kind == held_kind);
+        let index = found.unwrap_or_else(|| {
+            self.held
+                .push(Queue::new(held_kind, self.shedding.as_ref()));
+            self.held.len() - 1
+        });
+        &mut self.held[index]
+    }
+
+    /// The queue with the most tasks that have not started.
+    pub(super) fn longest(&self) -> &Queue<J> {
+        let longest = self.iter().max_by_key(|queue| queue.fresh.len());
+        longest.unwrap_or(&self.free)
+    }
+
+    /// Each queue is judged apart, so that a kind is never shed for another's backlog.
+    pub(super) fn set_shedding(&mut self, rule: Option<&Shedding>) {
+        if self.shedding.as_ref() != rule {
+            self.shedding = rule.cloned();
+            for queue in self.iter_mut() {
+                queue.codel = rule.map(|rule| Box::new(Codel::new(rule)));
             }
-            for (ready_at, runnable) in order.drain(..runs) {
-                let call = || Job::Call(calls.pop_front().expect("`order` counts the calls"));
-                let job = runnable.map_or_else(call, Job::Poll);
-                take(Run { ready_at, job });
-            }
-            self.len -= runs;
-            if order.is_empty() {
-                self.drop_empty_chunk(0);
-            }
         }
-        total
     }
 
-    pub(super) fn pop_back(&mut self) -> Option<Run> {
-        let last = self.chunks.back_mut()?;
-        let run = last.pop_back()?;
-        self.len -= 1;
-        if last.len() == 0 {
-            self.drop_empty_chunk(self.chunks.len() - 1);
+    /// Moves the runs to the queues that new holds ask for, and keeps them in order of age.
+    pub(super) fn regroup(&mut self, is_held: impl Fn(KindId) -> bool, has_new_kinds: bool) {
+        let is_lifted = |queue: &mut Queue<J>| !queue.held_kind.is_some_and(&is_held);
+        let lifted: Vec<_> = self.held.extract_if(.., is_lifted).collect();
+        for is_fresh in [true, false] {
+            let runs = if has_new_kinds {
+                self.free.part(is_fresh).len()
+            } else {
+                0
+            };
+            for _ in 0..runs {
+                if let Some(run) = self.free.part(is_fresh).pop_front() {
+                    let held_kind = Some(run.kind).filter(|&kind| is_held(kind));
+                    self.get_or_add(held_kind).part(is_fresh).push_back(run);
+                }
+            }
         }
-        Some(run)
-    }
-
-    fn drop_empty_chunk(&mut self, index: usize) {
-        if !self.is_empty() || self.chunks[index].order.capacity() > SMALL_CHUNK {
-            self.chunks.remove(index);
-        }
-        if self.is_empty() {
-            self.chunks.shrink_to(SMALL_CHUNK);
+        for Queue { fresh, woken, .. } in lifted {
+            for (part, runs) in [(&mut self.free.fresh, fresh), (&mut self.free.woken, woken)] {
+                if !runs.is_empty() {
+                    part.extend(runs);
+                    part.make_contiguous().sort_by_key(|run| run.ready_at);
+                }
+            }
         }
     }
 }

@@ -2,8 +2,9 @@
 
 use crate::clock::Nanos;
 
-/// A batch should take about this long: many tiny runs, or one slow one.
-const BATCH_TIME: Nanos = 25_000;
+/// A batch should take about this long. Then runs of up to 100 µs take a tenth of a lock at most.
+const BATCH_TIME: Nanos = 2_000_000;
+
 /// More would make a worker's deque grow and shrink again for each batch.
 const LARGEST_BATCH: Nanos = 64;
 
@@ -33,13 +34,15 @@ impl Default for RunTimes {
 }
 
 impl RunTimes {
-    pub(super) fn add(&mut self, runs: u64, time: Nanos) {
+    pub(super) fn add(&mut self, runs: u64, time: Nanos, now: Nanos) {
         /// The mean keeps at least this many runs and this much time in mind.
         const MEMORY: (u64, Nanos) = (32, 50_000_000);
 
-        if let Some(mean) = time.checked_div(runs) {
-            self.cautious = mean.min(4 * BATCH_TIME).max(self.cautious * 8 / (8 + runs));
-        }
+        let Some(mean) = time.checked_div(runs) else {
+            return;
+        };
+        self.cautious = mean.min(BATCH_TIME).max(self.cautious * 8 / (8 + runs));
+        self.served_at = now;
         (self.runs, self.time) = (self.runs + runs, self.time.saturating_add(time));
         self.spell = (self.spell.0 + runs, self.spell.1.saturating_add(time));
         if self.runs > 2 * MEMORY.0 && self.time > 2 * MEMORY.1 {
@@ -50,10 +53,6 @@ impl RunTimes {
     /// Zero until there are some.
     pub(super) fn mean(&self) -> Nanos {
         self.time.checked_div(self.runs).unwrap_or(0)
-    }
-
-    pub(super) fn note_service(&mut self, now: Nanos) {
-        self.served_at = now;
     }
 
     /// Work has come to an idle lane.

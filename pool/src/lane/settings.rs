@@ -1,5 +1,6 @@
 //! What a user can set on a lane, and on the pool as the sum of its lanes.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use crate::admission::{CircuitBreaker, RateLimit, Shedding};
@@ -40,10 +41,6 @@ pub(crate) struct Limits {
 }
 
 impl Limits {
-    pub(super) fn is_any_set(&self) -> bool {
-        *self != Self::default()
-    }
-
     fn validate(&self) -> Result<(), String> {
         at_least_one(
             "queue_capacity",
@@ -118,6 +115,78 @@ impl LaneSettings {
             .iter()
             .try_for_each(CircuitBreaker::validate)?;
         self.limits.validate()
+    }
+}
+
+/// What builders have set on a lane. The outer `None` is unsaid, and an inner one lifts a limit.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub(crate) struct CodeSettings {
+    pub weight: Option<f64>,
+    pub priority: Option<i8>,
+    pub max_running: Option<Option<usize>>,
+    pub queue_capacity: Option<Option<(usize, Overflow)>>,
+    pub max_in_flight: Option<Option<(usize, Overflow)>>,
+    pub rate_limit: Option<Option<RateLimit>>,
+    pub shedding: Option<Option<Shedding>>,
+    pub circuit_breaker: Option<Option<CircuitBreaker>>,
+}
+
+impl CodeSettings {
+    /// These, and the earlier ones that these leave unsaid.
+    pub(super) fn or(self, earlier: &Self) -> Self {
+        let earlier = earlier.clone();
+        Self {
+            weight: self.weight.or(earlier.weight),
+            priority: self.priority.or(earlier.priority),
+            max_running: self.max_running.or(earlier.max_running),
+            queue_capacity: self.queue_capacity.or(earlier.queue_capacity),
+            max_in_flight: self.max_in_flight.or(earlier.max_in_flight),
+            rate_limit: self.rate_limit.or(earlier.rate_limit),
+            shedding: self.shedding.or(earlier.shedding),
+            circuit_breaker: self.circuit_breaker.or(earlier.circuit_breaker),
+        }
+    }
+
+    pub(crate) fn apply(&self, lane: &mut LaneSettings) {
+        fn set<T: Clone>(setting: &mut T, given: &Option<T>) {
+            given.iter().for_each(|given| setting.clone_from(given));
+        }
+        set(&mut lane.weight, &self.weight);
+        set(&mut lane.priority, &self.priority);
+        set(&mut lane.max_running, &self.max_running);
+        set(&mut lane.limits.queue_capacity, &self.queue_capacity);
+        set(&mut lane.limits.max_in_flight, &self.max_in_flight);
+        set(&mut lane.limits.rate_limit, &self.rate_limit);
+        set(&mut lane.limits.shedding, &self.shedding);
+        set(&mut lane.circuit_breaker, &self.circuit_breaker);
+    }
+}
+
+type Change = Arc<dyn Fn(&mut LaneSettings) + Send + Sync>;
+
+/// What configuration files have set on a lane, oldest first. Each change has its key's number.
+#[derive(Clone, Default)]
+pub(crate) struct FileSettings(pub Vec<(usize, Change)>);
+
+impl FileSettings {
+    #[cfg(feature = "config")]
+    pub(super) fn extend(&mut self, later: &Self) {
+        (self.0).retain(|(key, _)| later.0.iter().all(|(other, _)| other != key));
+        self.0.extend_from_slice(&later.0);
+    }
+
+    pub(super) fn apply(&self, lane: &mut LaneSettings) {
+        self.0.iter().for_each(|(_, change)| change(lane));
+    }
+
+    /// Whether a lane is switched off after these changes.
+    pub(super) fn switches_off(&self, switched_off: bool) -> bool {
+        let mut lane = LaneSettings {
+            switched_off,
+            ..LaneSettings::default()
+        };
+        self.apply(&mut lane);
+        lane.switched_off
     }
 }
 

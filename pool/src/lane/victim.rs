@@ -1,4 +1,4 @@
-//! Which lane pays when the pool's own bound is reached.
+//! Which lane loses a task when the pool's own bound is reached.
 //!
 //! Lanes are kept in order of how much of the bound they use. A change only marks the lane, and the
 //! order is repaired when it is next needed, so a pool that is not full pays next to nothing.
@@ -8,10 +8,9 @@ use std::collections::BTreeSet;
 
 use slab::Slab;
 
-use super::LaneId;
 use super::state::LaneState;
-use super::usage::Full;
-use crate::task::Reason;
+use super::usage::Bound;
+use crate::task::{LaneId, Reason};
 
 const BOUNDS: [Reason; 2] = [Reason::QueueFull, Reason::InFlightLimit];
 
@@ -35,6 +34,7 @@ pub(super) struct Victims {
 }
 
 impl Victims {
+    #[inline]
     pub(super) fn note_change(&mut self, id: LaneId) {
         if self.entries.len() <= id {
             self.entries.resize(id + 1, Entry::default());
@@ -46,11 +46,11 @@ impl Victims {
 
     /// Of the lanes over their share of the bound, the one of lowest priority that is furthest
     /// over; and whether the submitter, with its new task, is within its own share.
-    pub(super) fn choose(
+    pub(super) fn choose<J>(
         &mut self,
-        lanes: &Slab<LaneState>,
+        lanes: &Slab<LaneState<J>>,
         submitter: LaneId,
-        full: Full,
+        bound: Bound,
     ) -> (LaneId, bool) {
         self.repair(lanes);
         let lane = &lanes[submitter];
@@ -62,11 +62,11 @@ impl Victims {
         {
             total_weight += lane.settings.weight;
         }
-        let fair = full.bound as f64 / total_weight;
+        let fair = bound.tasks as f64 / total_weight;
         let is_over = |rank: &Rank| f64::from_bits(rank.1.0) > fair;
-        let own = rank(lane, lane.usage.against(full.reason) + 1);
+        let own = rank(lane, lane.usage.against(bound.reason) + 1);
 
-        let ranking = &self.rankings[usize::from(full.reason != BOUNDS[0])];
+        let ranking = &self.rankings[usize::from(bound.reason != BOUNDS[0])];
         let first_from = |priority: i8| {
             let mut ranks = ranking.range((priority, Reverse(u64::MAX), 0)..);
             ranks.find(|rank| rank.2 != submitter)
@@ -74,14 +74,14 @@ impl Victims {
         let next_priority = |rank: &&Rank| first_from(rank.0.checked_add(1)?);
         let other = std::iter::successors(first_from(i8::MIN), next_priority)
             .find(|rank| is_over(rank))
-            // The submitter pays in a tie.
+            // The submitter loses in a tie.
             .filter(|other| !is_over(&own) || (other.0, other.1) < (own.0, own.1));
         (other.map_or(submitter, |rank| rank.2), !is_over(&own))
     }
 
-    fn repair(&mut self, lanes: &Slab<LaneState>) {
+    fn repair<J>(&mut self, lanes: &Slab<LaneState<J>>) {
         while let Some(id) = self.changed.pop() {
-            let lane = lanes.get(id).filter(|lane| lane.queues.has_fresh());
+            let lane = lanes.get(id).filter(|lane| lane.usage.unstarted > 0);
             let ranked = lane.map(|lane| {
                 let ranks = BOUNDS.map(|bound| rank(lane, lane.usage.against(bound)));
                 (lane.settings.weight, ranks)
@@ -110,7 +110,7 @@ impl Victims {
     }
 }
 
-fn rank(lane: &LaneState, tasks: usize) -> Rank {
+fn rank<J>(lane: &LaneState<J>, tasks: usize) -> Rank {
     let per_weight = tasks as f64 / lane.settings.weight;
     (
         lane.settings.priority,

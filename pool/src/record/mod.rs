@@ -43,6 +43,8 @@
 //! | `pool`, `unix_time_s` | The pool's name, and the start in seconds since 1970 | At the start |
 //! | `millicores` | The CPU that the process may use, in thousandths of a core | At the start, and within a second of a change |
 //! | `min_workers`, `max_workers`, `wait_target_us`, `keep_alive_us` | The pool's settings. `keep_alive_us` is absent unless it is set | Likewise |
+//! | `eager` | 1 if no wait target is set, so that `wait_target_us` is only the line for reports; else 0 | Likewise |
+//! | `max_running` | The kind's cap from [`Pool::limit_kind`] | Likewise |
 //! | `workers`, `worker_start_us` | The pool's size, and how long a worker has lately taken to start | Likewise |
 //! | `kind` | Where the kind is spawned | Before the kind's other rows |
 //! | `limit` | The kind's [limit](crate::sizing::Limit::as_str) | Within 50 ms of a change |

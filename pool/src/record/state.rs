@@ -8,7 +8,7 @@ use super::format;
 use crate::clock::Nanos;
 use crate::controller::cpu::SystemCpu;
 use crate::kind::KindId;
-use crate::scheduler::{Shared, kinds, observe};
+use crate::scheduler::{Shared, observe};
 use crate::sizing::reading::CpuProbe;
 
 /// What is left of the earlier samples' weight in a kind's share of CPU after each new one.
@@ -82,14 +82,15 @@ impl State {
     /// The settings, and the figures that take a full reading of the pool.
     pub(super) fn write_figures(&mut self, shared: &Arc<Shared>, out: &mut Vec<u8>, at: Nanos) {
         let (stats, settings) = (observe::stats(shared), shared.settings.get());
-        let cores = self.cpu.probe(&Vec::new).cores().count;
+        let cores = self.cpu.cores();
         let micros = |time: Duration| u64::try_from(time.as_micros()).unwrap_or(u64::MAX);
         let rejected = stats.rejected() - *self.rejected_before.get_or_insert(stats.rejected());
         for (event, value) in [
             ("millicores", Some((cores * 1e3).round() as u64)),
             ("min_workers", Some(*stats.worker_range().start() as u64)),
             ("max_workers", Some(*stats.worker_range().end() as u64)),
-            ("wait_target_us", Some(micros(settings.wait_target))),
+            ("wait_target_us", Some(micros(stats.wait_target()))),
+            ("eager", Some(settings.wait_target.is_none().into())),
             ("keep_alive_us", settings.keep_alive.map(micros)),
             ("worker_start_us", Some(micros(stats.worker_start_time()))),
             ("workers", Some(stats.workers() as u64)),
@@ -103,11 +104,13 @@ impl State {
                 at,
             );
         }
-        for kind in kinds::busiest(shared, usize::MAX) {
+        for kind in observe::busiest_kinds(shared, usize::MAX) {
             let (id, runs) = (kind.id() as KindId, kind.queued() + kind.running());
             if let Some(known) = self.kinds.get_mut(kind.id()) {
                 known.cpu_share = kind.cpu_share();
             }
+            let cap = shared.lanes().users_cap(id).map(|cap| cap.to_string());
+            self.set(shared, ("max_running", Some(id)), cap, out, at);
             let had_runs = self.with_runs.remove(&id);
             if runs > 0 {
                 self.with_runs.insert(id);

@@ -29,7 +29,7 @@ impl Attachment {
     /// `None` if the pool has one already.
     pub(super) fn new(shared: Arc<Shared>) -> Option<Self> {
         // What is in the rings now ended earlier.
-        shared.ledger.drain_all();
+        drop(shared.ledger.gather());
         Some(Self {
             began_at: clock::now(),
             tap: shared.ledger.tap.attach()?,
@@ -128,7 +128,7 @@ impl<W: Write> Writer<W> {
     fn gather(&mut self, is_last: bool) {
         let (now, pool, state, rows) =
             (self.now(), &mut self.pool, &mut self.state, &mut self.rows);
-        pool.shared.ledger.drain_all();
+        drop(pool.shared.ledger.gather());
         let mut lane = (None, String::new());
         pool.tap.take(|task| {
             if task.lane != lane.0.as_ref() {

@@ -4,19 +4,19 @@ use std::cell::{Cell, OnceCell, RefCell};
 use std::collections::VecDeque;
 use std::mem::ManuallyDrop;
 use std::rc::Rc;
-use std::sync::{Arc, Weak};
+use std::sync::Arc;
 
 use async_task::Runnable;
 
-use super::Shared;
 use super::cpu_sampler::CpuSampler;
-use super::signals::{Urgency, Wakeups};
+use super::deque::Deque;
+use super::shared::Shared;
 use super::states::States;
 use super::suspended::SuspendedList;
 use crate::clock::{self, Nanos};
 use crate::kind::KindId;
-use crate::lane::{LaneId, LaneKey, LocalQueue, Start};
-use crate::task::{Header, Reason};
+use crate::lane::{LaneId, Start};
+use crate::task::{Charge, Header, Reason};
 
 thread_local! {
     // With no destructor to register, it is one plain load, even while the thread exits.
@@ -26,14 +26,15 @@ thread_local! {
 /// A worker has one for life. Any other thread has one while it cancels or runs a task itself.
 pub(crate) struct Context {
     pub(crate) shared: Arc<Shared>,
-    pub(super) local: Option<LocalQueue>,
+    /// Only a worker has one.
+    pub(super) deque: Option<Deque>,
     /// The start of the current run, or the end of the last: one clock read serves as both.
     pub(super) now: Cell<Nanos>,
     pub(super) run: CurrentRun,
     pub(super) cpu_sampler: CpuSampler,
     /// The future that a worker has just polled, if it was woken meanwhile.
     pub(super) yielded: Cell<Option<Runnable<Header>>>,
-    pub(super) suspended: OnceCell<Arc<SuspendedList>>,
+    pub(super) suspended: OnceCell<Arc<SuspendedList<Shared>>>,
     pub(super) must_retire: Cell<bool>,
     /// Present while the thread cancels displaced tasks: those that it has yet to.
     pub(super) displaced: RefCell<Option<VecDeque<Start>>>,
@@ -48,12 +49,10 @@ pub(crate) struct Context {
 #[derive(Default)]
 pub(super) struct CurrentRun {
     pub lane: Cell<LaneId>,
-    /// Only a worker keeps it, and only for a named lane.
-    pub lane_key: RefCell<Option<Weak<LaneKey>>>,
     /// The address of the waker of the future that was last polled.
     pub waker: Cell<usize>,
-    /// The task gave up its room when it was taken from the queue.
-    pub has_freed_room: Cell<bool>,
+    pub charge: Cell<Charge>,
+    pub is_future: Cell<bool>,
     /// When the lane's own limits last stopped holding it back.
     pub released_at: Cell<Nanos>,
     /// Whether the thread is inside a task that has not ended.
@@ -72,8 +71,8 @@ pub(super) struct CurrentRun {
 }
 
 impl Context {
-    pub(super) fn new(shared: &Arc<Shared>, local: Option<LocalQueue>) -> Rc<Self> {
-        Self::with_role(shared, local, false)
+    pub(super) fn new(shared: &Arc<Shared>, deque: Option<Deque>) -> Rc<Self> {
+        Self::with_role(shared, deque, false)
     }
 
     pub(super) fn with_states(self: Rc<Self>, states: &Rc<States>) -> Rc<Self> {
@@ -89,11 +88,11 @@ impl Context {
         }
     }
 
-    fn with_role(shared: &Arc<Shared>, local: Option<LocalQueue>, is_visitor: bool) -> Rc<Self> {
+    fn with_role(shared: &Arc<Shared>, deque: Option<Deque>, is_visitor: bool) -> Rc<Self> {
         Rc::new(Self {
             is_visitor,
             shared: Arc::clone(shared),
-            local,
+            deque,
             now: Cell::new(clock::now()),
             run: CurrentRun::default(),
             cpu_sampler: CpuSampler::default(),
@@ -159,25 +158,20 @@ impl Context {
         Self::of(shared)?.lane()
     }
 
-    /// The named lane that the thread serves, if it is a worker.
-    pub(super) fn lane_key(&self) -> Option<Arc<LaneKey>> {
-        self.run.lane_key.borrow().as_ref()?.upgrade()
-    }
-
-    /// The thread's local queue, if it is a worker that serves this lane.
+    /// Whether the thread is in a closure, which may block on what it spawns or wakes.
     #[inline]
-    pub(super) fn local_for(&self, lane: LaneId) -> Option<&LocalQueue> {
-        self.local.as_ref().filter(|local| local.serves(lane))
+    pub(super) fn is_in_closure(&self) -> bool {
+        self.run.is_open.get() && !self.run.is_future.get()
     }
 
     /// An unfinished task keeps a draining pool from being idle, so its children are safe to accept.
     #[inline]
     pub(super) fn is_parent(&self) -> bool {
-        self.run.is_open.get() && !self.shared.shutdown.is_cancelling()
+        self.run.is_open.get() && !self.shared.is_cancelling()
     }
 
     /// The context in which the thread is really working.
-    fn host(&self) -> &Self {
+    pub(super) fn host(&self) -> &Self {
         match &self.outer {
             Some(outer) if self.is_visitor => outer.host(),
             _ => self,
@@ -211,14 +205,6 @@ impl Context {
     /// False if the thread is not a worker.
     pub(crate) fn retire(&self) -> bool {
         self.host().must_retire.set(true);
-        self.host().local.is_some()
-    }
-
-    /// The thread is about to block, so a run that it kept for itself needs another worker.
-    pub(crate) fn will_block(&self) {
-        let Self { local, shared, .. } = self.host();
-        if local.as_ref().is_some_and(|local| !local.is_empty()) && shared.has_work() {
-            shared.announce(Urgency::Now);
-        }
+        self.host().deque.is_some()
     }
 }

@@ -3,35 +3,24 @@
 use std::sync::{Arc, Weak};
 
 use parking_lot::RwLock;
-use slab::Slab;
 
-use super::Shared;
+use super::shared::Shared;
 use crate::clock;
 use crate::lane::LaneId;
 
-static POOLS: RwLock<Slab<Weak<Shared>>> = RwLock::new(Slab::new());
+static POOLS: RwLock<Vec<Weak<Shared>>> = RwLock::new(Vec::new());
 
-/// A pool's place in the directory.
-pub(super) struct Entry(u32);
-
-impl Entry {
-    pub(super) fn new(shared: &Weak<Shared>) -> Self {
-        Self(POOLS.write().insert(shared.clone()) as u32)
-    }
-
-    #[inline]
-    pub(super) fn address(&self, lane: LaneId) -> LaneAddress {
-        LaneAddress {
-            pool: self.0,
-            lane: lane as u32,
-        }
-    }
-}
-
-impl Drop for Entry {
-    fn drop(&mut self) {
-        POOLS.write().remove(self.0 as usize);
-    }
+/// Gives a new pool the number of one that has ended, or the next.
+pub(super) fn register(build: impl FnOnce(u32) -> Arc<Shared>) -> Arc<Shared> {
+    let mut pools = POOLS.write();
+    let free = pools.iter().position(|pool| pool.strong_count() == 0);
+    let number = free.unwrap_or_else(|| {
+        pools.push(Weak::new());
+        pools.len() - 1
+    });
+    let shared = build(number as u32);
+    pools[number] = Arc::downgrade(&shared);
+    shared
 }
 
 /// Where a task was queued. Once that has ended, the address may be another lane's.
@@ -42,14 +31,17 @@ pub(super) struct LaneAddress {
 }
 
 impl LaneAddress {
-    /// Has the lane look for aborted tasks in its queue.
-    pub(super) fn note_abort(self) {
-        if let Some(shared) = self.pool() {
-            shared.lanes().note_abort(self.lane as LaneId, clock::now());
-        }
+    #[inline]
+    pub(super) fn new(shared: &Shared, lane: LaneId) -> Self {
+        let (pool, lane) = (shared.number, lane as u32);
+        Self { pool, lane }
     }
 
-    fn pool(self) -> Option<Arc<Shared>> {
-        POOLS.read().get(self.pool as usize)?.upgrade()
+    /// Has the lane look for aborted tasks in its queue.
+    pub(super) fn note_abort(self) {
+        let pool = POOLS.read()[self.pool as usize].upgrade();
+        if let Some(shared) = pool {
+            shared.lanes().note_abort(self.lane as LaneId, clock::now());
+        }
     }
 }

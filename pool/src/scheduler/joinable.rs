@@ -7,13 +7,13 @@ use std::task::{self, Poll, Waker};
 
 use async_task::{Runnable, Task, WithInfo};
 
+use super::context::Context;
 use super::directory::LaneAddress;
-use super::suspended::SuspendedList;
-use super::{Context, enqueue};
+use super::enqueue;
 use crate::task::{
     Ambient, Header, JoinError, Outcome, Output, Reason, Remote, SavedProgress, Suspension, budget,
 };
-use crate::unwind;
+use crate::unwind::{self, Payload};
 
 impl Context {
     #[inline]
@@ -23,24 +23,23 @@ impl Context {
         }
         // An abort or a timed shutdown may have come since this run's verdict. If the task was still
         // marked as scheduled then, or not yet listed, it has missed their wake-up.
-        if header.is_aborted() || self.shared.shutdown.is_cancelling() {
+        if header.is_aborted() || self.shared.is_cancelling() {
             waker.wake_by_ref();
         }
-        self.end_pending_poll(header);
+        self.finish(&header.origin, header.saved_progress(), None);
     }
 
     fn suspend_for_the_first_time(&self, header: &Header, waker: &Waker) {
         let list = self
             .suspended
-            .get_or_init(|| SuspendedList::new(&self.shared));
-        let lane_key = header.is_unlimited.then(|| self.lane_key()).flatten();
+            .get_or_init(|| self.shared.suspended.add(&self.shared));
         header.suspension.get_or_init(|| {
             Box::new(Suspension {
-                owner: Arc::<SuspendedList>::clone(list),
+                owner: Arc::clone(list) as _,
                 key: list.insert(waker),
                 pool: self.shared.address(),
                 lane: self.run.lane.get(),
-                _lane_handle: lane_key.map(|key| key as _),
+                charge: self.run.charge.get(),
                 progress: SavedProgress::new(self.run.ready_at.get()),
             })
         });
@@ -56,7 +55,12 @@ impl Context {
         {
             owner.release(*key);
         }
-        self.end_poll(header, outcome);
+        match (outcome, header.saved_progress()) {
+            (Outcome::Completed, None) => {
+                self.finish(&header.origin, None, Some(Outcome::Completed))
+            }
+            (_, saved) => self.finish_rare(&header.origin, saved, outcome),
+        }
         if header.set_ended() {
             // The time of the joiner's waker is not the next run's.
             self.run.was_quick.set(false);
@@ -155,7 +159,7 @@ pub(super) fn spawn<F>(
 where
     F: Future<Output: Send + 'static> + Send + 'static,
 {
-    let can_suspend = header.can_suspend;
+    let is_future = header.is_future;
     let builder = async_task::Builder::new().metadata(header);
     let track = |header| Tracked {
         body: Some(body),
@@ -168,7 +172,7 @@ where
     // the header, which shares the task's allocation and is dropped after the future. It does not
     // escape: the output does not hold it.
     let (runnable, task) = unsafe { builder.spawn_unchecked(track, schedule) };
-    let waker = can_suspend.then(|| runnable.waker());
+    let waker = is_future.then(|| runnable.waker());
     let task = Some(task);
     let aborter = Aborter { waker, lane };
     (runnable, Spawned { task, aborter })
@@ -213,8 +217,9 @@ impl<F: Future> Future for Tracked<'_, F> {
                     .as_pin_mut()
                     .expect("a task is not polled once it is ready");
                 context.run.waker.set(cx.waker().data().addr());
+                context.run.is_future.set(this.header.is_future);
                 // A closure is never told to yield, and a caller that runs a task has its own budget.
-                let has_budget = this.header.can_suspend && context.local.is_some();
+                let has_budget = this.header.is_future && context.deque.is_some();
                 let poll = || budget::fresh_if(has_budget, || this.ambient.enter(|| body.poll(cx)));
                 match unwind::catch(poll) {
                     Ok(Poll::Ready(value)) => Ok(value),
@@ -227,7 +232,10 @@ impl<F: Future> Future for Tracked<'_, F> {
             }
         };
         // What the task holds is released before anyone can see that it has ended.
-        unwind::contain(|| this.ambient.enter(|| this.body.set(None)));
+        let result = match unwind::catch(|| this.ambient.enter(|| this.body.set(None))) {
+            Ok(()) => result,
+            Err(payload) => with_destructors_panic(result, payload),
+        };
         let outcome = match &result {
             Ok(_) => Outcome::Completed,
             Err(error) if error.is_panic() => Outcome::Panicked,
@@ -241,4 +249,22 @@ impl<F: Future> Future for Tracked<'_, F> {
         }
         Poll::Ready(Output::new(result, runtime))
     }
+}
+
+/// As in tokio, the handle reports the first panic, whether of the task or of its destructor. A task
+/// that was shed keeps that reason, since a server answers by it.
+#[cold]
+fn with_destructors_panic<T>(
+    result: Result<T, JoinError>,
+    payload: Payload,
+) -> Result<T, JoinError> {
+    if result
+        .as_ref()
+        .is_err_and(|it| it.is_panic() || it.is_overload())
+    {
+        unwind::discard(payload);
+        return result;
+    }
+    unwind::contain(|| drop(result));
+    Err(JoinError::panicked(payload))
 }

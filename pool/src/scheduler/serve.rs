@@ -1,299 +1,267 @@
 //! Serving one run: deciding whether it starts, timing it, and recording it.
+//!
+//! Every task ends in [`Context::finish`], whether it completed, panicked or was cancelled, and on
+//! whichever thread.
 
 use std::collections::VecDeque;
 use std::sync::Arc;
 
-use async_task::Runnable;
-
-use super::{Context, Shared};
+use super::context::Context;
+use super::deque::Deque;
+use super::shared::Shared;
 use crate::clock::{self, Nanos};
-use crate::kind::KindId;
-use crate::lane::{Cancellation, Charge, Ending, LocalQueue, Start};
+use crate::lane::{DEFAULT_LANE, Ending, Start};
+use crate::stats::{Entry, RunInProgress};
 use crate::task::{
-    Call, Header, Job, Label, Marks, Origin, Outcome, Progress, Reason, Run, TaskReport, TaskTimes,
+    Ambient, Charge, Job, Label, Marks, Origin, Outcome, Progress, Reason, Run, Sample,
+    SavedProgress, TaskReport, TaskTimes,
 };
+use crate::threads::UserCode;
 use crate::{events, unwind};
 
 /// After a longer run the clock is read again, so that the next is not charged for what lay between.
 const QUICK_RUN: Nanos = 5_000;
 
+/// Sizing is told when each run of this length started. A shorter one waited for no dependency.
+const LONG_RUN: Nanos = 100_000;
+
+/// Runs or cancels a run on the calling thread, as an outsider would.
+pub(super) fn serve_here(shared: &Arc<Shared>, start: Start) {
+    let context = Context::new(shared, None);
+    context.run.was_never_queued.set(start.verdict.is_none());
+    context.enter(|| context.serve_start(start));
+    shared.note_progress();
+}
+
+/// Cancels a task that the caller's new task has displaced.
+pub(super) fn cancel_displaced(shared: &Arc<Shared>, displaced: Start) {
+    // Its destructor may displace another. That one waits here, not on the stack.
+    if let Some(context) = Context::of(shared)
+        && let Some(waiting) = context.displaced.borrow_mut().as_mut()
+    {
+        return waiting.push_back(displaced);
+    }
+    let context = Context::new(shared, None);
+    context.displaced.replace(Some(VecDeque::new()));
+    let waiting = std::iter::from_fn(|| context.displaced.borrow_mut().as_mut()?.pop_front());
+    for start in std::iter::once(displaced).chain(waiting) {
+        context.enter(|| context.serve_start(start));
+    }
+    shared.note_progress();
+}
+
+/// Cancels the tasks that the lanes have purged, on threads that can afford to hang.
+pub(crate) fn cancel_purged(shared: &Arc<Shared>) {
+    let purged = std::mem::take(&mut shared.lanes().purged);
+    for start in purged {
+        let location = start.run.job.origin().location;
+        shared.offload_from(location, UserCode::Destructor, |it| serve_here(it, start));
+    }
+}
+
 impl Context {
-    /// Runs or cancels a run on the calling thread, as an outsider would.
-    pub(super) fn serve_here(shared: &Arc<Shared>, start: Start) {
-        let context = Self::new(shared, None);
-        context.run.was_never_queued.set(start.verdict.is_none());
-        context.enter(|| context.serve_first(start));
-        shared.shutdown.note_progress();
-    }
-
-    pub(super) fn cancel_here(shared: &Arc<Shared>, task: Cancellation) {
-        let context = Self::new(shared, None);
-        context.run.has_freed_room.set(task.has_freed_room);
-        context.enter(|| context.serve_first(task.start));
-        shared.shutdown.note_progress();
-    }
-
-    /// A displaced task's destructor may displace another. That one waits here, not on the stack.
-    pub(super) fn cancel_displaced(shared: &Arc<Shared>, displaced: Start) {
-        if let Some(context) = Self::of(shared)
-            && let Some(waiting) = context.displaced.borrow_mut().as_mut()
-        {
-            return waiting.push_back(displaced);
-        }
-        let context = Self::new(shared, None);
-        context.displaced.replace(Some(VecDeque::new()));
-        let waiting = std::iter::from_fn(|| context.displaced.borrow_mut().as_mut()?.pop_front());
-        for start in std::iter::once(displaced).chain(waiting) {
-            context.enter(|| context.serve_first(start));
-        }
-        shared.shutdown.note_progress();
-    }
-
     /// Serves a run that came straight from the lanes.
     #[inline(never)]
-    pub(super) fn serve_first(&self, Start { run, lane, verdict }: Start) {
-        self.run.lane.set(lane);
+    pub(super) fn serve_start(&self, start: Start) {
+        self.run.lane.set(start.lane);
+        self.run.released_at.set(start.released_at);
         self.run.was_quick.set(false);
-        self.serve(run, verdict);
+        self.serve(start.run, start.verdict);
     }
 
     #[inline(always)]
     pub(super) fn serve(&self, mut run: Run, verdict: Option<Reason>) {
-        let ready_at = run.ready_at;
+        let verdict = self.begin(&run, verdict);
         match run.job {
-            Job::Poll(runnable) => self.poll(runnable, ready_at, verdict),
-            Job::Call(ref mut call) => {
-                let overdue = || call.origin.is_overdue().then_some(Reason::Deadline);
-                let verdict =
-                    self.begin_run(ready_at, &call.origin, call.kind, verdict.or_else(overdue));
-                match verdict {
-                    Some(reason) => self.cancel_call(call, reason),
-                    None if call.consume(true) => {
-                        self.end_run(&call.origin, None, Some(Outcome::Completed));
-                    }
-                    None => self.end_any_run(&call.origin, None, Some(Outcome::Panicked)),
-                }
+            // The future that wraps the task reads the verdict, and calls `finish`.
+            Job::Poll(runnable) => {
+                runnable.run();
+                Ambient::release_runtime();
             }
+            Job::Call(ref mut call) => match (call.consume(verdict.is_none()), verdict) {
+                (true, None) => self.finish(&call.origin, None, Some(Outcome::Completed)),
+                (_, Some(reason)) => {
+                    self.finish_rare(&call.origin, None, Outcome::Cancelled(reason))
+                }
+                (false, None) => self.finish_rare(&call.origin, None, Outcome::Panicked),
+            },
         }
-    }
-
-    #[inline(never)]
-    fn cancel_call(&self, call: &mut Call, reason: Reason) {
-        self.wrap_up(|| _ = call.consume(false));
-        self.end_any_run(&call.origin, None, Some(Outcome::Cancelled(reason)));
-    }
-
-    fn wrap_up(&self, code: impl FnOnce()) {
-        match &self.local {
-            Some(local) => local.meter().wrap_up(code),
-            None => code(),
+        if let Some(deque) = &self.deque {
+            deque.meter().end_wrap_up();
         }
-    }
-
-    #[inline(always)]
-    pub(super) fn poll(
-        &self,
-        runnable: Runnable<Header>,
-        ready_at: Nanos,
-        verdict: Option<Reason>,
-    ) {
-        // async-task marks a future that nothing can wake or join any more.
-        let lost = runnable.is_cancelled().then_some(Reason::Shutdown);
-        let header = runnable.metadata();
-        let verdict = verdict.or_else(|| header.verdict()).or(lost);
-        self.begin_run(ready_at, &header.origin, header.kind, verdict);
-        let meter = self.local.as_ref().map(|local| local.meter());
-        meter.inspect(|meter| meter.set_polling(true));
-        runnable.run();
-        crate::task::Ambient::release_runtime();
-        meter.inspect(|meter| meter.set_polling(false));
     }
 
     /// Returns why the run must be cancelled, if it must.
     #[inline(always)]
-    fn begin_run(
-        &self,
-        ready_at: Nanos,
-        origin: &Origin,
-        kind: KindId,
-        verdict: Option<Reason>,
-    ) -> Option<Reason> {
+    fn begin(&self, new: &Run, verdict: Option<Reason>) -> Option<Reason> {
         let (shared, run) = (&*self.shared, &self.run);
-        let verdict =
-            verdict.or_else(|| shared.shutdown.is_cancelling().then_some(Reason::Shutdown));
-        if self.local.is_some() && verdict.is_none() && shared.kind_flags.take_cpu_sample(kind) {
+        if self.deque.is_some() && shared.kind_flags.take_cpu_sample(new.kind) {
             self.cpu_sampler.begin_sample();
             run.was_quick.set(false);
         }
-        if !run.was_quick.get() || ready_at > self.now.get() {
+        if !run.was_quick.get() || new.ready_at > self.now.get() {
             self.now.set(clock::now());
         }
+        let now = self.now.get();
+        // async-task marks a future that nothing can wake or join any more.
+        let is_lost = matches!(&new.job, Job::Poll(runnable) if runnable.is_cancelled());
+        let verdict = (verdict.or_else(|| new.verdict(now)))
+            .or_else(|| (is_lost || shared.is_cancelling()).then_some(Reason::Shutdown));
+        let is_late = now.saturating_sub(new.ready_at.max(run.released_at.get()))
+            > shared.settings.wait_target();
+
         run.is_open.set(true);
-        run.kind.set(kind);
+        run.is_future.set(false);
+        run.kind.set(new.kind);
+        run.charge.set(new.charge);
         run.verdict.set(verdict);
-        run.ready_at.set(ready_at);
+        run.ready_at.set(new.ready_at);
+        run.is_late.set(is_late);
         run.has_failed.set(false);
-        if let (Some(local), None) = (&self.local, verdict) {
-            let (now, due_at) = (self.now.get(), ready_at.max(run.released_at.get()));
-            let is_late = now.saturating_sub(due_at) > shared.settings.wait_target();
-            run.is_late.set(is_late);
-            let marks = Marks {
+        if let Some(deque) = &self.deque {
+            let in_progress = RunInProgress {
+                kind: new.kind,
+                lane: run.lane.get(),
+                started_at: now,
+                wait: now.saturating_sub(new.ready_at),
                 is_late,
-                ..Marks::of(kind)
             };
-            (local.meter()).begin_run(now, now.saturating_sub(ready_at), marks, origin);
-        } else if let Some(local) = &self.local {
-            (local.meter()).begin_cancellation(self.now.get(), kind, origin);
+            (deque.meter()).begin(in_progress, new.job.origin(), verdict.is_none());
         }
         verdict
     }
 
-    /// Records a joinable task's run. Its handle resolves only after this.
-    pub(super) fn end_poll(&self, header: &Header, outcome: Outcome) {
-        // The common case gets code of its own, which has no use for most of a sample.
-        if outcome == Outcome::Completed
-            && header.suspension.get().is_none()
-            && !header.is_unlimited
-        {
-            self.end_run(&header.origin, None, Some(Outcome::Completed));
-        } else {
-            self.end_any_run(&header.origin, Some(header), Some(outcome));
-        }
-    }
-
-    /// Records a run after which the future is pending.
-    pub(super) fn end_pending_poll(&self, header: &Header) {
-        self.end_run(&header.origin, Some(header), None);
-    }
-
+    /// [`Self::finish`] out of line, which leaves the common cases code of their own.
     #[inline(never)]
-    fn end_any_run(&self, origin: &Origin, header: Option<&Header>, outcome: Option<Outcome>) {
-        self.end_run(origin, header, outcome);
+    pub(super) fn finish_rare(
+        &self,
+        origin: &Origin,
+        saved: Option<&SavedProgress>,
+        outcome: Outcome,
+    ) {
+        self.finish(origin, saved, Some(outcome));
     }
 
+    /// Records the end of a run, and of its task if there is an outcome. A handle resolves only after this.
     #[inline(always)]
-    fn end_run(&self, origin: &Origin, header: Option<&Header>, outcome: Option<Outcome>) {
+    pub(super) fn finish(
+        &self,
+        origin: &Origin,
+        saved: Option<&SavedProgress>,
+        outcome: Option<Outcome>,
+    ) {
         let (shared, run, now) = (&*self.shared, &self.run, clock::now());
         let (ready_at, started_at) = (run.ready_at.get(), self.now.replace(now));
-        let has_run = outcome.is_none_or(|outcome| !matches!(outcome, Outcome::Cancelled(_)));
+        let has_run =
+            outcome.is_none_or(|it| it == Outcome::Completed) || run.verdict.get().is_none();
         let time = has_run.then(|| now.saturating_sub(started_at));
-        let saved = header.and_then(|header| Some(&header.suspension.get()?.progress));
-        let mut progress = saved.map_or_else(|| Progress::new(ready_at), |saved| saved.load());
+
+        let mut progress = saved.map_or_else(|| Progress::new(ready_at), SavedProgress::load);
         progress.has_failed |= run.has_failed.get();
         let sample = progress.add(started_at.saturating_sub(ready_at), time, outcome, now);
         saved.inspect(|saved| saved.store(&progress));
-        run.was_quick.set(time.is_some_and(|time| time < QUICK_RUN));
-        if let (Some(local), Some(time)) = (&self.local, time) {
-            if time >= QUICK_RUN || self.cpu_sampler.is_sampling() {
-                self.sample_cpu(local, time);
-            }
-            local.meter().end_run(time, now);
-        }
         let marks = Marks {
             kind: run.kind.get(),
             is_late: run.is_late.get(),
             has_failed: progress.has_failed,
             was_never_queued: run.was_never_queued.get(),
         };
+
+        run.was_quick.set(time.is_some_and(|time| time < QUICK_RUN));
+        if let Some(deque) = &self.deque {
+            if !run.was_quick.get() || self.cpu_sampler.is_sampling() {
+                self.note_length(deque, started_at, time);
+            }
+            deque.meter().end_run(now);
+        }
+        let mut hook_time = 0;
         if let Some(times) = sample.task
             && (!shared.hooks.on_task_end.is_empty() || times.outcome == Outcome::Panicked)
         {
-            self.report(origin, times);
+            hook_time = self.report(origin, times);
         }
         run.is_open.set(false);
-        if self.local.is_none() {
-            self.shared.lanes().record(run.lane.get(), sample, marks);
-        }
-        if let Some(times) = sample.task {
-            if !header.is_some_and(|header| header.is_unlimited) {
-                self.count_end(times, progress.has_failed);
-            } else if self.local.as_ref().is_none_or(LocalQueue::has_breaker) {
-                self.finish_in_lanes(times, progress.has_failed, Charge::Exempt);
+
+        let frees_room =
+            outcome.is_some_and(|it| run.charge.get() == Charge::Held || it.is_too_late());
+        match &self.deque {
+            Some(deque) if run.lane.get() == DEFAULT_LANE && !frees_room => {
+                shared.ledger.record(deque.meter(), &sample, marks);
             }
-        }
-        // Last, because this is what lets `wait_idle` return.
-        match &self.local {
-            Some(local) => shared.ledger.record(local.meter(), &sample, marks),
-            None => shared
-                .ledger
-                .record_directly(sample, marks, || self.shared.lanes().name(run.lane.get())),
+            _ => self.finish_in_lanes(sample, marks, hook_time),
         }
     }
 
     #[inline(never)]
-    fn sample_cpu(&self, local: &LocalQueue, time: Nanos) {
+    fn finish_in_lanes(&self, sample: Sample, marks: Marks, hook_time: Nanos) {
+        let (ledger, lane) = (&self.shared.ledger, self.run.lane.get());
+        let ending = Ending {
+            sample: &sample,
+            marks,
+            charge: self.run.charge.get(),
+            hook_time,
+        };
+        let mut lanes = self.shared.lanes();
+        let name = ledger.tap.is_attached().then(|| lanes.name(lane)).flatten();
+        lanes.finish(lane, &ending);
+        drop(lanes);
+
+        // Last, because this is what lets `wait_idle` return.
+        match &self.deque {
+            Some(deque) if name.is_none() => ledger.record(deque.meter(), &sample, marks),
+            deque => {
+                deque.iter().for_each(|deque| ledger.drain(deque.meter()));
+                ledger.record_directly(&sample, marks, name);
+            }
+        }
+    }
+
+    /// Gives sizing what it studies of a run that was long, or was timed on the CPU clock.
+    #[inline(never)]
+    fn note_length(&self, deque: &Deque, started_at: Nanos, time: Option<Nanos>) {
         let (shared, kind) = (&*self.shared, self.run.kind.get());
-        if let Some(on_core) = self.cpu_sampler.end_run(&shared.kind_flags, kind, time) {
-            shared.ledger.record_cpu(local.meter(), kind, on_core, time);
+        let on_core = self
+            .cpu_sampler
+            .end_run(&shared.kind_flags, kind, time.unwrap_or(0));
+        let Some(time) = time else { return };
+        if let Some(on_core) = on_core {
+            shared
+                .ledger
+                .note(deque.meter(), kind, Entry::Cpu { on_core, time });
             self.run.was_quick.set(false);
         }
-    }
-
-    /// Frees a task's room in its lane.
-    #[inline(always)]
-    fn count_end(&self, times: TaskTimes, has_failed: bool) {
-        let has_succeeded = times.outcome == Outcome::Completed && !has_failed;
-        let is_covered = |local: &&LocalQueue| {
-            local.has_lease()
-                && !times.outcome.is_too_late()
-                && local.is_routine(has_succeeded, times.service_time.unwrap_or(0))
-        };
-        match self.local.as_ref().filter(is_covered) {
-            Some(local) if local.count_end() => {}
-            Some(_) => self.report_counts(),
-            None if self.run.has_freed_room.get() => {
-                self.finish_in_lanes(times, has_failed, Charge::Freed)
-            }
-            None => self.finish_in_lanes(times, has_failed, Charge::Held),
+        if time >= LONG_RUN {
+            shared
+                .ledger
+                .note(deque.meter(), kind, Entry::LongRun { started_at, time });
         }
     }
 
-    /// Tells the lanes what the worker counted just as its lease was revoked.
-    #[cold]
-    pub(super) fn report_counts(&self) {
-        if let Some(local) = &self.local {
-            self.shared.lanes().report(local, clock::now());
-        }
-    }
-
+    /// Tells the hooks and the log of a task's end. Returns the worker's time in that, which is no task's.
     #[inline(never)]
-    fn finish_in_lanes(&self, times: TaskTimes, reported_failure: bool, charge: Charge) {
-        let ending = Ending {
-            charge,
-            kind: self.run.kind.get(),
-            times,
-            reported_failure,
-            released_at: self.run.released_at.get(),
-        };
-        (self.shared).change_lanes(|lanes| lanes.finish(self.run.lane.get(), &ending));
-    }
-
-    #[inline(never)]
-    fn report(&self, origin: &Origin, times: TaskTimes) {
-        let shared = &self.shared;
-        let lane = match self.local {
-            Some(_) => self.lane_key().map(|key| Arc::clone(&key.name)),
-            None => shared.lanes().name(self.run.lane.get()),
-        };
+    fn report(&self, origin: &Origin, times: TaskTimes) -> Nanos {
+        let (shared, lane) = (&self.shared, self.run.lane.get());
         let label = Label {
             name: origin.name().cloned(),
-            lane,
+            lane: (lane != DEFAULT_LANE)
+                .then(|| shared.lanes().name(lane))
+                .flatten(),
             location: origin.location,
         };
         let report = TaskReport { label, times };
-        self.wrap_up(|| {
-            if times.outcome == Outcome::Panicked {
-                events::task_panicked(&shared.name, &report);
-            }
-            for hook in &shared.hooks.on_task_end {
-                unwind::contain(|| hook(&report));
-            }
-        });
-        // The hooks' time is the worker's, but no task's.
-        if let Some(local) = &self.local {
-            (local.meter()).add_busy_time(clock::now().saturating_sub(times.ended_at));
+        if times.outcome == Outcome::Panicked {
+            events::task_panicked(&shared.name, &report);
+        }
+        for hook in &shared.hooks.on_task_end {
+            unwind::contain(|| hook(&report));
         }
         self.run.was_quick.set(false);
+        let Some(deque) = &self.deque else { return 0 };
+        let time = clock::now().saturating_sub(times.ended_at);
+        shared
+            .ledger
+            .note(deque.meter(), self.run.kind.get(), Entry::Hooks { time });
+        time
     }
 }
 
@@ -303,7 +271,8 @@ mod tests {
 
     use super::*;
     use crate::Pool;
-    use crate::lane::DEFAULT_LANE;
+    use crate::lane::Request;
+    use crate::task::Call;
 
     #[test]
     fn a_clock_that_steps_back_gives_no_wait_and_no_growth() {
@@ -312,17 +281,20 @@ mod tests {
             .build()
             .unwrap();
         let ready_at = clock::now() + 3_600_000_000_000;
-        let job = Job::Call(Call::new(
-            || (),
-            Origin::here(),
-            pool.shared()
+        let run = Run {
+            ready_at,
+            kind: pool
+                .shared()
                 .kinds
                 .named("early", std::panic::Location::caller()),
-        ));
-        pool.shared().change_lanes(|lanes| {
-            lanes.admit(DEFAULT_LANE, &crate::lane::Request::plain(), ready_at);
-            lanes.push(DEFAULT_LANE, Run { ready_at, job });
-        });
+            is_fresh: true,
+            charge: Charge::None,
+            job: Job::Call(Call::new(|| (), Origin::here())),
+        };
+        let mut lanes = pool.shared().lanes();
+        lanes.admit(DEFAULT_LANE, &Request::plain(), ready_at);
+        lanes.push(DEFAULT_LANE, run, None);
+        drop(lanes);
         pool.wait_idle();
         let stats = pool.stats();
         assert_eq!(

@@ -6,12 +6,11 @@ use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
-use parking_lot::Mutex;
-
 use crate::clock::{self, Nanos};
 use crate::error::BoxError;
 use crate::lane::Sharing;
 use crate::sizing::reading::Settings;
+use crate::sync::Mutex;
 use crate::task::TaskReport;
 use crate::unwind;
 
@@ -21,8 +20,9 @@ pub(crate) const MOST_WORKERS: usize = 10_000;
 /// The settings that can change while the pool runs.
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct PoolSettings {
-    pub workers: RangeInclusive<usize>,
-    pub wait_target: Duration,
+    /// `None` unless the user set it, as is the next.
+    pub workers: Option<RangeInclusive<usize>>,
+    pub wait_target: Option<Duration>,
     pub keep_alive: Option<Duration>,
     pub stuck_after: Duration,
     pub sharing: Sharing,
@@ -31,8 +31,8 @@ pub(crate) struct PoolSettings {
 impl Default for PoolSettings {
     fn default() -> Self {
         Self {
-            workers: 1..=512,
-            wait_target: Duration::from_millis(10),
+            workers: None,
+            wait_target: None,
             keep_alive: None,
             stuck_after: Duration::from_secs(10),
             sharing: Sharing::default(),
@@ -42,7 +42,9 @@ impl Default for PoolSettings {
 
 impl PoolSettings {
     pub(crate) fn validate(&self) -> Result<(), String> {
-        let workers = &self.workers;
+        let Some(workers) = &self.workers else {
+            return self.sharing.validate();
+        };
         if workers.is_empty() {
             Err(format!(
                 "the worker range {workers:?} is empty: its minimum must not be above its maximum"
@@ -60,17 +62,25 @@ impl PoolSettings {
         }
     }
 
-    pub(super) fn worker_range(&self) -> RangeInclusive<usize> {
-        *self.workers.start()..=MOST_WORKERS.min(*self.workers.end())
+    pub(crate) fn worker_range(&self) -> RangeInclusive<usize> {
+        let Settings { min, max, .. } = self.for_sizing();
+        min..=max
+    }
+
+    /// Whether a ready run gets a new worker at once.
+    pub(super) fn is_eager(&self) -> bool {
+        self.wait_target.is_none()
     }
 
     pub(crate) fn for_sizing(&self) -> Settings {
-        let (min, max) = self.worker_range().into_inner();
-        Settings {
-            min,
-            max,
+        let settings = Settings {
             wait_target: self.wait_target,
             keep_alive: self.keep_alive,
+            ..Settings::DEFAULT
+        };
+        match &self.workers {
+            Some(range) => settings.with_workers(*range.start(), MOST_WORKERS.min(*range.end())),
+            None => settings,
         }
     }
 }
@@ -78,14 +88,14 @@ impl PoolSettings {
 /// A pool's settings while it runs.
 pub(crate) struct LiveSettings {
     all: Mutex<PoolSettings>,
-    /// A copy, which every run reads.
+    /// The wait past which a run is late. Every run reads it.
     wait_target: AtomicU64,
 }
 
 impl LiveSettings {
     pub(super) fn new(settings: PoolSettings) -> Self {
         Self {
-            wait_target: AtomicU64::new(clock::nanos(settings.wait_target)),
+            wait_target: AtomicU64::new(clock::nanos(settings.for_sizing().target())),
             all: Mutex::new(settings),
         }
     }
@@ -95,7 +105,7 @@ impl LiveSettings {
     }
 
     #[inline]
-    pub(super) fn wait_target(&self) -> Nanos {
+    pub(crate) fn wait_target(&self) -> Nanos {
         self.wait_target.load(Relaxed)
     }
 
@@ -109,7 +119,7 @@ impl LiveSettings {
         change(&mut settings);
         settings.validate()?;
         self.wait_target
-            .store(clock::nanos(settings.wait_target), Relaxed);
+            .store(clock::nanos(settings.for_sizing().target()), Relaxed);
         current.clone_from(&settings);
         Ok(settings)
     }

@@ -1,20 +1,20 @@
 //! Waiting for a pool to be idle, and ending it.
 
+use std::fmt;
 use std::sync::Arc;
-use std::sync::atomic::AtomicBool;
-use std::sync::atomic::Ordering::{Acquire, SeqCst};
 use std::task::Waker;
 use std::time::Duration;
 
-use crossbeam_utils::CachePadded;
-use event_listener::Event;
-use parking_lot::Mutex;
-
+use super::context::Context;
 use super::observe::{self, unfinished};
-use super::signals::Wakeups;
-use super::waiting::relayed;
-use super::{Context, Shared, offload};
+use super::shared::Shared;
+use super::sleep::Wakeups;
+use super::timers::{AT_ONCE, Duty};
+use super::waiting::Wait;
+use super::{holds, serve};
 use crate::clock::{self, Nanos};
+use crate::lane::{DEFAULT_LANE, Event};
+use crate::sync::Ordering::SeqCst;
 use crate::task::{Reason, RunningTask};
 
 /// After a timeout, how long to wait for the cancellations and exits that are already under way.
@@ -30,6 +30,7 @@ const GRACE_PER_TASK: Nanos = 10_000;
 /// pool.spawn(std::future::pending::<()>());
 /// let report = pool.shutdown_timeout(Duration::from_millis(10));
 /// assert!(!report.is_clean());
+/// assert_eq!(report.to_string(), "1 cancelled, 0 still running");
 /// ```
 #[derive(Clone, Debug, Default)]
 pub struct ShutdownReport {
@@ -55,30 +56,14 @@ impl ShutdownReport {
     }
 }
 
-#[derive(Default)]
-pub(crate) struct Shutdown {
-    /// A timed shutdown has run out, so every run is cancelled instead of served.
-    is_cancelling: CachePadded<AtomicBool>,
-    progress: Event,
-    timeouts: Mutex<Vec<Timeout>>,
-}
-
-/// A moment at which the controller, the pool's only timer, must tell the waiters.
-struct Timeout {
-    at: Nanos,
-    /// Nobody is waiting, so the controller also sees to the cancelling.
-    cancels: bool,
-}
-
-impl Shutdown {
-    #[inline]
-    pub(super) fn is_cancelling(&self) -> bool {
-        self.is_cancelling.load(Acquire)
-    }
-
-    /// The pool may have become idle, a thread has ended, or a timeout has passed.
-    pub(super) fn note_progress(&self) {
-        self.progress.notify(usize::MAX);
+impl fmt::Display for ShutdownReport {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if self.is_clean() {
+            return f.write_str("every task ended in time");
+        }
+        let (cancelled, running) = (self.cancelled, self.still_running.len());
+        write!(f, "{cancelled} cancelled, {running} still running")?;
+        (self.still_running.iter()).try_for_each(|task| write!(f, "\n  {task}"))
     }
 }
 
@@ -93,11 +78,11 @@ pub(crate) async fn shut_down(shared: &Arc<Shared>, timeout: Option<Duration>) -
     let mut deadline = timeout.and_then(|timeout| clock::now().checked_add(clock::nanos(timeout)));
 
     // 1. Refuse tasks from outside, those that wait for room included.
-    shared.lanes().close(clock::now());
+    shared.lanes().close();
 
     // 2. A pool's own thread cannot wait for the rest, so the controller sees to it.
     if Context::is_inside(shared) {
-        deadline.inspect(|&at| set_timeout(shared, Timeout { at, cancels: true }));
+        deadline.inspect(|&at| shared.call_controller(Duty::CancelAll, at));
         wind_down(shared);
         return report(shared);
     }
@@ -108,7 +93,7 @@ pub(crate) async fn shut_down(shared: &Arc<Shared>, timeout: Option<Duration>) -
         cancel_everything(shared);
         let grace = GRACE + GRACE_PER_TASK * unfinished(shared);
         deadline = Some(clock::now() + grace);
-        let are_all_running = || unfinished(shared) <= shared.ledger.run_counts().running.count;
+        let are_all_running = || unfinished(shared) <= shared.ledger.count_runs();
         wait_for(shared, deadline, are_all_running).await;
     } else {
         deadline = deadline.map(|at| at.max(clock::now() + GRACE));
@@ -136,13 +121,7 @@ pub(crate) async fn shut_down(shared: &Arc<Shared>, timeout: Option<Duration>) -
 /// The last handle is gone. Accepted work goes on, and a later wake-up starts a worker again.
 pub(crate) fn abandon(shared: &Shared) {
     wind_down(shared);
-    if !shared
-        .shutdown
-        .timeouts
-        .lock()
-        .iter()
-        .any(|timeout| timeout.cancels)
-    {
+    if !shared.signals.timers.has(|duty| duty == Duty::CancelAll) {
         // A future that only these lists could wake is now dropped.
         shared.suspended.close().for_each(drop);
     }
@@ -150,42 +129,38 @@ pub(crate) fn abandon(shared: &Shared) {
 
 fn wind_down(shared: &Shared) {
     shared.signals.workers.wind_down();
-    shared.offloads.rouse();
-    shared.signals.controller.notify_if_running();
+    shared.offload.close();
+    shared.signals.timers.set(Duty::StartWorkers, AT_ONCE);
 }
 
-fn cancel_everything(shared: &Arc<Shared>) {
-    shared.shutdown.is_cancelling.store(true, SeqCst);
+pub(crate) fn cancel_everything(shared: &Arc<Shared>) {
+    shared.notices.is_cancelling.store(true, SeqCst);
     shared.suspended.close().for_each(Waker::wake);
     cancel_queued(shared, Reason::Shutdown);
 }
 
-/// Cancels every ready run. That needs no worker to be free, and runs no destructor on this thread.
-pub(crate) fn cancel_queued(shared: &Arc<Shared>, reason: Reason) {
-    let tasks = shared.lanes().take_all(reason, clock::now());
-    offload::cancel(shared, tasks);
+/// A run may be queued just after the rest were cancelled, and find every worker stuck.
+pub(crate) fn cancel_stragglers(shared: &Arc<Shared>) {
+    if shared.is_cancelling() && observe::queued(shared) > 0 {
+        cancel_queued(shared, Reason::Shutdown);
+    }
 }
 
-/// For the controller: acts on the timeouts that have passed, and says when the next one does.
-pub(crate) fn pass_timeouts(shared: &Arc<Shared>, now: Nanos) -> Option<Nanos> {
-    let timeouts = &shared.shutdown.timeouts;
-    let passed: Vec<_> = timeouts.lock().extract_if(.., |it| it.at <= now).collect();
-    // A run may be queued just after the rest were cancelled, and find every worker stuck.
-    let has_stragglers = shared.shutdown.is_cancelling() && observe::queued(shared) > 0;
-    if has_stragglers || passed.iter().any(|timeout| timeout.cancels) {
-        cancel_everything(shared);
-    }
-    if !passed.is_empty() {
-        shared.shutdown.note_progress();
-    }
-    timeouts.lock().iter().map(|timeout| timeout.at).min()
+/// Cancels every ready run. That needs no worker to be free, and runs no destructor on this thread.
+pub(crate) fn cancel_queued(shared: &Arc<Shared>, reason: Reason) {
+    let (mut lanes, now) = (shared.lanes(), clock::now());
+    holds::recall_all(shared, &mut lanes, now);
+    lanes.purge_all(reason, now);
+    drop(lanes);
+    serve::cancel_purged(shared);
 }
 
 /// Whether the controller, which asks, is all that is left of a pool that winds down.
 pub(crate) fn has_wound_down(shared: &Arc<Shared>) -> bool {
-    let has_timeouts = !shared.shutdown.timeouts.lock().is_empty();
-    let is_alone = shared.threads.count() == 1;
-    is_alone && observe::queued(shared) == 0 && (!has_timeouts || unfinished(shared) == 0)
+    let is_timeout = |duty| matches!(duty, Duty::CancelAll | Duty::EndWait(_));
+    shared.threads.count() == 1
+        && observe::queued(shared) == 0
+        && (!shared.signals.timers.has(is_timeout) || unfinished(shared) == 0)
 }
 
 /// False if the deadline passed first.
@@ -194,31 +169,24 @@ async fn wait_for(
     deadline: Option<Nanos>,
     mut is_done: impl FnMut() -> bool,
 ) -> bool {
-    let mut timeout = deadline.map(|at| Timeout { at, cancels: false });
     loop {
-        let progress = shared.shutdown.progress.listen();
+        let ticket = shared.lanes().waiters.enter(Event::Progress);
+        let mut progress = Wait::new(shared, ticket, DEFAULT_LANE);
         if is_done() {
             return true;
         }
         if deadline.is_some_and(|deadline| clock::now() >= deadline) {
             return false;
         }
-        if let Some(timeout) = timeout.take() {
-            set_timeout(shared, timeout);
-        }
-        relayed(shared, progress).await;
+        progress.end_at(deadline);
+        progress.await;
     }
-}
-
-fn set_timeout(shared: &Arc<Shared>, timeout: Timeout) {
-    shared.shutdown.timeouts.lock().push(timeout);
-    shared.wake_controller();
 }
 
 fn report(shared: &Arc<Shared>) -> ShutdownReport {
     let stats = observe::stats(shared);
     // Those that no worker has are on their way to be dropped, perhaps behind a slow destructor.
-    let doomed = match shared.shutdown.is_cancelling() {
+    let doomed = match shared.is_cancelling() {
         true => stats.in_flight().saturating_sub(stats.running()) as u64,
         false => 0,
     };

@@ -2,12 +2,10 @@
 
 use std::collections::VecDeque;
 
-use parking_lot::Mutex;
-
-use crate::clock::Nanos;
 use crate::kind::KindId;
 use crate::sizing::reading::Hold;
 use crate::sizing::{Forecast, Limit, Resize};
+use crate::sync::Mutex;
 
 const LOGGED_RESIZES: usize = 256;
 
@@ -16,18 +14,20 @@ pub(crate) struct Status(Mutex<(Conclusions, VecDeque<Resize>)>);
 #[derive(Clone, Default)]
 pub(crate) struct Conclusions {
     pub wanted: usize,
+    /// The threads that can use all of the pool's CPU.
+    pub cores: usize,
     pub limit: Option<Limit>,
     pub kind_limits: Vec<(KindId, Limit)>,
     pub holds: Vec<Hold>,
     pub forecast: Option<Forecast>,
-    pub oldest_ready_at: Option<Nanos>,
     pub resizes: u64,
 }
 
 impl Status {
-    pub(super) fn new(wanted: usize) -> Self {
+    pub(super) fn new(wanted: usize, cores: usize) -> Self {
         let conclusions = Conclusions {
             wanted,
+            cores,
             ..Conclusions::default()
         };
         Self(Mutex::new((conclusions, VecDeque::new())))
@@ -37,11 +37,15 @@ impl Status {
         self.0.lock().0.clone()
     }
 
-    pub(super) fn conclude(&self, change: impl FnOnce(&mut Conclusions)) {
+    pub(crate) fn cores(&self) -> usize {
+        self.0.lock().0.cores
+    }
+
+    pub(crate) fn conclude(&self, change: impl FnOnce(&mut Conclusions)) {
         change(&mut self.0.lock().0);
     }
 
-    pub(super) fn log(&self, resize: Resize) {
+    pub(crate) fn log(&self, resize: Resize) {
         let (conclusions, log) = &mut *self.0.lock();
         conclusions.resizes += u64::from(resize.from() != resize.to());
         if log.len() == LOGGED_RESIZES {

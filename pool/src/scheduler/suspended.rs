@@ -8,46 +8,52 @@ use std::task::Waker;
 
 use slab::Slab;
 
-use super::Shared;
 use crate::sync::Mutex;
-use crate::task::{FutureOwner, LaneId, Run};
 
-#[derive(Default)]
-pub(super) struct SuspendedLists(Mutex<Registry>);
-
-#[derive(Default)]
-struct Registry {
-    lists: Slab<Weak<SuspendedList>>,
-    is_closed: bool,
+pub(super) struct SuspendedLists<Pool> {
+    /// With whether they are closed.
+    lists: Mutex<(Vec<Weak<SuspendedList<Pool>>>, bool)>,
 }
 
 /// The futures that were first pending on one thread. It lasts as long as any of them.
 #[repr(align(128))]
-pub(super) struct SuspendedList {
-    shared: Arc<Shared>,
-    key: usize,
+pub(super) struct SuspendedList<Pool> {
+    pub pool: Arc<Pool>,
     /// `None` once it is closed.
-    wakers: parking_lot::Mutex<Option<Slab<Waker>>>,
+    wakers: Mutex<Option<Slab<Waker>>>,
 }
 
-impl SuspendedLists {
+impl<Pool> SuspendedLists<Pool> {
+    pub(super) fn new() -> Self {
+        let lists = Mutex::default();
+        Self { lists }
+    }
+
+    pub(super) fn add(&self, pool: &Arc<Pool>) -> Arc<SuspendedList<Pool>> {
+        let (lists, is_closed) = &mut *self.lists.lock();
+        if lists.len() == lists.capacity() {
+            lists.retain(|list| list.strong_count() > 0);
+            lists.reserve(lists.len());
+        }
+        let list = Arc::new(SuspendedList {
+            pool: Arc::clone(pool),
+            wakers: Mutex::new((!*is_closed).then(Slab::new)),
+        });
+        lists.push(Arc::downgrade(&list));
+        list
+    }
+
     /// The unfinished futures that have been pending.
     pub(super) fn count(&self) -> usize {
-        let lists = Vec::from_iter(self.0.lock().lists.iter().map(|(_, list)| list.clone()));
+        let lists = self.lists.lock().0.clone();
         let length =
-            |list: Weak<SuspendedList>| Some(list.upgrade()?.wakers.lock().as_ref()?.len());
+            |list: Weak<SuspendedList<Pool>>| Some(list.upgrade()?.wakers.lock().as_ref()?.len());
         lists.into_iter().filter_map(length).sum()
     }
 
     /// Closes the lists and gives up the wakers, to be woken or dropped.
     pub(super) fn close(&self) -> impl Iterator<Item = Waker> {
-        let mut registry = self.0.lock();
-        registry.is_closed = true;
-        let lists: Vec<_> = registry
-            .lists
-            .iter()
-            .map(|(_, list)| list.clone())
-            .collect();
+        let (lists, _) = std::mem::replace(&mut *self.lists.lock(), (Vec::new(), true));
         let wakers = lists
             .into_iter()
             .filter_map(|list| list.upgrade()?.wakers.lock().take());
@@ -55,35 +61,13 @@ impl SuspendedLists {
     }
 }
 
-impl SuspendedList {
-    pub(super) fn new(shared: &Arc<Shared>) -> Arc<Self> {
-        let mut registry = shared.suspended.0.lock();
-        Arc::new_cyclic(|list| Self {
-            shared: Arc::clone(shared),
-            key: registry.lists.insert(list.clone()),
-            wakers: parking_lot::Mutex::new((!registry.is_closed).then(Slab::new)),
-        })
-    }
-
+impl<Pool> SuspendedList<Pool> {
     /// `None` once the list is closed.
     pub(super) fn insert(&self, waker: &Waker) -> Option<usize> {
         Some(self.wakers.lock().as_mut()?.insert(waker.clone()))
     }
-}
 
-impl FutureOwner for SuspendedList {
-    fn schedule(&self, run: Run, lane: LaneId) {
-        self.shared.change_lanes(|lanes| lanes.push(lane, run));
-    }
-
-    fn release(&self, key: usize) {
-        let waker = self.wakers.lock().as_mut().map(|wakers| wakers.remove(key));
-        drop(waker);
-    }
-}
-
-impl Drop for SuspendedList {
-    fn drop(&mut self) {
-        self.shared.suspended.0.lock().lists.remove(self.key);
+    pub(super) fn remove(&self, key: usize) -> Option<Waker> {
+        Some(self.wakers.lock().as_mut()?.remove(key))
     }
 }

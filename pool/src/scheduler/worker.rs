@@ -1,20 +1,23 @@
-//! A worker's loop: get a slice of a lane, serve it, and sleep when there is none.
+//! A worker's loop: take a run from the lanes, serve the direct runs that follow, and sleep when
+//! there are none.
 
 use std::rc::Rc;
 use std::sync::Arc;
 
-use super::signals::{Urgency, Wakeups};
+use super::context::Context;
+use super::deque::Deque;
+use super::enqueue::woken_run;
+use super::shared::Shared;
+use super::sleep::{Parker, Urgency, Wakeups};
 use super::states::States;
-use super::workers::Parker;
-use super::{Context, Shared};
 use crate::clock::{self, Nanos};
-use crate::lane::{DEFAULT_LANE, LocalQueue, SLICE_TIME, Slice};
-use crate::stats::Meter;
-use crate::task::{Job, Run};
+use crate::lane::{DEFAULT_LANE, Event, Start, Startable};
+use crate::stats::{Entry, Meter};
+use crate::task::{Job, Queued, Run};
 
 /// A worker looks up from its own runs at every tick: after this time, or this many runs.
 const TICK_TIME: Nanos = 100_000;
-const TICK_RUNS: u32 = 256;
+const TICK_RUNS: usize = 256;
 
 /// How often in a row a future that woke itself is polled again at once, before it is queued.
 const REPOLLS: u32 = 15;
@@ -26,184 +29,230 @@ const BATCH_PAUSE: Nanos = 15_000;
 struct Worker<'a> {
     context: &'a Context,
     shared: &'a Arc<Shared>,
-    local: &'a LocalQueue,
+    deque: &'a Deque,
+    /// Its place is in the default lane and under no hold, so it may go on to direct runs.
+    is_direct: bool,
+    /// The count of recalls at its last visit to the lanes, and the runs that it has served since.
+    recalls: usize,
+    served: u64,
+    batch: Vec<Run>,
+    pause_until: Nanos,
     tick_at: Nanos,
-    runs_until_tick: u32,
-    /// It left runs in the lanes when it last took some, so they are no news until `tick_at`.
-    has_seen_backlog: bool,
+    runs_until_tick: usize,
 }
 
 /// A worker that the lanes and the statistics know of.
 pub(super) struct Enrolled {
-    local: LocalQueue,
-    key: usize,
+    deque: Deque,
+    meter_key: usize,
 }
 
 pub(super) fn enrol(shared: &Arc<Shared>, thread_id: u32) -> Enrolled {
-    let meter = Meter::new(thread_id);
-    let key = shared.ledger.enrol(Arc::clone(&meter));
-    let local = shared.lanes().add_worker(meter);
-    Enrolled { local, key }
+    let meter = Meter::new(shared.lanes().add_worker(), thread_id);
+    Enrolled {
+        meter_key: shared.ledger.add_meter(Arc::clone(&meter)),
+        deque: Deque::new(meter),
+    }
 }
 
 /// Serves the pool on this thread until the worker retires.
-pub(super) fn work(shared: &Arc<Shared>, Enrolled { local, key }: Enrolled, states: &Rc<States>) {
-    let context = &Context::new(shared, Some(local)).with_states(states);
-    let local = context.local.as_ref().expect("it was just given");
+pub(super) fn work(shared: &Arc<Shared>, enrolled: Enrolled, states: &Rc<States>) {
+    let context = &Context::new(shared, Some(enrolled.deque)).with_states(states);
+    let deque = context.deque.as_ref().expect("it was just given");
     let mut worker = Worker {
         context,
         shared,
-        local,
+        deque,
+        is_direct: false,
+        recalls: 0,
+        served: 0,
+        batch: Vec::new(),
+        pause_until: 0,
         tick_at: 0,
         runs_until_tick: 0,
-        has_seen_backlog: false,
     };
     context.enter(|| worker.serve());
-    shared.ledger.drain(local.meter());
-    shared.lanes().remove_worker(local, clock::now());
-    shared.hand_over();
-    shared.ledger.retire(key);
+
+    // Before its number can be another worker's.
+    shared.ledger.remove_meter(enrolled.meter_key);
+    let (mut lanes, now) = (shared.lanes(), clock::now());
+    lanes.leave(deque.meter().worker, worker.served, now);
+    lanes.remove_worker(deque.meter().worker);
+    lanes.put_back(deque.take_all(), now);
+    shared.stealers.remove(deque);
+    lanes.waiters.wake_all(Event::Progress);
 }
 
 impl Worker<'_> {
     fn serve(&mut self) {
         let (context, shared) = (self.context, self.shared);
         let parker = Parker::for_this_thread();
-        shared.watch_for_stuck();
-        while let Some(slice) = shared.next_work(&parker, context.must_retire.get(), |has_slept| {
-            self.next_slice(has_slept)
-        }) {
-            self.serve_slice(slice);
-        }
-    }
-
-    fn next_slice(&self, has_slept: bool) -> Option<Slice> {
-        let (shared, local, last) = (self.shared, self.local, self.context.run.lane.get());
-        if has_slept {
-            shared.watch_for_stuck();
-        }
-        if last != DEFAULT_LANE {
-            // A lane's statistics look only at the workers that serve it.
-            shared.ledger.drain(local.meter());
-        }
-        let slice = shared.lanes().next_slice(local, clock::now());
-        match &slice {
-            None => shared.shutdown.note_progress(),
-            // A worker that has slept hands over anyway.
-            Some(_) if has_slept => {}
-            Some(slice) if slice.lane == last => shared.announce_lanes(),
-            // Its place in the last lane is free for another worker.
-            Some(_) => shared.hand_over(),
-        }
-        slice
-    }
-
-    fn serve_slice(&mut self, slice: Slice) {
-        let (context, shared, local) = (self.context, self.shared, self.local);
-        (shared.ledger).set_lane(local.meter(), slice.lane, slice.recorders);
-        context.run.lane.set(slice.lane);
-        context.run.lane_key.replace(slice.lane_key);
-        context.run.released_at.set(slice.released_at);
-        context.run.was_quick.set(false);
-        let length = SLICE_TIME.min(shared.settings.wait_target() / 4);
-        self.has_seen_backlog = shared.queues.has_startable_in_lanes();
-        let may_pause = local.has_batch() && !self.has_seen_backlog;
-        if !local.is_empty() {
-            context.announce_local(local, Urgency::IfStranded);
-        }
-        self.reset_tick(slice.began_at);
-        match slice.first {
-            Some(first) => {
-                context.serve_first(first);
-                self.requeue_yielded();
-            }
-            // One run at least, or a slice that is over at once would never start any.
-            None => _ = self.serve_next(),
-        }
-        while self.serve_until_tick() && self.tick(slice.began_at + length) {}
-        if may_pause && local.is_empty() {
-            while (slice.began_at..slice.began_at + BATCH_PAUSE).contains(&clock::now()) {
-                std::hint::spin_loop();
+        while let Some(start) = shared.next_work(&parker, context.must_retire.get(), || self.find())
+        {
+            shared.note_activity();
+            self.runs_until_tick -= 1;
+            self.served += 1;
+            context.serve_start(start);
+            self.requeue_yielded();
+            if self.is_direct {
+                self.serve_direct_runs();
             }
         }
     }
 
-    /// False if the slice has ended.
+    /// The next run: from the lanes, the worker's own deque, or another's.
+    fn find(&mut self) -> Option<Start> {
+        let (shared, deque) = (self.shared, self.deque);
+        loop {
+            let may_steal = shared.startable() == Startable::Nothing && shared.stealers.have_runs();
+            if let Some(start) = self.visit_lanes(may_steal || !deque.is_empty()) {
+                return Some(start);
+            }
+            if !self.is_direct && deque.is_empty() {
+                shared.stealers.remove(deque);
+                return None;
+            }
+            if let Some(run) = self.is_direct.then(|| self.pop_or_steal()).flatten() {
+                return Some(Start::direct(run));
+            }
+        }
+    }
+
+    /// Gives up the worker's place and takes the next.
+    fn visit_lanes(&mut self, sees_direct_runs: bool) -> Option<Start> {
+        let (shared, deque, worker) = (self.shared, self.deque, self.deque.meter().worker);
+        let (now, mut lanes) = (clock::now(), shared.lanes());
+        lanes.leave(worker, std::mem::take(&mut self.served), now);
+
+        // Its own runs take their turn with the others, and may no longer be direct.
+        let recalls = shared.notices.recalls.count();
+        let was_recalled = std::mem::replace(&mut self.recalls, recalls) != recalls;
+        let has_rivals = lanes.startable() == Startable::Others;
+        if (has_rivals || was_recalled) && !deque.is_empty() {
+            lanes.put_back(deque.take_all(), now);
+        }
+        let start = lanes.take(worker, now);
+        self.is_direct = match &start {
+            Some(start) => lanes.is_default_and_free(start.lane, start.run.kind),
+            None => sees_direct_runs,
+        };
+        match start {
+            Some(_) if self.is_direct && !has_rivals => lanes.take_batch(&mut self.batch, now),
+            Some(_) => {}
+            None if self.is_direct => lanes.enter_default_lane(worker, now),
+            None => lanes.waiters.wake_all(Event::Progress),
+        }
+        let is_emptied = lanes.startable() == Startable::Nothing;
+        drop(lanes);
+
+        self.pause_until = 0;
+        if !self.batch.is_empty() {
+            self.push_batch();
+            self.pause_until = if is_emptied { now + BATCH_PAUSE } else { 0 };
+        }
+        self.tick_at = now + TICK_TIME;
+        self.runs_until_tick = if is_emptied {
+            TICK_RUNS
+        } else {
+            deque.batch_left() + 2
+        };
+        start
+    }
+
+    fn push_batch(&mut self) {
+        // Another core wrote the tasks. Reading them together lets the cache misses overlap.
+        for run in &self.batch {
+            if let Job::Poll(runnable) = &run.job {
+                std::hint::black_box((runnable.is_cancelled(), run.job.is_aborted()));
+            }
+        }
+        self.deque.push_batch(self.batch.drain(..));
+        self.context.announce_own(self.deque, Urgency::Now);
+    }
+
+    /// Serves the deque, and steals, until there is a reason to visit the lanes.
     #[inline(never)]
-    fn serve_until_tick(&mut self) -> bool {
-        while self.may_go_on() {
-            if self.is_tick_due() {
-                return true;
-            }
-            if !self.serve_next() {
-                break;
-            }
+    fn serve_direct_runs(&mut self) {
+        // One run at least, or a backlog of long runs in the lanes would starve the deque.
+        let mut is_first = true;
+        while self.may_go_on() && (is_first || !self.is_tick_due() || self.tick()) {
+            let Some(run) = self.deque.pop().or_else(|| self.pop_or_steal()) else {
+                while self.pause_until != 0 && clock::now() < self.pause_until {
+                    std::hint::spin_loop();
+                }
+                return;
+            };
+            is_first = false;
+            self.serve_one(run);
+            self.requeue_yielded();
         }
-        false
     }
 
     #[inline(always)]
-    fn serve_next(&mut self) -> bool {
-        let Some(run) = self.local.pop() else {
-            return false;
-        };
-        if run.is_fresh() && !self.local.count_start() {
-            self.context.report_counts();
-        }
-        self.runs_until_tick -= 1;
+    fn serve_one(&mut self, run: Run) {
+        self.runs_until_tick = self.runs_until_tick.saturating_sub(1);
+        self.served += 1;
         self.context.serve(run, None);
-        self.requeue_yielded();
-        true
+    }
+
+    /// Runs in the lanes are older than most in the deques, so it steals only if there are none.
+    #[inline(never)]
+    fn pop_or_steal(&self) -> Option<Run> {
+        let (shared, deque) = (self.shared, self.deque);
+        while !deque.is_empty() {
+            if let Some(run) = deque.pop() {
+                return Some(run);
+            }
+        }
+        if shared.startable() != Startable::Nothing {
+            return None;
+        }
+        let run = shared.stealers.steal(deque)?;
+        if !deque.is_empty() {
+            self.context.announce_own(deque, Urgency::Now);
+        }
+        self.context.run.was_quick.set(false);
+        Some(run)
     }
 
     /// Deals with a future that was woken during the poll that has just ended.
     #[inline(always)]
     fn requeue_yielded(&mut self) {
-        let (context, mut repolls) = (self.context, 0);
+        let (context, deque, mut repolls) = (self.context, self.deque, 0);
         while let Some(runnable) = context.yielded.take() {
-            let ready_at = context.now.get();
-            let gives_way = context.run.gives_way.take() && self.local.let_children_go_first();
+            let gives_way = context.run.gives_way.take() && {
+                deque.promote_oldest_child();
+                !deque.is_empty()
+            };
             if gives_way || repolls == REPOLLS || self.is_tick_due() || !self.may_go_on() {
-                let job = Job::Poll(runnable);
-                return context.push_in_order(
-                    self.local,
-                    context.run.lane.get(),
-                    Run { ready_at, job },
-                );
+                return context.push_woken(deque, runnable, context.now.get());
             }
-            (repolls, self.runs_until_tick) = (repolls + 1, self.runs_until_tick - 1);
-            (self.shared.ledger).record_ready(self.local.meter(), runnable.metadata().kind);
-            context.poll(runnable, ready_at, None);
+            repolls += 1;
+            let run = woken_run(runnable, context.now.get());
+            self.shared
+                .ledger
+                .note(deque.meter(), run.kind, Entry::Woken);
+            self.serve_one(run);
         }
     }
 
-    /// Sees to it that neither old children nor the lane's queue starve. False ends the slice.
+    /// Sees to it that neither old children nor the lanes starve. False sends it to the lanes.
     #[inline(never)]
-    fn tick(&mut self, slice_ends_at: Nanos) -> bool {
-        let (shared, local, now) = (self.shared, self.local, self.context.now.get());
-        if local.is_empty() {
-            return false;
-        }
+    fn tick(&mut self) -> bool {
+        let (deque, now) = (self.deque, self.context.now.get());
         if now >= self.tick_at {
-            local.promote_oldest_child();
-            self.context.announce_local(local, Urgency::IfStranded);
-            self.reset_tick(now);
-            self.has_seen_backlog = false;
+            self.tick_at = now + TICK_TIME;
+            if !deque.is_empty() {
+                deque.promote_oldest_child();
+                self.context.announce_own(deque, Urgency::IfStranded);
+            }
         }
-        self.runs_until_tick = TICK_RUNS;
-        if now >= slice_ends_at {
-            return false;
-        }
-        if self.has_seen_backlog || local.has_batch() || !shared.queues.has_startable_in_lanes() {
-            return true;
-        }
-        let goes_on = shared.lanes().top_up(local, now);
-        self.has_seen_backlog = shared.queues.has_startable_in_lanes();
-        goes_on
-    }
-
-    fn reset_tick(&mut self, now: Nanos) {
-        (self.tick_at, self.runs_until_tick) = (now + TICK_TIME, TICK_RUNS);
+        self.runs_until_tick = match self.shared.startable() {
+            Startable::Nothing => TICK_RUNS,
+            Startable::OnlyDefault => deque.batch_left(),
+            Startable::Others => 0,
+        };
+        self.runs_until_tick > 0
     }
 
     #[inline(always)]
@@ -211,11 +260,22 @@ impl Worker<'_> {
         self.runs_until_tick == 0 || self.context.now.get() >= self.tick_at
     }
 
-    /// Without a lease, the lanes decide on every run.
     #[inline(always)]
     fn may_go_on(&self) -> bool {
-        self.local.has_lease()
+        self.is_direct
+            && self.shared.notices.recalls.count_after_run() == self.recalls
             && !self.context.must_retire.get()
             && !self.shared.signals.workers.has_surplus()
+    }
+}
+
+impl Start {
+    fn direct(run: Run) -> Self {
+        Self {
+            run,
+            lane: DEFAULT_LANE,
+            released_at: 0,
+            verdict: None,
+        }
     }
 }

@@ -13,7 +13,7 @@ impl Pool {
     /// Never for a pool whose workers have a set-up, since closures may depend on that.
     pub(crate) fn is_stalled(&self) -> bool {
         let shared = self.shared();
-        let most = *shared.settings.get().workers.end();
+        let most = *shared.settings.get().worker_range().end();
         let long_runs = || {
             let runs = self.running_tasks();
             runs.iter().filter(|run| run.age() >= STALLED_AFTER).count()

@@ -2,59 +2,71 @@
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
-use super::estimate::Load;
-use super::moment::Moment;
+use super::demand::RecentPeak;
+use super::estimate::{Estimator, Load};
+use super::moment::{Moment, Span, duration};
 use super::pace::TICK;
 use super::scales::RECENT;
-use super::sizer::duration;
 use super::{Erlang, Forecast, Observation, Policy};
 
-#[derive(Debug)]
+/// A pool that has had no work for this long has no load, however seldom its runs used to come.
+const IDLE_AFTER: f64 = 2.0;
+
+#[derive(Debug, Default)]
 pub(super) struct Adviser {
     /// `None` is the default policy.
     policy: Option<Box<dyn Policy>>,
-    asked: f64,
+    estimator: Estimator,
+    used: RecentPeak,
+    /// The pool's mark when it last had work.
+    active: Span,
+    asked: Option<f64>,
     arrivals: u64,
+    pub load: Load,
     pub workers: usize,
-    /// The least answer in the last period of `RECENT`, and in the present one.
-    least: [usize; 2],
-    period_began: f64,
     pub forecast: Option<Forecast>,
 }
 
 impl Adviser {
     pub fn new(policy: Option<Box<dyn Policy>>) -> Self {
-        Self {
-            policy,
-            asked: f64::NEG_INFINITY,
-            arrivals: 0,
-            workers: 0,
-            least: [usize::MAX; 2],
-            period_began: 0.0,
-            forecast: None,
-        }
+        let mut adviser = Self::default();
+        adviser.policy = policy;
+        adviser
     }
 
     /// Asks again, unless the last answer is fresh.
-    pub fn update(&mut self, now: &Moment, load: &Load, lately_used: usize) {
-        if (now.time - self.asked).abs() < TICK / 2.0 {
+    pub fn update(&mut self, now: &Moment) {
+        let (pool, mark) = (now.pool, now.mark());
+        let lately_used = (self.used).add(now.time, pool.peak_running.max(pool.running), RECENT);
+        if now.runs() > 0 || mark.finished > self.active.finished {
+            self.active = mark;
+        }
+        if self
+            .asked
+            .is_some_and(|at| (now.time - at).abs() < TICK / 2.0)
+        {
             return;
         }
-        self.asked = now.time;
-        self.arrivals = self.arrivals.max(now.mark.offered as u64);
+        self.asked = Some(now.time);
+        self.load = self.estimator.update(now, mark);
+        let keep_alive = now.settings.keep_alive.map(|time| time.as_secs_f64());
+        if now.time - self.active.time > keep_alive.unwrap_or(IDLE_AFTER).min(IDLE_AFTER) {
+            self.load.rate = 0.0;
+        }
+        self.arrivals = self.arrivals.max(mark.offered as u64);
         let seen = Observation {
-            at: now.pool.now,
+            at: pool.now,
             workers: now.size,
-            running: now.pool.running,
-            queued: now.pool.backlog,
+            running: pool.running,
+            queued: pool.backlog,
             arrivals: self.arrivals,
-            arrival_rate: load.rate,
-            mean_run_time: duration(load.run_time),
-            wait_ratio: load.wait_ratio,
-            // The reflex covers a load that needs more, unless workers come too late for that.
+            arrival_rate: self.load.rate,
+            mean_run_time: duration(self.load.run_time),
+            wait_ratio: self.load.wait_ratio,
+            // Late runs get workers anyway, unless those come too late for them.
             most_of_use: (!now.slow_start()).then(|| lately_used.max(now.runs())),
-            wait_target: now.settings.wait_target,
-            startup: now.pool.startup,
+            wait_target: now.settings.target(),
+            startup: pool.startup,
         };
         let answer = self.policy.as_mut().and_then(|policy| {
             catch_unwind(AssertUnwindSafe(|| {
@@ -66,15 +78,11 @@ impl Adviser {
             self.dismiss();
             (Erlang.workers(&seen), None)
         });
-        if (now.time - self.period_began).abs() >= RECENT {
-            (self.least, self.period_began) = ([self.least[1], usize::MAX], now.time);
-        }
-        self.least[1] = self.least[1].min(self.workers);
     }
 
-    /// The workers that the policy has asked for throughout the last moments.
-    pub fn lasting(&self) -> usize {
-        self.least[0].min(self.least[1])
+    /// Whether the pool is idle, and the policy has no reason to be asked before work comes.
+    pub fn is_resting(&self, now: &Moment) -> bool {
+        now.time > self.active.time && self.workers <= now.settings.min && self.forecast.is_none()
     }
 
     fn dismiss(&mut self) {

@@ -5,10 +5,14 @@
 //! that agrees with every shorter one is used (Lepski's method).
 
 use super::moment::{Moment, Span};
-use super::scales::SIGMAS;
+use super::pace::TICK;
 
-const SHORTEST_WINDOW: f64 = 0.025;
+/// The policy is asked no more often than this.
+const SHORTEST_WINDOW: f64 = TICK / 2.0;
+/// The longest then covers over a minute.
 const WINDOWS: usize = 13;
+/// Two windows disagree if they are this many standard deviations apart: by chance, 1 time in 4,000.
+const SIGMAS: f64 = 3.5;
 
 /// The recent load.
 #[derive(Clone, Copy, Debug, Default)]
@@ -18,12 +22,6 @@ pub(super) struct Load {
     pub wait_ratio: f64,
 }
 
-impl Load {
-    pub fn offered(&self) -> f64 {
-        self.rate * self.run_time
-    }
-}
-
 #[derive(Debug, Default)]
 pub(super) struct Estimator {
     /// For each window, the mark at which it starts and the one at which it will start next.
@@ -31,8 +29,7 @@ pub(super) struct Estimator {
 }
 
 impl Estimator {
-    pub fn update(&mut self, now: &Moment) -> Load {
-        let mark = now.mark;
+    pub fn update(&mut self, now: &Moment, mark: Span) -> Load {
         let mut length = SHORTEST_WINDOW;
         for (start, next) in &mut self.starts {
             if mark.time - next.time >= length {

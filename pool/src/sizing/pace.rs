@@ -1,51 +1,40 @@
 //! When to look again. A look costs a wake-up, so there must be few enough to go unnoticed.
 
 use super::moment::Moment;
-use super::scales::CALM;
 
 /// The time between looks at a pool that is working and has no backlog.
 pub(super) const TICK: f64 = 0.05;
 /// New workers are at work, and can be seen to block or not, after about this long.
-pub(super) const SOONEST: f64 = 0.0004;
-/// How many timed looks make a round in which the cost of the alarm is judged.
-const ROUND: f64 = 12.0;
+const SOONEST: f64 = 0.0001;
 
 #[derive(Debug, Default)]
 pub(super) struct Pace {
-    round_began: f64,
-    alarms: f64,
-    polling_until: f64,
-    alarm_set: bool,
+    looked_at: f64,
+    /// Since when looks have followed each other closely, and added no worker.
+    in_vain_since: f64,
+    pause: f64,
+    is_alarm_set: bool,
 }
 
 impl Pace {
-    /// Whether the last decision left it to the alarm to report a backlog.
-    pub fn alarm_set(&self) -> bool {
-        self.alarm_set
-    }
-
-    pub fn do_without_alarm(&mut self) -> bool {
-        self.alarm_set = false;
-        self.alarm_set
-    }
-
-    /// Sets the alarm unless there is a backlog, or brief ones come so often that a look at each
-    /// `gap` is cheaper.
-    pub fn choose_alarm(&mut self, now: &Moment, size: usize, gap: f64) -> bool {
-        if now.time - self.round_began >= ROUND * gap.min(TICK / 2.0) {
-            (self.round_began, self.alarms) = (now.time, 0.0);
+    /// Whether to set the alarm, and the time until the next look.
+    pub fn next(&mut self, now: &Moment, size: usize) -> (bool, f64) {
+        let gap = now.time - std::mem::replace(&mut self.looked_at, now.time);
+        if size > now.size || self.is_alarm_set && gap > now.patience() && now.pool.startable > 0 {
+            self.in_vain_since = now.time;
         }
-        self.alarms += f64::from(self.alarm_set);
-        // An alarm costs two looks.
-        if self.alarms > ROUND * 0.6 {
-            (self.polling_until, self.alarms) = (now.time + CALM, 0.0);
-        }
-        self.alarm_set = now.pool.backlog == 0 && (size == 0 || now.time >= self.polling_until);
-        self.alarm_set
-    }
-}
+        // Brief backlogs can come so often that a timer is cheaper than the alarm.
+        let is_ringing = self.is_alarm_set && gap < self.pause && size > 0;
+        self.is_alarm_set = now.pool.startable == 0 && !is_ringing;
 
-/// The time between looks at a pool that has wanted to grow, and not grown, for `held_for`.
-pub(super) fn while_held(now: &Moment, held_for: f64) -> f64 {
-    (held_for / 4.0).clamp(SOONEST, (2.0 * now.target).clamp(0.005, TICK))
+        let is_settled = self.is_alarm_set && now.pool.backlog > 0 || size == now.settings.max;
+        let longest = if is_settled {
+            now.target
+        } else {
+            now.patience() / 2.0
+        };
+        self.pause = ((now.time - self.in_vain_since) / 2.0).clamp(SOONEST, longest.min(TICK));
+        let is_quiet = self.is_alarm_set && now.pool.backlog == 0;
+        (self.is_alarm_set, if is_quiet { TICK } else { self.pause })
+    }
 }

@@ -11,71 +11,131 @@ pub struct Settings {
     pub min: usize,
     /// The most workers; at least 1.
     pub max: usize,
-    /// 99% of runs should start within this time. Anything from zero to `Duration::MAX`.
-    pub wait_target: Duration,
+    /// The most workers for surging kinds together. It equals `max` if the user set that.
+    pub max_surging: usize,
+    /// The wait that the pool may spend to save threads. With none, it starts workers at once.
+    pub wait_target: Option<Duration>,
     /// How long a surplus worker is kept, if the user overrides the pool's own choice.
     pub keep_alive: Option<Duration>,
 }
 
-/// The pool's counters at one moment. Counts and times are totals since it was built.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
+impl Settings {
+    /// Those of `Pool::new()`. Surging kinds get as many threads as tokio's blocking pool has.
+    pub const DEFAULT: Self = Self {
+        min: 1,
+        max: 1_024,
+        max_surging: 512,
+        wait_target: None,
+        keep_alive: None,
+    };
+
+    /// These settings, with a worker range that the user chose.
+    #[must_use]
+    pub const fn with_workers(self, min: usize, max: usize) -> Self {
+        Self {
+            min,
+            max,
+            max_surging: max,
+            ..self
+        }
+    }
+
+    /// These settings, with a wait target that the user chose.
+    #[must_use]
+    pub const fn with_target(self, target: Duration) -> Self {
+        Self {
+            wait_target: Some(target),
+            ..self
+        }
+    }
+
+    /// The wait past which a run is reported as late.
+    pub const fn target(&self) -> Duration {
+        match self.wait_target {
+            Some(target) => target,
+            None => Duration::from_millis(10),
+        }
+    }
+}
+
+/// The pool at one moment. Counts and times are totals since it was built.
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Reading {
     /// The time since the pool was built.
     pub now: Duration,
-    /// Workers that can serve, busy ones that are due to retire included.
-    pub workers: usize,
-    /// Workers whose thread or start hook is still starting.
-    pub starting: usize,
     /// How long a worker has lately taken to start.
     pub startup: Duration,
     /// Whether the latest attempt to start a worker failed.
     pub starts_failing: bool,
+    /// Workers whose thread or start hook is still starting.
+    pub starting: usize,
     /// Runs in progress.
     pub running: usize,
     /// The most workers that were awake at once since the last reading.
     pub peak_running: usize,
-    /// Ready runs that a free worker could start now. Those that a lane's limits hold are left out,
-    /// and those that a [`Hold`] keeps back are not.
+    /// Ready runs, but for those that a lane's limits keep back.
     pub backlog: usize,
-    /// Runs taken from a queue.
-    pub runs_started: u64,
+    /// Those of them that no [`Hold`] keeps back either.
+    pub startable: usize,
+    /// The age of the oldest run in the backlog.
+    pub oldest_ready: Duration,
     /// Runs that have ended.
     pub runs_finished: u64,
-    /// Runs that waited longer than the target.
-    pub runs_over_target: u64,
     /// Tasks refused or shed for lack of room or time: load that more workers could have served.
     pub turned_away: u64,
     /// The waits of the runs started.
     pub wait_time: Duration,
     /// The lengths of the runs finished.
     pub finished_time: Duration,
-    /// How long the runs in progress have lasted so far, summed.
-    pub running_time: Duration,
+    /// Each kind that has runs, or has had any since it was last read, in any order. A kind that
+    /// is left out is taken to have none.
+    pub kinds: Vec<KindReading>,
 }
 
 /// Identifies a kind of task within one pool. Ids are small, and count up from zero.
 pub type KindId = u16;
 
-/// One kind's part of a [`Reading`], with the same meanings.
-///
-/// Sizing is given one for each kind that has runs, or has had any since it was last read. While
-/// there is no [`Hold`], kinds with no run in progress may be left for a later look.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
-#[expect(missing_docs, reason = "as on `Reading`")]
+/// One kind's part of a [`Reading`].
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct KindReading {
+    /// The kind.
     pub id: KindId,
-    pub running: usize,
-    /// Ready runs, those that a [`Hold`] keeps back included.
+    /// The cap that the user set. The pool applies it, so it is not among a decision's holds.
+    pub max_running: Option<usize>,
+    /// Its runs in progress, in any order.
+    pub running: Vec<RunInProgress>,
+    /// Its ready runs, whatever keeps them back.
     pub backlog: usize,
-    pub runs_started: u64,
+    /// The age of the oldest of them.
+    pub oldest_ready: Duration,
+    /// Its runs that have ended.
     pub runs_finished: u64,
-    pub runs_over_target: u64,
+    /// Its tasks that were refused or shed for lack of room or time.
     pub turned_away: u64,
-    pub wait_time: Duration,
+    /// The lengths of its finished runs.
     pub finished_time: Duration,
-    pub running_time: Duration,
+    /// Its runs of 100 µs or more that ended since it was last read, or a few hundred of them.
+    pub finished: Vec<FinishedRun>,
     /// What a sample of its recent runs did, once there is one.
     pub cpu: Option<CpuUse>,
+}
+
+/// A run that a worker is in.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct RunInProgress {
+    /// When it started, as [`Reading::now`] counts time.
+    pub started: Duration,
+    /// What [`CpuProbe::is_runnable`] knows its worker by.
+    pub thread: u32,
+}
+
+/// A run that has ended.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct FinishedRun {
+    /// When it started, as [`Reading::now`] counts time.
+    pub started: Duration,
+    /// How long it lasted.
+    pub length: Duration,
 }
 
 /// The time that some runs spent on a core.
@@ -89,14 +149,16 @@ pub struct CpuUse {
 
 /// A cap on the runs in progress of some kinds together. Other kinds pass their queued runs.
 ///
-/// Of its kinds that have a run ready, the one with the fewest in progress goes next. Among
-/// equals, it is the one that has had the least worker time.
+/// Holds may overlap. A run starts if every hold on its kind has room, or if its kind has no run
+/// in progress.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Hold {
-    /// In ascending order. A kind is in at most one hold.
+    /// In ascending order.
     pub kinds: Vec<KindId>,
     /// At least 1. Runs in progress are never interrupted, so there may be more for a while.
     pub most_running: usize,
+    /// Whether these kinds start only when no other has a run ready.
+    pub goes_last: bool,
 }
 
 /// What sizing wants done.
@@ -110,50 +172,25 @@ pub struct Decision {
     pub limit: Option<Limit>,
     /// The holds to apply, in place of the last decision's.
     pub holds: Vec<Hold>,
-    /// The kinds that are at a limit. It is empty if and only if `limit` is `None`, or no kind has runs.
+    /// The kinds that are at a limit. It is empty if and only if `limit` is `None`.
     pub kind_limits: Vec<(KindId, Limit)>,
-    /// The age of the oldest ready run, as far as the readings show it.
-    pub oldest_ready: Duration,
     /// An entry for the log, if the size or the limit changed.
     pub resize: Option<Resize>,
     /// How soon to look again. `None` is not until work finds no free worker.
     pub look_again: Option<Duration>,
-    /// Whether work that finds no free worker should bring the next look forward to that moment.
+    /// Whether a startable run that finds no free worker should bring the next look forward.
     pub alarm: bool,
     /// What the policy expects, if it forecasts.
     pub forecast: Option<Forecast>,
 }
 
-/// Lists when each of a kind's runs in progress started, as [`Reading::now`] counts time. It visits
-/// every worker, so sizing asks only while runs pile up.
-pub type RunStarts<'a> = &'a dyn Fn(KindId) -> Vec<Duration>;
-
 /// What the system can tell about the CPU. Each call may cost a system call, so sizing asks only
 /// when the answer matters.
 pub trait CpuProbe {
-    /// The CPU that the process may use.
-    fn cores(&mut self) -> Cores;
-    /// The CPU time that the process has used, if the system tells.
+    /// The cores' worth of CPU that the process may use: above zero, and possibly fractional.
+    fn cores(&mut self) -> f64;
+    /// The CPU time of the process and of its children that have ended, if the system tells.
     fn process_time(&mut self) -> Option<Duration>;
-    /// The state of at most `most` of the workers now in a run of the chosen kinds, if the system tells.
-    fn sample_workers(&mut self, most: usize, of: &dyn Fn(KindId) -> bool) -> Option<WorkerSample>;
-}
-
-/// The CPU that the process may use.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Cores {
-    /// How many cores' worth; above zero, and possibly fractional.
-    pub count: f64,
-    /// Whether a quota sets `count`. Threads past a quota are stopped all together, so they are
-    /// never seen to queue for a core.
-    pub by_quota: bool,
-}
-
-/// What some busy workers were doing at one moment.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct WorkerSample {
-    /// The workers looked at.
-    pub seen: usize,
-    /// Those of them that were on a core or waiting for one. The rest were blocked.
-    pub runnable: usize,
+    /// Whether a worker is on a core or waiting for one, if the system tells.
+    fn is_runnable(&mut self, thread: u32) -> Option<bool>;
 }

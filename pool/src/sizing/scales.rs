@@ -1,17 +1,16 @@
-//! The confidence and the time scales that the parts of sizing share. Times are in seconds.
+//! The shares and the time scales that the parts of sizing have in common. Times are in seconds.
 
 /// The share of runs that must start within the wait target.
 pub(super) const ON_TIME: f64 = 0.99;
 
-/// The confidence of every decision, in standard deviations: chance passes it 1 time in 4,000.
-pub(super) const SIGMAS: f64 = 3.5;
-/// The finishes that tell a halved throughput from an unchanged one with that confidence, when run
-/// times are exponential: 2 × (SIGMAS / ln 2)², to the next power of two.
-pub(super) const FINISHES: f64 = 64.0;
-
-/// One pause of the machine can decide a shorter measurement. It is the period of a CPU quota.
+/// The period of a CPU quota. One pause of the machine can decide a shorter measurement.
 pub(super) const SHORTEST_MEASUREMENT: f64 = 0.1;
-/// What happened within this time still counts: a need for workers, a late run or a limit.
+
+/// What happened within this time still counts: a need for workers, a sample or a limit.
 pub(super) const RECENT: f64 = 0.25;
-/// A condition that has been absent for this long is over.
-pub(super) const CALM: f64 = 2.0 * RECENT;
+
+/// Work that has stopped for less than this may come back. tokio keeps its threads as long.
+pub(super) const LONGEST_PAUSE: f64 = 10.0;
+
+/// The cores are full once this share of them is used. Other processes take some of the rest.
+pub(super) const SATURATED: f64 = 0.75;

@@ -1,61 +1,60 @@
-//! Turns readings into decisions, by consulting each part in turn.
+//! Turns readings into decisions: each kind's demand, cut by each guard's caps in turn.
 
-use std::time::Duration;
+use std::collections::BTreeMap;
 
 use super::adviser::Adviser;
-use super::cpu_guard::Cpu;
-use super::cpu_limit::{Choice, CpuLimit};
-use super::estimate::{Estimator, Load};
-use super::group::Group;
-use super::holds::Holds;
-use super::keep::Keep;
-use super::moment::Moment;
-use super::pace::{self, Pace, TICK};
-use super::reading::{CpuProbe, Decision, KindReading, Reading, RunStarts, Settings};
-use super::reflex::Reflex;
-use super::scales::RECENT;
-use super::spare_cores::SpareCores;
+use super::cap::{Cap, Claim, Means, total};
+use super::cores::Cores;
+use super::demand::{self, RecentPeak};
+use super::kind::{History, Kind};
+use super::knee::Knees;
+use super::moment::{Moment, duration};
+use super::pace::Pace;
+use super::reading::{CpuProbe, Decision, KindId, Reading, Settings};
+use super::scales::LONGEST_PAUSE;
+use super::share::Shares;
 use super::{Limit, Policy, Resize, ResizeReason};
 
-/// The sizing of one pool. Its size is that of the free kinds, plus that of each hold.
-#[derive(Debug)]
+/// The sizing of one pool.
+#[derive(Debug, Default)]
 pub struct Sizer {
-    holds: Holds,
-    /// The kinds that are not held. The parts from here to `pace` see only these.
-    free: Group,
+    histories: BTreeMap<KindId, History>,
     adviser: Adviser,
-    estimator: Estimator,
-    reflex: Reflex,
-    spare_cores: SpareCores,
-    cpu_limit: CpuLimit,
-    keep: Keep,
-    last_late: f64,
+    cores: Cores,
+    knees: Knees,
+    shares: Shares,
+    needed: RecentPeak,
     pace: Pace,
-    /// The load of all kinds, for the log.
-    whole_load: Estimator,
-    last_reading: Reading,
+    /// The kind that last had runs, and when any other had.
+    latest: (Option<KindId>, Option<f64>),
     size: usize,
+    wanted: usize,
     limit: Option<Limit>,
+}
+
+/// What the guards have left of the kinds' demand.
+#[derive(Default)]
+struct Plan {
+    claims: Vec<Claim>,
+    caps: Vec<Cap>,
+    /// The workers claimed before the maximum cut any.
+    unbounded: usize,
+    is_testing: bool,
+}
+
+impl Plan {
+    fn apply(&mut self, kinds: &[Kind], caps: Vec<Cap>) {
+        caps.iter().for_each(|cap| cap.cut(kinds, &mut self.claims));
+        self.caps.extend(caps);
+    }
 }
 
 impl Sizer {
     /// Sizing by `policy`, or by the default one.
     pub fn new(policy: Option<Box<dyn Policy>>) -> Self {
         Self {
-            holds: Holds::default(),
-            free: Group::default(),
             adviser: Adviser::new(policy),
-            estimator: Estimator::default(),
-            reflex: Reflex::default(),
-            spare_cores: SpareCores::default(),
-            cpu_limit: CpuLimit::default(),
-            keep: Keep::default(),
-            last_late: f64::NEG_INFINITY,
-            pace: Pace::default(),
-            whole_load: Estimator::default(),
-            last_reading: Reading::default(),
-            size: 0,
-            limit: None,
+            ..Self::default()
         }
     }
 
@@ -64,228 +63,194 @@ impl Sizer {
         &mut self,
         settings: &Settings,
         pool: &Reading,
-        kinds: &[KindReading],
-        probe: &mut dyn CpuProbe,
-        run_starts: RunStarts,
+        cpu: &mut dyn CpuProbe,
     ) -> Decision {
-        let whole = &Moment::new(*settings, *pool, self.size);
-        let held_before = self.holds.workers();
-        let now = &self.divide(whole, kinds, probe, run_starts);
-        let load = self.observe(now);
-        let (choice, is_cut_short) = self.size_free_kinds(now, &load, probe);
-        let held = self.holds.workers();
-        self.size = (self.free.size + held).min(settings.max).max(settings.min);
+        let now = &Moment::new(settings, pool, self.size);
+        let kinds = Vec::from_iter(pool.kinds.iter().map(|reading| {
+            let history = self.histories.entry(reading.id).or_default();
+            history.update(now, reading)
+        }));
+        self.adviser.update(now);
+        let plan = self.plan(now, &kinds, cpu);
+        let kind_limits = self.report_limits(now, &kinds, &plan);
+        let (size, reason) = self.choose_size(now, &kinds, &plan);
+        self.size = size.min(settings.max).max(settings.min);
 
-        let whole_load = if held > 0 {
-            self.whole_load.update(whole)
-        } else {
-            load
-        };
-        let oldest_came = self
-            .free
-            .backlog
-            .oldest_came()
-            .min(self.holds.oldest_came());
-        let oldest_ready = duration(now.time - oldest_came);
-        let limit = self.free.limit().or(self.holds.limit());
+        // The limit that more workers would lift comes first.
+        let rank = |limit: &Limit| matches!(limit, Limit::Cpu | Limit::Downstream);
+        let limit = kind_limits.iter().map(|(_, limit)| *limit).min_by_key(rank);
         let is_new_limit = std::mem::replace(&mut self.limit, limit) != limit;
-        let resize = (self.size != whole.size || is_new_limit).then(|| Resize {
+        let is_resized = self.size != now.size;
+        let resize = (is_resized || is_new_limit).then(|| Resize {
             at: pool.now,
-            from: whole.size,
+            from: now.size,
             to: self.size,
-            reason: match self.holds.reason() {
-                _ if self.size == whole.size => ResizeReason::Limit,
-                Some(reason) if held != held_before => reason,
-                _ => choice.reason,
+            reason: if is_resized {
+                reason
+            } else {
+                ResizeReason::Limit
             },
             limit,
-            arrival_rate: whole_load.rate,
-            mean_run_time: duration(whole_load.run_time),
+            arrival_rate: self.adviser.load.rate,
+            mean_run_time: duration(self.adviser.load.run_time),
             queued: pool.backlog,
-            oldest_ready,
+            oldest_ready: pool.oldest_ready,
         });
-        let (alarm, pause) = self.next_look(now, &load, is_cut_short);
+        self.wanted = self.wanted(now, &plan);
+        let (alarm, pause) = self.pace.next(now, self.size);
+        let is_resting = alarm && self.size == settings.min && self.adviser.is_resting(now);
         Decision {
             workers: self.size,
-            wanted: (self.wanted(now).saturating_add(self.holds.wanted())).max(self.size),
+            wanted: self.wanted,
             limit,
-            holds: self.holds.to_apply(),
-            kind_limits: self.holds.kind_limits(self.free.limit()),
-            oldest_ready,
+            holds: plan.caps.iter().filter_map(|it| it.hold(&kinds)).collect(),
+            kind_limits,
             resize,
-            look_again: pause.map(duration),
+            look_again: (!is_resting).then(|| duration(pause)),
             alarm,
             forecast: self.adviser.forecast,
         }
     }
 
-    /// Sizes the holds, and gives what is left for the free kinds.
-    fn divide(
-        &mut self,
-        whole: &Moment,
-        kinds: &[KindReading],
-        probe: &mut dyn CpuProbe,
-        run_starts: RunStarts,
-    ) -> Moment {
-        let before = std::mem::replace(&mut self.last_reading, whole.pool);
-        if self.holds.workers() == 0 {
-            self.free.count(
-                &KindReading::of_all(&before),
-                &KindReading::of_all(&whole.pool),
-            );
-        }
-        let running_before = self.holds.count(whole, kinds, &mut self.free);
-        self.holds
-            .decide(whole, &self.free, &self.cpu_limit, probe, run_starts);
-        let (held, runs) = (self.holds.workers(), self.holds.free_runs(&whole.pool));
-
-        // A kind takes its busy workers with it.
-        self.free.size = (self.free.size + runs.running).saturating_sub(running_before);
-        if self.holds.is_alone() {
-            self.free.size = 0;
-        }
-        if runs.running < running_before || self.holds.is_alone() {
-            self.keep.cap(self.free.size);
-        }
-        let mut settings = whole.settings;
-        settings.min = settings.min.saturating_sub(held);
-        settings.max = settings.max.saturating_sub(held);
-        let mut now = self.free.moment(settings, &whole.pool, &runs);
-        now.pool.peak_running = (whole.pool.peak_running).saturating_sub(self.holds.running());
-        now
-    }
-
-    fn observe(&mut self, now: &Moment) -> Load {
-        self.free.observe(now, self.pace.alarm_set());
-        let mut load = self.estimator.update(now);
-        if self.free.progress.idle_for(now) > Keep::idle_after(now) {
-            load.rate = 0.0;
-        }
-        self.keep.note_use(now);
-        self.adviser.update(now, &load, self.keep.lately_used(now));
-        load
-    }
-
-    /// Also says whether the reflex got fewer workers than it asked for.
-    fn size_free_kinds(
-        &mut self,
-        now: &Moment,
-        load: &Load,
-        probe: &mut dyn CpuProbe,
-    ) -> (Choice, bool) {
-        let demand = self.reflex.demand(now, &self.free.backlog, load);
-        let to_fill_cores = self.spare_cores.demand(
-            now,
-            &mut Cpu {
-                probe,
-                kinds: &|kind| self.holds.is_free(kind),
-                is_filled_by_others: self.holds.fills_the_cores(),
+    fn plan(&mut self, now: &Moment, kinds: &[Kind], cpu: &mut dyn CpuProbe) -> Plan {
+        let is_fixed = now.settings.min == now.settings.max;
+        let is_alone = self.is_alone(now, kinds);
+        let mut plan = Plan::default();
+        let for_cores = if is_fixed {
+            Vec::new()
+        } else {
+            self.cores.caps(now, kinds, is_alone, cpu)
+        };
+        plan.claims.extend(kinds.iter().map(|kind| Claim {
+            // An idle core is no saving, so computation does not spend the target.
+            workers: if self.cores.computes(now, kind) && !now.slow_start() {
+                kind.runs()
+            } else {
+                demand::need(now, kind)
             },
-        );
-        let wish = self.wish(now, demand.max(to_fill_cores));
-        let mut choice = wish;
-        if now.settings.min < now.settings.max {
-            choice = self.cpu_limit.apply(
-                now,
-                wish,
-                &self.free,
-                &mut Cpu {
-                    probe,
-                    kinds: &|kind| self.holds.is_free(kind),
-                    is_filled_by_others: self.holds.fills_the_cores(),
-                },
-            );
-        }
-        if choice.reason == ResizeReason::Limit {
-            self.keep.cap(choice.workers);
-        }
-        self.free.adopt(now, wish.workers, choice, demand.is_some());
-        self.keep.note_growth(now, self.free.size);
-        (choice, demand.is_some_and(|demand| demand > self.free.size))
-    }
-
-    /// The size that the policy and the reflex want, before the guards and the worker range.
-    fn wish(&mut self, now: &Moment, demand: Option<usize>) -> Choice {
-        if demand.is_some() {
-            self.last_late = now.time;
-        }
-        let advice = self.adviser.workers;
-        let (grow_to, need) = if self.holds.is_alone() {
-            // The advice dates from before the hold, and the held kind would take these workers.
-            (0, 0)
-        } else if now.slow_start() {
-            (advice, advice.max(now.runs()))
-        } else if now.time - self.last_late > RECENT {
-            // Nothing is late, so there is time to see if the advice is more than noise.
-            (self.adviser.lasting(), advice)
-        } else {
-            // The reflex adds only workers that have runs waiting. A policy would extrapolate from
-            // run times that a saturated CPU or dependency has inflated.
-            (0, advice)
-        };
-        let need = demand.map_or(need.min(now.size), |_| now.size);
-        let kept = self.keep.size(now, need, self.adviser.forecast.is_some());
-        let (workers, reason) = match demand.unwrap_or(0) {
-            demand if grow_to > now.size.max(demand) => (grow_to, ResizeReason::Policy),
-            demand if demand > now.size => (demand, ResizeReason::Backlog),
-            _ if advice == 0 && now.runs() == 0 => (kept.min(now.size), ResizeReason::Idle),
-            _ => (kept.min(now.size), ResizeReason::Policy),
-        };
-        Choice {
-            workers,
-            reason,
+            is_cut: false,
             limit: None,
+        }));
+        if is_fixed {
+            plan.unbounded = total(&plan.claims);
+            return plan;
         }
+        plan.apply(kinds, for_cores);
+
+        let findings = self.knees.look(now, kinds, cpu);
+        for (kind, running) in findings.cleared {
+            self.shares.accept(kind, running);
+        }
+        plan.is_testing = findings.caps.iter().any(|cap| cap.limit.is_none());
+        plan.apply(kinds, findings.caps);
+
+        plan.unbounded = total(&plan.claims);
+        let for_shares = self.shares.caps(now, kinds, &plan.claims);
+        plan.apply(kinds, for_shares);
+        plan
     }
 
-    fn wanted(&self, now: &Moment) -> usize {
-        let (advice, size) = (self.adviser.workers, self.free.size);
-        match self.free.limit() {
-            Some(Limit::Maximum) if advice > now.settings.max => advice,
-            None if size == now.settings.max && size > 0 => advice.max(size),
-            _ => self.free.wanted(now),
-        }
-    }
-
-    /// Whether to set the alarm, and the time until the next look.
-    fn next_look(&mut self, now: &Moment, load: &Load, is_cut_short: bool) -> (bool, Option<f64>) {
-        let slowest = TICK.max(now.startup / 50.0);
-        if let Some(pause) = self.holds.pause(now).filter(|_| self.holds.is_alone()) {
-            return (self.pace.do_without_alarm(), Some(pause));
-        }
-        let gap = self.reflex.look_within(now, load).min(slowest);
-        let for_holds = self.holds.pause(now).map(|pause| pause.min(gap));
-        // Queued runs of held kinds would set the alarm off.
-        let alarm = match for_holds {
-            Some(_) => self.pace.do_without_alarm(),
-            None => self.pace.choose_alarm(now, self.free.size, gap),
-        };
-        let pause = if is_cut_short {
-            pace::while_held(now, self.free.held_for(now))
-        } else if self.spare_cores.saw_backlog {
-            gap.min(pace::SOONEST)
-        } else if alarm {
-            let size = self.free.size;
-            let is_resting = size == now.settings.min && self.adviser.workers <= size;
-            if is_resting
-                && self.adviser.forecast.is_none()
-                && self.free.progress.idle_for(now) > 0.0
+    /// Whether only one kind has had runs lately, so that the pool's size is cap enough.
+    fn is_alone(&mut self, now: &Moment, kinds: &[Kind]) -> bool {
+        let (latest, other_at) = &mut self.latest;
+        for kind in kinds.iter().filter(|it| it.runs() > 0 || it.has_finished) {
+            if latest
+                .replace(kind.reading.id)
+                .is_some_and(|id| id != kind.reading.id)
             {
-                return (true, None);
+                *other_at = Some(now.time);
             }
-            slowest
-        } else {
-            gap
-        };
-        let pause = pause.min(self.holds.watch_within());
-        (
-            alarm,
-            Some(for_holds.map_or(pause, |other| other.min(pause))),
-        )
+        }
+        other_at.is_none_or(|at| now.time - at > LONGEST_PAUSE)
     }
-}
 
-/// Seconds as a `Duration`, however far out of range.
-pub(super) fn duration(seconds: f64) -> Duration {
-    Duration::try_from_secs_f64(seconds.max(0.0)).unwrap_or(Duration::MAX)
+    fn report_limits(&mut self, now: &Moment, kinds: &[Kind], plan: &Plan) -> Vec<(KindId, Limit)> {
+        let is_at_maximum = total(&plan.claims) > now.settings.max;
+        let mut limits = Vec::new();
+        for (kind, claim) in kinds.iter().zip(&plan.claims) {
+            let met = if now.pool.starts_failing {
+                Some(Limit::StartFailure)
+            } else {
+                claim.limit.or(is_at_maximum.then_some(Limit::Maximum))
+            };
+            let history = self.histories.entry(kind.reading.id).or_default();
+            history.report(now, kind, met.filter(|_| kind.is_late));
+            limits.extend(history.limit.map(|limit| (kind.reading.id, limit)));
+        }
+        limits
+    }
+
+    fn choose_size(&mut self, now: &Moment, kinds: &[Kind], plan: &Plan) -> (usize, ResizeReason) {
+        let pool = now.pool;
+        let is_guarded = plan.claims.iter().any(|claim| claim.is_cut);
+        let mut claimed = total(&plan.claims);
+        if !is_guarded && plan.caps.is_empty() && pool.turned_away == 0 {
+            // A kind's backlog takes in the runs that its lanes keep back.
+            claimed = claimed.min(now.runs());
+        }
+        // A policy would extrapolate from run times that a saturated CPU or dependency inflates.
+        let advice = if is_guarded { 0 } else { self.adviser.workers };
+        let is_short = claimed > pool.running;
+        let need = if is_guarded || is_short {
+            claimed
+        } else if now.is_eager() {
+            claimed.max(pool.peak_running.min(now.size))
+        } else {
+            0
+        };
+
+        // The workers that an overload had before its limit was found will not be needed again.
+        let is_surplus = |cap: &Cap| {
+            let kind = &kinds[cap.members[0]];
+            let is_found = matches!(kind.limit, Some(Limit::Cpu | Limit::Downstream));
+            is_found
+                && kind.running > cap.most_running
+                && (kinds.len() == 1 || cap.means != Means::Size)
+        };
+        let is_cut_back = plan.caps.iter().any(is_surplus);
+        let keep = demand::keep_time(now, self.adviser.forecast.is_some());
+        let memory = if is_cut_back { 0.0 } else { keep };
+        let advice = if pool.backlog == 0 || now.slow_start() {
+            advice
+        } else {
+            advice.min(now.size)
+        };
+        let kept = self
+            .needed
+            .add(now.time, need.max(advice), memory)
+            .min(now.size);
+
+        let size = kept.max(claimed).max(advice);
+        let reason = if size > now.size && advice < size {
+            let is_stalled = kinds.iter().any(|kind| kind.escape.is_some());
+            if is_stalled {
+                ResizeReason::Stall
+            } else {
+                ResizeReason::Backlog
+            }
+        } else if size < now.size && plan.is_testing {
+            ResizeReason::Probe
+        } else if size < now.size && is_guarded {
+            ResizeReason::Limit
+        } else if advice == 0 && now.runs() == 0 {
+            ResizeReason::Idle
+        } else {
+            ResizeReason::Policy
+        };
+        (size, reason)
+    }
+
+    /// The size that the pool would have with no maximum.
+    fn wanted(&self, now: &Moment, plan: &Plan) -> usize {
+        let advice = self.adviser.workers;
+        let wanted = match self.limit {
+            // A size that is only being tried must not scale the replicas down.
+            _ if plan.is_testing => self.wanted,
+            Some(Limit::Maximum) if advice > now.settings.max_surging => advice,
+            Some(Limit::Maximum | Limit::Stalled | Limit::StartFailure) => plan.unbounded,
+            None if self.size == now.settings.max => advice,
+            Some(Limit::Cpu | Limit::Downstream) | None => 0,
+        };
+        wanted.max(self.size)
+    }
 }

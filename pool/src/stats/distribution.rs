@@ -11,7 +11,7 @@ use crate::clock::{self, Nanos};
 const LONGEST: Nanos = (1 << 47) - 1;
 
 const FINEST: Nanos = 16;
-pub(super) const COARSE_UNIT: Nanos = 1024;
+const COARSE_UNIT: Nanos = 1024;
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum Precision {
@@ -54,24 +54,6 @@ impl Distribution {
             histogram,
             sum: 0,
             max: 0,
-        }
-    }
-
-    /// `times` are rounded, each with its count. The sum and the maximum are those of the exact ones.
-    pub(super) fn from_counts(
-        precision: Precision,
-        times: impl Iterator<Item = (Nanos, u64)>,
-        sum: u128,
-        max: Nanos,
-    ) -> Self {
-        let Self { mut histogram, .. } = Self::new(precision);
-        for (time, count) in times {
-            (histogram.record_n(time.min(LONGEST), count)).expect("it grows to fit");
-        }
-        Self {
-            histogram,
-            sum,
-            max,
         }
     }
 
@@ -154,49 +136,6 @@ impl Distribution {
     }
 }
 
-/// A distribution that mostly gets very short times, for which a histogram's update would be a
-/// large share of the cost. It counts those in a table first.
-#[derive(Clone)]
-pub(super) struct BufferedDistribution {
-    distribution: Distribution,
-    short: Box<[u64; 64]>,
-}
-
-impl BufferedDistribution {
-    pub(super) fn new(precision: Precision) -> Self {
-        Self {
-            distribution: Distribution::new(precision),
-            short: Box::new([0; _]),
-        }
-    }
-
-    #[inline]
-    pub(super) fn record(&mut self, time: Nanos) {
-        let index = usize::try_from(time / FINEST).ok();
-        let Some(count) = index.and_then(|index| self.short.get_mut(index)) else {
-            return self.distribution.record(time);
-        };
-        *count += 1;
-        self.distribution.sum += u128::from(time);
-        self.distribution.max = self.distribution.max.max(time);
-    }
-
-    pub(super) fn add(&mut self, other: &Self) {
-        self.distribution.add(&other.distribution);
-        *self.short = std::array::from_fn(|index| self.short[index] + other.short[index]);
-    }
-
-    pub(super) fn finish(mut self) -> Distribution {
-        for (index, count) in (0..).zip(*self.short).filter(|&(_, count)| count > 0) {
-            let histogram = &mut self.distribution.histogram;
-            histogram
-                .record_n(index * FINEST, count)
-                .expect("it grows to fit");
-        }
-        self.distribution
-    }
-}
-
 impl fmt::Display for Distribution {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let (median, p99) = (self.quantile(0.5), self.quantile(0.99));
@@ -238,27 +177,6 @@ mod tests {
                 );
             }
             assert_eq!(distribution.mean(), Duration::from_micros(500_500));
-        }
-    }
-
-    #[test]
-    fn buffering_short_times_changes_no_figure() {
-        let rng = &mut fastrand::Rng::with_seed(1);
-        for precision in [Precision::Fine, Precision::Coarse] {
-            let mut plain = Distribution::new(precision);
-            let mut halves = [(); 2].map(|()| BufferedDistribution::new(precision));
-            for time in (0..2_000).map(|_| rng.u64(..3_000)) {
-                plain.record(time);
-                halves[time as usize % 2].record(time);
-            }
-            let [mut buffered, other] = halves;
-            buffered.add(&other);
-            let Distribution {
-                histogram,
-                sum,
-                max,
-            } = buffered.finish();
-            assert!((histogram, sum, max) == (plain.histogram, plain.sum, plain.max));
         }
     }
 

@@ -19,22 +19,41 @@ const WAS_NEVER_QUEUED: u64 = IS_LATE << 2;
 const LONG: u64 = IS_LATE << 3;
 const TAG_SHIFT: u32 = LONG.ilog2() + 1;
 
-const READY: u64 = 0;
-const CPU: u64 = 1;
-const RUN: u64 = 2;
-const WHOLE_TASK: u64 = 3;
-const COMPLETED: u64 = 4;
-const PANICKED: u64 = 5;
+const ACCEPTED: u64 = 0;
+const WOKEN: u64 = 1;
+const DROPPED: u64 = 2;
+const HOOKS: u64 = 3;
+const LONG_RUN: u64 = 4;
+const CPU: u64 = 5;
+const RUN: u64 = 6;
+const WHOLE_TASK: u64 = 7;
+const COMPLETED: u64 = 8;
+const PANICKED: u64 = 9;
 /// The reason's index is added to this.
-const CANCELLED: u64 = 6;
+const CANCELLED: u64 = 10;
 const _: () = assert!(CANCELLED + Reason::ALL.len() as u64 <= 1 << (u64::BITS - TAG_SHIFT));
 
 const NEVER_STARTED: Nanos = Nanos::MAX;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(super) enum Entry {
-    /// A worker put a run in its own queue.
-    Ready,
+pub(crate) enum Entry {
+    /// A worker put a new task in its own deque.
+    Accepted {
+        at: Nanos,
+    },
+    /// The same for a woken future.
+    Woken,
+    /// A run left its queue to be cancelled.
+    Dropped,
+    /// A worker ran a task's end hooks.
+    Hooks {
+        time: Nanos,
+    },
+    /// A run was long enough for sizing to study.
+    LongRun {
+        started_at: Nanos,
+        time: Nanos,
+    },
     /// A run of this length spent so much of it on a core.
     Cpu {
         on_core: Nanos,
@@ -49,29 +68,50 @@ pub(super) enum Entry {
     Task(TaskTimes),
 }
 
+/// Visits the one or two entries that say what a sample does.
 #[inline(always)]
-pub(super) fn encode_ready(kind: KindId, mut put: impl FnMut(u64)) {
-    put_head(READY, Marks::of(kind), 0, 0, &mut put);
-}
-
-pub(super) fn encode_cpu(kind: KindId, on_core: Nanos, time: Nanos, mut put: impl FnMut(u64)) {
-    put_head(CPU, Marks::of(kind), on_core, time, &mut put);
-}
-
-#[inline(always)]
-pub(super) fn encode(sample: &Sample, marks: Marks, mut put: impl FnMut(u64)) {
+pub(super) fn entries(sample: &Sample, mut visit: impl FnMut(Entry)) {
     if let Some((run, ended_at)) = sample.as_whole_task() {
-        put_head(WHOLE_TASK, marks, run.wait, run.time, &mut put);
-        return put(ended_at);
+        return visit(Entry::WholeTask { run, ended_at });
     }
-    if let Some(run) = sample.run {
-        put_head(RUN, marks, run.wait, run.time, &mut put);
+    visit(sample.run.map_or(Entry::Dropped, Entry::Run));
+    if let Some(task) = sample.task {
+        visit(Entry::Task(task));
     }
-    if let Some(task) = &sample.task {
-        let time = task.service_time.unwrap_or(NEVER_STARTED);
-        put_head(tag_of(task.outcome), marks, task.queue_wait, time, &mut put);
-        put(task.sojourn);
-        put(task.ended_at);
+}
+
+#[inline(always)]
+pub(super) fn encode_sample(sample: &Sample, marks: Marks, mut put: impl FnMut(u64)) {
+    entries(
+        sample,
+        #[inline(always)]
+        |entry| encode(entry, marks, &mut put),
+    );
+}
+
+#[inline(always)]
+pub(super) fn encode(entry: Entry, marks: Marks, put: &mut impl FnMut(u64)) {
+    match entry {
+        Entry::Accepted { at } => {
+            put_head(ACCEPTED, marks, 0, 0, put);
+            put(at);
+        }
+        Entry::Woken => put_head(WOKEN, marks, 0, 0, put),
+        Entry::Dropped => put_head(DROPPED, marks, 0, 0, put),
+        Entry::Hooks { time } => put_head(HOOKS, marks, 0, time, put),
+        Entry::LongRun { started_at, time } => put_head(LONG_RUN, marks, started_at, time, put),
+        Entry::Cpu { on_core, time } => put_head(CPU, marks, on_core, time, put),
+        Entry::Run(run) => put_head(RUN, marks, run.wait, run.time, put),
+        Entry::WholeTask { run, ended_at } => {
+            put_head(WHOLE_TASK, marks, run.wait, run.time, put);
+            put(ended_at);
+        }
+        Entry::Task(task) => {
+            let time = task.service_time.unwrap_or(NEVER_STARTED);
+            put_head(tag_of(task.outcome), marks, task.queue_wait, time, put);
+            put(task.sojourn);
+            put(task.ended_at);
+        }
     }
 }
 
@@ -115,10 +155,14 @@ pub(super) fn decode(words: impl IntoIterator<Item = u64>, sink: &mut impl Sink)
             has_failed: head & HAS_FAILED != 0,
             was_never_queued: head & WAS_NEVER_QUEUED != 0,
         };
-        let (run, on_core) = (RunTimes { wait, time }, wait);
+        let (run, on_core, started_at) = (RunTimes { wait, time }, wait, wait);
         // A call in each arm, so that the sink's own match is compiled away.
         match head >> TAG_SHIFT {
-            READY => sink.add(Entry::Ready, marks),
+            ACCEPTED => sink.add(Entry::Accepted { at: next() }, marks),
+            WOKEN => sink.add(Entry::Woken, marks),
+            DROPPED => sink.add(Entry::Dropped, marks),
+            HOOKS => sink.add(Entry::Hooks { time }, marks),
+            LONG_RUN => sink.add(Entry::LongRun { started_at, time }, marks),
             CPU => sink.add(Entry::Cpu { on_core, time }, marks),
             RUN => sink.add(Entry::Run(run), marks),
             WHOLE_TASK => {
@@ -188,7 +232,7 @@ mod tests {
             sample.run.inspect(|&run| direct.add_run(run));
             sample.task.inspect(|task| direct.add_task(task));
             let before = words.len();
-            encode(&sample, Marks::default(), |word| words.push(word));
+            encode_sample(&sample, Marks::default(), |word| words.push(word));
             assert!(words.len() - before <= LONGEST_SAMPLE);
         }
         decode(words, &mut decoded);
@@ -213,19 +257,22 @@ mod tests {
                 was_never_queued: rng.bool(),
             };
             let (wait, time) = (rng.u64(..2 << WAIT_BITS), rng.u64(..2 << TIME_BITS));
-            let (mut words, mut entries) = (Vec::new(), Vec::new());
-            let sample = Progress::new(1).add(wait, Some(time), None, 1);
-            encode_ready(marks.kind, |word| words.push(word));
-            encode_cpu(marks.kind, wait, time, |word| words.push(word));
-            encode(&sample, marks, |word| words.push(word));
-            decode(words, &mut entries);
-            let (on_core, plain) = (wait, Marks::of(marks.kind));
-            let expected = [
-                (Entry::Ready, plain),
-                (Entry::Cpu { on_core, time }, plain),
-                (Entry::Run(RunTimes { wait, time }), marks),
+            let (on_core, started_at, at) = (wait, wait, rng.u64(..));
+            let written = [
+                Entry::Accepted { at },
+                Entry::Woken,
+                Entry::Dropped,
+                Entry::Hooks { time },
+                Entry::LongRun { started_at, time },
+                Entry::Cpu { on_core, time },
+                Entry::Run(RunTimes { wait, time }),
             ];
-            assert_eq!(entries, expected);
+            let (mut words, mut read) = (Vec::new(), Vec::new());
+            for entry in written {
+                encode(entry, marks, &mut |word| words.push(word));
+            }
+            decode(words, &mut read);
+            assert_eq!(read, written.map(|entry| (entry, marks)));
         }
     }
 }

@@ -4,8 +4,8 @@ use std::fmt;
 use std::panic::Location;
 use std::time::Duration;
 
-use super::{Distribution, KindTally};
-use crate::clock::{self, Nanos};
+use super::distribution::Distribution;
+use super::kind_tally::{Counts, KindTimes};
 use crate::kind::{Identity, KindId};
 use crate::sizing::Limit;
 
@@ -28,54 +28,26 @@ use crate::sizing::Limit;
 /// println!("{kind}; {} late, busy for {:?}", kind.runs_over_target(), kind.busy_time());
 /// # Ok::<(), littlepool::JoinError>(())
 /// ```
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 pub struct KindStats {
-    id: KindId,
-    identity: Identity,
-    limit: Option<Limit>,
+    pub(crate) id: KindId,
+    pub(crate) identity: Identity,
+    pub(crate) limit: Option<Limit>,
     pub(crate) max_running: Option<usize>,
     pub(crate) oldest_ready_age: Duration,
-    queued: usize,
-    running: usize,
-    completed: u64,
-    failed: u64,
-    runs: u64,
-    runs_over_target: u64,
-    busy_time: Duration,
-    queue_wait: Distribution,
-    service_time: Distribution,
-    cpu_share: Option<f64>,
+    pub(crate) queued: usize,
+    pub(crate) busy_time: Duration,
+    pub(crate) counts: Counts,
+    pub(crate) times: KindTimes,
+}
+
+impl fmt::Debug for KindStats {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "KindStats({self})")
+    }
 }
 
 impl KindStats {
-    pub(crate) fn new(
-        id: KindId,
-        identity: Identity,
-        tally: &KindTally,
-        queued: usize,
-        limit: Option<Limit>,
-        now: Nanos,
-    ) -> Self {
-        let runs = tally.counts.runs;
-        Self {
-            id,
-            identity,
-            limit,
-            max_running: None,
-            oldest_ready_age: Duration::ZERO,
-            queued,
-            running: runs.running.count as usize,
-            completed: tally.completed,
-            failed: tally.failed,
-            runs: runs.finished,
-            runs_over_target: runs.over_target,
-            busy_time: clock::total(runs.finished_time + runs.running.age(now)),
-            queue_wait: tally.queue_wait.to_distribution(),
-            service_time: tally.service_time.to_distribution(),
-            cpu_share: tally.counts.cpu.share(),
-        }
-    }
-
     /// Identifies the kind within its pool, so that two snapshots can be compared.
     ///
     /// It never changes, but another pool or process may give the same kind a different id.
@@ -112,34 +84,41 @@ impl KindStats {
         self.max_running
     }
 
-    /// How long its oldest ready run has waited. It may read low for a kind that has no cap.
+    /// How long its oldest ready run has waited. Waits due to a lane's own limits are left out.
+    ///
+    /// Kinds with no cap share a queue, so for them this is the age of that queue's oldest run.
     pub fn oldest_ready_age(&self) -> Duration {
         self.oldest_ready_age
     }
 
     /// Runs in progress on workers.
     pub fn running(&self) -> usize {
-        self.running
+        self.counts.running.count as usize
     }
 
     /// Tasks that returned a value, including those that reported a failure.
     pub fn completed(&self) -> u64 {
-        self.completed
+        self.counts.completed
     }
 
     /// Tasks that panicked, or passed an `Err` to [`report_failure`](crate::report_failure).
     pub fn failed(&self) -> u64 {
-        self.failed
+        self.counts.failed
+    }
+
+    /// Tasks that panicked.
+    pub fn panicked(&self) -> u64 {
+        self.counts.panicked
     }
 
     /// Runs that workers have finished: calls of a closure and polls of a future.
     pub fn runs(&self) -> u64 {
-        self.runs
+        self.counts.runs_finished
     }
 
     /// Runs that started later than the wait target, not counting waits due to their lane's own limits.
     pub fn runs_over_target(&self) -> u64 {
-        self.runs_over_target
+        self.counts.runs_over_target
     }
 
     /// The time that workers have spent in its runs, those in progress included.
@@ -149,25 +128,25 @@ impl KindStats {
 
     /// For each task that has ended, how long it was ready and not running.
     pub fn queue_wait(&self) -> &Distribution {
-        &self.queue_wait
+        &self.times.queue_wait
     }
 
     /// For each task that started and has ended, the time inside its runs.
     pub fn service_time(&self) -> &Distribution {
-        &self.service_time
+        &self.times.service_time
     }
 
     /// The part of its service time that was spent on a core, from a sample of its runs.
     ///
     /// It is `None` until a run has ended on a worker, and where threads have no CPU clock.
     pub fn cpu_share(&self) -> Option<f64> {
-        self.cpu_share
+        self.counts.cpu.share()
     }
 }
 
 impl fmt::Display for KindStats {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let (name, place, running) = (self.name().escape_debug(), self.location(), self.running);
+        let (name, place, running) = (self.name().escape_debug(), self.location(), self.running());
         write!(f, "`{name}` ({}:{})", place.file(), place.line())?;
         match self.limit {
             Some(limit) => write!(
@@ -181,11 +160,11 @@ impl fmt::Display for KindStats {
             f,
             " {} queued, {} completed, {} failed; p99 wait {:.1?}, mean service {:.1?}",
             self.queued,
-            self.completed,
-            self.failed,
-            self.queue_wait.quantile(0.99),
-            self.service_time.mean()
+            self.completed(),
+            self.failed(),
+            self.queue_wait().quantile(0.99),
+            self.service_time().mean()
         )?;
-        (self.cpu_share).map_or(Ok(()), |share| write!(f, ", {:.0}% CPU", 100.0 * share))
+        (self.cpu_share()).map_or(Ok(()), |share| write!(f, ", {:.0}% CPU", 100.0 * share))
     }
 }

@@ -1,64 +1,64 @@
 //! A lane's statistics, which stay small until the lane has done real work.
 
-use std::sync::Arc;
-
+use super::distribution::Precision;
+use super::encoding::{Sink, decode, encode_sample, entries};
+use super::kind_tally::Counts;
+use super::meter::RunInProgress;
 use super::recorder::Recorder;
-use super::recorders::Subject;
-use super::records::Records;
-use super::totals::ByReason;
-use super::{Moments, Recorders, Totals};
+use super::sums::Admissions;
+use super::totals::Totals;
 use crate::clock::Nanos;
-use crate::task::Reason;
+use crate::task::{Marks, Outcome, Sample};
 
-#[derive(Clone)]
+/// Words kept as they are. A lane that never has more never pays for histograms.
+const RAW_WORDS: usize = 128;
+
+#[derive(Clone, Default)]
 pub(crate) struct LaneLedger {
-    pub accepted: Moments,
-    /// The lengths of the runs that workers have finished.
-    pub finished_time: u128,
-    pub runs_over_target: u64,
-    pub turned_away: u64,
-    pub recorders: Arc<Recorders>,
-    rejected: Option<Box<ByReason>>,
-}
-
-impl Default for LaneLedger {
-    fn default() -> Self {
-        Self {
-            accepted: Moments::default(),
-            finished_time: 0,
-            runs_over_target: 0,
-            turned_away: 0,
-            recorders: Arc::new(Recorders::new(Subject::Lane)),
-            rejected: None,
-        }
-    }
+    pub admissions: Admissions,
+    counts: Counts,
+    raw: Vec<u64>,
+    recorder: Option<Box<Recorder>>,
 }
 
 impl LaneLedger {
-    pub(crate) fn named(name: &Arc<str>) -> Box<Self> {
-        let mut ledger = Box::<Self>::default();
-        Arc::get_mut(&mut ledger.recorders).expect("it is new").lane = Some(Arc::clone(name));
-        ledger
+    pub(crate) fn has_tasks(&self) -> bool {
+        self.admissions.accepted.count > self.counts.ended
     }
 
-    pub(crate) fn reject(&mut self, reason: Reason) {
-        self.rejected.get_or_insert_default().add(reason);
-    }
-
-    pub(crate) fn records(&self) -> Records {
-        self.recorders.read(Recorder::clone).into_records()
-    }
-
-    /// `records` must be older than the ledger, so that no task has ended and not been accepted.
-    pub(crate) fn into_totals(self, records: Records, running: Moments, now: Nanos) -> Totals {
-        Totals {
-            accepted: self.accepted.count,
-            rejected: self.rejected.map_or_else(ByReason::default, |boxed| *boxed),
-            runs_over_target: self.runs_over_target,
-            turned_away: self.turned_away,
-            task_time: Totals::task_time(self.accepted, &records, now),
-            busy_time: self.finished_time + running.age(now),
-            records,
+    #[inline]
+    pub(crate) fn record(&mut self, sample: &Sample, marks: Marks, hook_time: Nanos) {
+        sample.run.inspect(|&run| self.counts.add_run(run, marks));
+        self.counts.hook_time += u128::from(hook_time);
+        if let Some(task) = &sample.task {
+            self.counts.ended += 1;
+            if let Outcome::Cancelled(reason) = task.outcome {
+                self.admissions.note_loss(reason, task.ended_at);
+            }
         }
+        if let Some(recorder) = &mut self.recorder {
+            return entries(sample, |entry| recorder.add(entry, marks));
+        }
+        encode_sample(sample, marks, |word| self.raw.push(word));
+        if self.raw.len() > RAW_WORDS {
+            self.recorder = Some(Box::new(self.take_recorder()));
+        }
+    }
+
+    pub(crate) fn into_totals(
+        mut self,
+        running: impl Iterator<Item = RunInProgress>,
+        now: Nanos,
+    ) -> Totals {
+        running.for_each(|run| self.counts.add_in_progress(&run));
+        let records = self.take_recorder().into_records();
+        self.counts.totals(records, self.admissions, now)
+    }
+
+    fn take_recorder(&mut self) -> Recorder {
+        let recorder = self.recorder.take();
+        let mut recorder = recorder.map_or_else(|| Recorder::new(Precision::Coarse), |it| *it);
+        decode(std::mem::take(&mut self.raw), &mut recorder);
+        recorder
     }
 }

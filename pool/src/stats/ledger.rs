@@ -1,242 +1,207 @@
-//! A pool's statistics: every worker's meter, and the histograms that they drain into.
+//! A pool's statistics: every worker's meter, and the tallies that their rings drain into.
 
 use std::sync::Arc;
-use std::sync::atomic::Ordering::Relaxed;
 
 use crossbeam_utils::CachePadded;
 use slab::Slab;
 
-use super::encoding::{encode, encode_cpu, encode_ready};
-use super::meter::CurrentRun;
+use super::distribution::Precision;
+use super::encoding::{Entry, Sink, decode, encode, encode_sample};
+use super::kind_tally::{Counts, KindCounts, KindTally, KindTimes};
+use super::meter::Meter;
 use super::recorder::Recorder;
-use super::recorders::{Detail, Subject};
-use super::ring::{Ring, Writer};
+use super::sums::Admissions;
 use super::tap::TapSlot;
-use super::totals::ByReason;
-use super::{KindTally, Meter, Moments, Recorders, RunCounts, RunInProgress, Totals, WrapUp};
+use super::totals::Totals;
 use crate::clock::{self, Nanos};
 use crate::kind::{ByKind, KindId};
-use crate::sync::Mutex;
-use crate::task::{LaneId, Marks, Reason, Sample};
+use crate::sync::Ordering::Relaxed;
+use crate::sync::{AtomicU64, Mutex, MutexGuard, rank};
+use crate::task::{Marks, Sample};
 
 pub(crate) struct Ledger {
-    /// Serving workers do not take it.
-    meters: Mutex<Meters>,
-    recorders: CachePadded<Recorders>,
+    /// Only readers take it, and workers as they start and retire.
+    books: Mutex<Books, { rank::BOOKS }>,
+    /// A ring drains into the first that is free, so workers do not wait for each other. Each is
+    /// made at its first use.
+    shards: Box<[CachePadded<Mutex<Option<Box<Shard>>>>]>,
     pub tap: TapSlot,
 }
 
+/// The meters, and the counts that readers have moved out of the shards.
 #[derive(Default)]
-struct Meters {
-    live: Slab<Arc<Meter>>,
-    retired_runs: RunCounts,
-    retired_accepted: Moments,
+pub(crate) struct Books {
+    meters: Slab<Arc<Meter>>,
+    /// Neither includes the runs in progress.
+    pub total: Counts,
+    pub kinds: ByKind<KindCounts>,
 }
 
-/// What is counted where tasks are admitted. Workers count their tasks' children themselves.
-#[derive(Clone, Copy, Default)]
-pub(crate) struct Admissions {
-    pub accepted: Moments,
-    rejected: ByReason,
-    /// Tasks refused or shed that more workers could have served.
-    pub turned_away: u64,
+struct Shard {
+    recorder: Recorder,
+    kinds: ByKind<KindTally>,
 }
 
-impl Admissions {
-    pub(crate) fn reject(&mut self, reason: Reason) {
-        self.rejected.add(reason);
+impl Sink for Shard {
+    #[inline(always)]
+    fn add(&mut self, entry: Entry, marks: Marks) {
+        self.recorder.add(entry, marks);
+        self.kinds.add(entry, marks);
+    }
+}
+
+impl Books {
+    pub(crate) fn meters(&self) -> impl Iterator<Item = &Meter> {
+        self.meters.iter().map(|(_, meter)| &**meter)
     }
 }
 
 impl Ledger {
-    pub(crate) fn new() -> Self {
+    pub(crate) fn new(cores: usize) -> Self {
         Self {
-            meters: Mutex::default(),
-            recorders: CachePadded::new(Recorders::new(Subject::Pool)),
+            books: Mutex::default(),
+            // One more for a thread that is preempted while it has one.
+            shards: (0..=cores).map(|_| CachePadded::default()).collect(),
             tap: TapSlot::default(),
         }
     }
 
-    /// Returns the key for [`Self::retire`].
-    pub(crate) fn enrol(&self, meter: Arc<Meter>) -> usize {
-        self.meters.lock().live.insert(meter)
+    /// Returns the key for [`Self::remove_meter`].
+    pub(crate) fn add_meter(&self, meter: Arc<Meter>) -> usize {
+        self.books.lock().meters.insert(meter)
     }
 
-    pub(crate) fn retire(&self, key: usize) {
-        let mut meters = self.meters.lock();
-        let meter = meters.live.remove(key);
-        self.drain(&meter);
-        meters.retired_runs += meter.run_counts();
-        meters.retired_accepted += meter.accepted();
+    pub(crate) fn remove_meter(&self, key: usize) {
+        let mut books = self.books.lock();
+        self.drain(&books.meters.remove(key));
     }
 
     /// Records a sample of the worker that owns `meter`.
     #[inline(always)]
     pub(crate) fn record(&self, meter: &Meter, sample: &Sample, marks: Marks) {
-        self.write(
-            meter,
+        meter.ring.push(
             #[inline(always)]
-            |ring| encode(sample, marks, |word| ring.put(word)),
+            |ring| encode_sample(sample, marks, |word| ring.put(word)),
+            |words| self.add_ring(words),
         );
     }
 
-    /// Records a run that the worker is about to put in its own queue.
+    /// The same for anything else that the worker knows of a kind.
     #[inline(always)]
-    pub(crate) fn record_ready(&self, meter: &Meter, kind: KindId) {
-        self.write(meter, |ring| encode_ready(kind, |word| ring.put(word)));
+    pub(crate) fn note(&self, meter: &Meter, kind: KindId, entry: Entry) {
+        meter.ring.push(
+            #[inline(always)]
+            |ring| encode(entry, Marks::of(kind), &mut |word| ring.put(word)),
+            |words| self.add_ring(words),
+        );
     }
 
-    pub(crate) fn record_cpu(&self, meter: &Meter, kind: KindId, on_core: Nanos, time: Nanos) {
-        self.write(meter, |ring| {
-            encode_cpu(kind, on_core, time, |word| ring.put(word))
-        });
-    }
-
-    #[inline(always)]
-    fn write(&self, meter: &Meter, write: impl FnOnce(&mut Writer<'_>)) {
-        if meter.ring.push(write) {
-            self.drain_then(meter, Ring::rewind);
-        }
-    }
-
-    /// Records a sample from a thread that is not a worker.
+    /// Records a sample without a ring, which could not carry its lane's name to a recording.
     #[inline(never)]
-    pub(crate) fn record_directly(
-        &self,
-        sample: Sample,
-        marks: Marks,
-        lane: impl FnOnce() -> Option<Arc<str>>,
-    ) {
-        self.tap.copy_sample(&sample, marks, lane);
-        self.recorders.add_sample(&sample, marks);
+    pub(crate) fn record_directly(&self, sample: &Sample, marks: Marks, lane: Option<Arc<str>>) {
+        let mut words = Vec::new();
+        encode_sample(sample, marks, |word| words.push(word));
+        self.add(words.iter().copied(), lane);
     }
 
-    /// Moves a worker's samples to the pool's histograms, and to its lane's.
     pub(crate) fn drain(&self, meter: &Meter) {
-        if !meter.ring.is_empty() {
-            self.drain_then(meter, |_| ());
-        }
-    }
-
-    pub(crate) fn drain_all(&self) {
-        self.meters
-            .lock()
-            .iter()
-            .for_each(|meter| self.drain(meter));
+        meter.ring.drain(|words| self.add_ring(words));
     }
 
     #[inline(never)]
-    fn drain_then(&self, meter: &Meter, then: fn(&Ring)) {
-        let (lane, thread) = (meter.lane_recorders.lock(), meter.thread_id as usize);
-        meter.ring.drain(|words| {
-            let words = || words.iter().map(|word| word.load(Relaxed));
-            self.recorders.add(words(), thread);
-            lane.iter().for_each(|lane| lane.add(words(), thread));
-            self.tap.copy(words(), || lane.as_ref()?.lane.clone());
+    fn add_ring(&self, words: &[AtomicU64]) {
+        self.add(words.iter().map(|word| word.load(Relaxed)), None);
+    }
+
+    fn add(&self, words: impl ExactSizeIterator<Item = u64> + Clone, lane: Option<Arc<str>>) {
+        self.tap.copy(words.clone(), lane);
+        let free = self.shards.iter().find_map(|shard| shard.try_lock());
+        let mut shard = free.unwrap_or_else(|| self.shards[0].lock());
+        let shard = shard.get_or_insert_with(|| {
+            Box::new(Shard {
+                recorder: Recorder::new(Precision::Fine),
+                kinds: ByKind::default(),
+            })
         });
-        then(&meter.ring);
+        decode(words, &mut **shard);
     }
 
-    /// The worker's next runs are this lane's. A lane with no recorders has only the pool's figures.
-    pub(crate) fn set_lane(&self, meter: &Meter, lane: LaneId, recorders: Option<Arc<Recorders>>) {
-        if recorders.is_some() || meter.lane.load(Relaxed) != lane {
-            self.drain(meter);
-            meter.lane.store(lane, Relaxed);
-            *meter.lane_recorders.lock() = recorders;
-        }
+    /// The meters, for reading runs in progress. The counts may be stale.
+    pub(crate) fn books(&self) -> MutexGuard<'_, Books, { rank::BOOKS }> {
+        self.books.lock()
     }
 
-    pub(crate) fn run_counts(&self) -> RunCounts {
-        self.meters.lock().run_counts()
+    /// The counts of all that was recorded before the call.
+    ///
+    /// A run leaves its meter before it is recorded. So if the meters are read after this, a run
+    /// that is just ending may be in neither, but it is never in both.
+    pub(crate) fn gather(&self) -> MutexGuard<'_, Books, { rank::BOOKS }> {
+        let mut books = self.books.lock();
+        books.meters().for_each(|meter| self.drain(meter));
+        self.visit_shards(|shard| {
+            shard.kinds.take_changes(|kind, tally| {
+                let unread = std::mem::take(&mut tally.unread);
+                books.total.append(&unread.counts);
+                books.kinds.change(kind).append(unread);
+            });
+        });
+        books
     }
 
-    pub(crate) fn current_runs(&self) -> Vec<CurrentRun> {
-        let meters = self.meters.lock();
-        meters.iter().filter_map(Meter::current_run).collect()
-    }
-
-    pub(crate) fn runs_in_progress(&self) -> Vec<RunInProgress> {
-        let meters = self.meters.lock();
-        meters.iter().filter_map(Meter::run_in_progress).collect()
-    }
-
-    pub(crate) fn slow_wrap_ups(&self, began_before: Nanos) -> Vec<WrapUp> {
-        let meters = self.meters.lock();
-        (meters.iter().filter_map(|it| it.slow_wrap_up(began_before))).collect()
-    }
-
-    /// Looks at each kind's tally, and at the runs that are not in one yet. A run that is just
-    /// ending may be in neither, but is never in both.
-    pub(crate) fn read_kinds<T>(
+    /// The histograms of these kinds, as of the last [`Self::gather`] or later.
+    pub(crate) fn times_of(
         &self,
-        detail: Detail,
-        read: impl FnOnce(&mut ByKind<KindTally>, Vec<RunInProgress>) -> T,
-    ) -> T {
-        let meters = self.meters.lock();
-        meters.iter().for_each(|meter| self.drain(meter));
-        self.recorders.read_kinds(detail, |tallies| {
-            let in_progress = meters.iter().filter_map(Meter::run_in_progress);
-            read(tallies, in_progress.collect())
-        })
+        kinds: impl ExactSizeIterator<Item = KindId> + Clone,
+    ) -> Vec<KindTimes> {
+        let mut all = vec![KindTimes::default(); kinds.len()];
+        self.visit_shards(|shard| {
+            for (kind, times) in kinds.clone().zip(&mut all) {
+                if let Some(tally) = shard.kinds.get(kind) {
+                    times.queue_wait.add(&tally.times.queue_wait);
+                    times.service_time.add(&tally.times.service_time);
+                }
+            }
+        });
+        all
     }
 
-    /// The runs in progress that started before a moment.
-    pub(crate) fn count_runs(&self, started_before: Nanos) -> usize {
-        let meters = self.meters.lock();
-        let is_older = |meter: &&Meter| meter.is_in_run(started_before);
-        meters.iter().filter(is_older).count()
+    pub(crate) fn count_runs(&self) -> u64 {
+        self.books()
+            .meters()
+            .filter_map(Meter::run_in_progress)
+            .count() as u64
     }
 
     /// Tasks accepted and not done with. Zero means that at some moment in the call there were none,
     /// because ends are read before acceptances, and a task is accepted before it ends.
     pub(crate) fn unfinished(&self, admissions: impl FnOnce() -> Admissions) -> u64 {
-        let meters = self.meters.lock();
-        let ended = self.read_records(&meters, Recorder::tasks_ended);
-        let handing_over = meters.iter().filter(|meter| meter.is_polling()).count();
-        (meters.accepted().count + admissions().accepted.count - ended).max(handing_over as u64)
+        let ended = self.gather().total.ended;
+        let books = self.gather();
+        let serving = books.meters().filter(|meter| meter.is_serving()).count();
+        let children = books.total.accepted.count;
+        drop(books);
+        (children + admissions().accepted.count - ended).max(serving as u64)
     }
 
-    /// Everything so far, the runs in progress, and the time that both are true of.
-    pub(crate) fn totals(&self, admissions: impl FnOnce() -> Admissions) -> (Totals, usize, Nanos) {
-        let meters = self.meters.lock();
-        let recorder = self.read_records(&meters, Recorder::clone);
-        let (mut accepted, admissions) = (meters.accepted(), admissions());
-        accepted += admissions.accepted;
-        let runs = meters.run_counts();
-        let now = clock::now();
-        let records = recorder.into_records();
-        let totals = Totals {
-            accepted: accepted.count,
-            rejected: admissions.rejected,
-            runs_over_target: runs.over_target,
-            turned_away: admissions.turned_away,
-            task_time: Totals::task_time(accepted, &records, now),
-            busy_time: runs.finished_time + runs.running.age(now),
-            records,
-        };
-        (totals, runs.running.count as usize, now)
+    /// Everything so far, and the time that it is true of.
+    pub(crate) fn totals(&self, admissions: impl FnOnce() -> Admissions) -> (Totals, Nanos) {
+        drop(self.gather());
+        let mut recorder = Recorder::new(Precision::Fine);
+        self.visit_shards(|shard| recorder.merge(&shard.recorder));
+
+        let books = self.gather();
+        let mut counts = books.total;
+        let running = books.meters().filter_map(Meter::run_in_progress);
+        running.for_each(|run| counts.add_in_progress(&run));
+        drop(books);
+        let (admissions, now) = (admissions(), clock::now());
+        let totals = counts.totals(recorder.into_records(), admissions, now);
+        (totals, now)
     }
 
-    fn read_records<T>(&self, meters: &Meters, read: impl FnOnce(&Recorder) -> T) -> T {
-        meters.iter().for_each(|meter| self.drain(meter));
-        self.recorders.read(read)
-    }
-}
-
-impl Meters {
-    fn iter(&self) -> impl Iterator<Item = &Meter> {
-        self.live.iter().map(|(_, meter)| &**meter)
-    }
-
-    fn accepted(&self) -> Moments {
-        let mut sum = self.retired_accepted;
-        self.iter().for_each(|meter| sum += meter.accepted());
-        sum
-    }
-
-    fn run_counts(&self) -> RunCounts {
-        let mut sum = self.retired_runs;
-        self.iter().for_each(|meter| sum += meter.run_counts());
-        sum
+    fn visit_shards(&self, mut visit: impl FnMut(&mut Shard)) {
+        for shard in &self.shards {
+            shard.lock().as_deref_mut().map(&mut visit);
+        }
     }
 }

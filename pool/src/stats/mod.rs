@@ -12,7 +12,6 @@
 //! # Ok::<(), littlepool::JoinError>(())
 //! ```
 
-mod buckets;
 mod distribution;
 mod encoding;
 mod kind_stats;
@@ -21,24 +20,27 @@ mod lane_ledger;
 mod ledger;
 mod meter;
 mod recorder;
-mod recorders;
 mod records;
 mod ring;
 mod snapshot;
+mod sums;
 mod tap;
 mod totals;
 mod window;
 
 pub use crate::task::{Outcome, RunningTask, TaskReport};
 pub use distribution::Distribution;
+pub(crate) use encoding::Entry;
 pub use kind_stats::KindStats;
-pub(crate) use kind_tally::{KindCounts, KindTally};
+pub(crate) use kind_tally::Counts;
 pub(crate) use lane_ledger::LaneLedger;
-pub(crate) use ledger::{Admissions, Ledger};
-pub(crate) use meter::{Meter, RunCounts, RunInProgress, WrapUp};
-pub(crate) use recorders::{Detail, Recorders};
+pub(crate) use ledger::Ledger;
+pub(crate) use meter::{Meter, RunInProgress};
+#[cfg(all(test, littlepool_loom))]
+pub(crate) use ring::Ring;
 pub use snapshot::Stats;
 pub(crate) use snapshot::{Gauges, Size};
+pub(crate) use sums::Admissions;
 pub(crate) use tap::{EndedTask, Tap};
-pub(crate) use totals::{Moments, Totals};
+pub(crate) use totals::Totals;
 pub use window::Window;

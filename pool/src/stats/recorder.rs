@@ -1,6 +1,6 @@
 //! Adds samples up with as few histogram updates as will do.
 
-use super::distribution::{BufferedDistribution, Distribution, Precision};
+use super::distribution::{Distribution, Precision};
 use super::encoding::{Entry, Sink};
 use super::records::Records;
 use crate::clock::Nanos;
@@ -11,9 +11,9 @@ use crate::task::{Marks, Outcome, RunTimes, TaskTimes};
 #[derive(Clone)]
 pub(super) struct Recorder {
     only_run_wait: Distribution,
-    only_run_time: BufferedDistribution,
-    other_run_wait: BufferedDistribution,
-    other_run_time: BufferedDistribution,
+    only_run_time: Distribution,
+    other_run_wait: Distribution,
+    other_run_time: Distribution,
     records: Records,
 }
 
@@ -21,9 +21,9 @@ impl Recorder {
     pub(super) fn new(precision: Precision) -> Self {
         Self {
             only_run_wait: Distribution::new(precision),
-            only_run_time: BufferedDistribution::new(precision),
-            other_run_wait: BufferedDistribution::new(precision),
-            other_run_time: BufferedDistribution::new(precision),
+            only_run_time: Distribution::new(precision),
+            other_run_wait: Distribution::new(precision),
+            other_run_time: Distribution::new(precision),
             records: Records::new(precision),
         }
     }
@@ -58,10 +58,6 @@ impl Recorder {
         }
     }
 
-    pub(super) fn tasks_ended(&self) -> u64 {
-        self.records.ended.count
-    }
-
     pub(super) fn merge(&mut self, other: &Self) {
         self.only_run_wait.add(&other.only_run_wait);
         self.only_run_time.add(&other.only_run_time);
@@ -71,9 +67,9 @@ impl Recorder {
     }
 
     pub(super) fn into_records(self) -> Records {
-        let (mut records, only_run_time) = (self.records, self.only_run_time.finish());
-        records.run_wait = self.other_run_wait.finish();
-        records.run_time = self.other_run_time.finish();
+        let (mut records, only_run_time) = (self.records, self.only_run_time);
+        records.run_wait = self.other_run_wait;
+        records.run_time = self.other_run_time;
         records.run_wait.add(&self.only_run_wait);
         records.queue_wait.add(&self.only_run_wait);
         records.run_time.add(&only_run_time);
@@ -86,10 +82,10 @@ impl Sink for Recorder {
     #[inline(always)]
     fn add(&mut self, entry: Entry, _: Marks) {
         match entry {
-            Entry::Ready | Entry::Cpu { .. } => {}
             Entry::Run(run) => self.add_run(run),
             Entry::WholeTask { run, ended_at } => self.add_whole_task(run, ended_at),
             Entry::Task(task) => self.add_task(&task),
+            _ => {}
         }
     }
 }

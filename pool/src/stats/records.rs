@@ -1,7 +1,7 @@
 //! The histograms and outcome counts that samples add up to.
 
 use super::distribution::{Distribution, Precision};
-use super::totals::{ByReason, Moments};
+use super::sums::{ByReason, Moments};
 
 #[derive(Clone, Debug)]
 pub(crate) struct Records {

@@ -1,15 +1,23 @@
-//! A worker's samples on their way to the histograms. One thread writes, without a lock.
-
-use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
-use std::sync::atomic::{AtomicU64, AtomicUsize};
+//! A worker's samples on their way to the histograms.
+//!
+//! The worker appends without a lock. Any thread may drain under the ring's lock, and only the
+//! worker rewinds, under that lock too.
 
 use super::encoding::LONGEST_SAMPLE;
+use crate::sync::Ordering::{Acquire, Relaxed, Release};
+use crate::sync::{AtomicU64, AtomicUsize, Mutex, rank};
 
-const WORDS: usize = 768;
+/// A model's ring fills after two words.
+const WORDS: usize = if cfg!(littlepool_loom) {
+    LONGEST_SAMPLE + 1
+} else {
+    768
+};
 
-pub(super) struct Ring {
+pub(crate) struct Ring {
     written: AtomicUsize,
     read: AtomicUsize,
+    draining: Mutex<(), { rank::RING }>,
     words: [AtomicU64; WORDS],
 }
 
@@ -18,53 +26,60 @@ impl Default for Ring {
         Self {
             written: AtomicUsize::new(0),
             read: AtomicUsize::new(0),
-            words: [const { AtomicU64::new(0) }; WORDS],
+            draining: Mutex::default(),
+            words: std::array::from_fn(|_| AtomicU64::new(0)),
         }
     }
 }
 
 /// Adds words after the ring's last.
-pub(super) struct Writer<'a> {
+pub(crate) struct Writer<'a> {
     words: &'a [AtomicU64; WORDS],
     end: usize,
 }
 
 impl Writer<'_> {
     #[inline(always)]
-    pub(super) fn put(&mut self, word: u64) {
+    pub(crate) fn put(&mut self, word: u64) {
         self.words[self.end].store(word, Relaxed);
         self.end += 1;
     }
 }
 
 impl Ring {
-    /// True if the ring must be drained and rewound before the next push.
+    /// Appends one sample. If that fills the ring, its words go to `record`.
     #[inline(always)]
-    #[must_use]
-    pub(super) fn push(&self, write: impl FnOnce(&mut Writer<'_>)) -> bool {
+    pub(crate) fn push(
+        &self,
+        write: impl FnOnce(&mut Writer<'_>),
+        record: impl FnOnce(&[AtomicU64]),
+    ) {
         let (words, end) = (&self.words, self.written.load(Relaxed));
         let mut writer = Writer { words, end };
         write(&mut writer);
         self.written.store(writer.end, Release);
-        writer.end > WORDS - LONGEST_SAMPLE
+        if writer.end > WORDS - LONGEST_SAMPLE {
+            self.record_unread(record, true);
+        }
     }
 
-    pub(super) fn is_empty(&self) -> bool {
-        self.read.load(Acquire) == self.written.load(Acquire)
+    /// When this returns, every word that was pushed before the call has been recorded.
+    pub(crate) fn drain(&self, record: impl FnOnce(&[AtomicU64])) {
+        if self.read.load(Acquire) != self.written.load(Acquire) {
+            self.record_unread(record, false);
+        }
     }
 
-    /// For one thread at a time. The ring counts as empty only once `record` has returned.
-    pub(super) fn drain(&self, record: impl FnOnce(&[AtomicU64])) {
+    #[inline(never)]
+    fn record_unread(&self, record: impl FnOnce(&[AtomicU64]), rewinds: bool) {
+        let _draining = self.draining.lock();
         let (start, end) = (self.read.load(Relaxed), self.written.load(Acquire));
         if start < end {
             record(&self.words[start..end]);
         }
-        self.read.store(end, Release);
-    }
-
-    /// For the writer, once it has drained the ring and before another thread can.
-    pub(super) fn rewind(&self) {
-        self.written.store(0, Release);
-        self.read.store(0, Release);
+        if rewinds {
+            self.written.store(0, Release);
+        }
+        self.read.store(if rewinds { 0 } else { end }, Release);
     }
 }

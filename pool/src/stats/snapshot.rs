@@ -148,8 +148,7 @@ impl Stats {
 
     /// How long the oldest ready run has waited. A stalled pool records no waits, but this rises.
     ///
-    /// It is exact for a lane. For a pool it is inferred from counts, may read a little low, and
-    /// leaves out runs that wait because of their lane's own limits.
+    /// For a pool it leaves out runs that wait because of their lane's own limits.
     pub fn oldest_ready_age(&self) -> Duration {
         self.gauges.oldest_ready_age
     }

@@ -6,12 +6,11 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize};
 use std::sync::{Arc, mpsc};
 
-use parking_lot::RwLock;
-
-use super::encoding::{Entry, Sink, decode, encode};
+use super::encoding::{Entry, Sink, decode};
 use crate::clock::Nanos;
 use crate::kind::KindId;
-use crate::task::{Marks, Outcome, Sample, TaskTimes};
+use crate::sync::Mutex;
+use crate::task::{Marks, Outcome, TaskTimes};
 
 /// The memory for samples that wait to be written: about 350,000 tasks.
 const MOST_BYTES: usize = 8 << 20;
@@ -20,7 +19,7 @@ const MOST_BYTES: usize = 8 << 20;
 #[derive(Default)]
 pub(crate) struct TapSlot {
     is_taken: AtomicBool,
-    inlet: RwLock<Option<Inlet>>,
+    inlet: Mutex<Option<Inlet>>,
 }
 
 struct Inlet {
@@ -61,7 +60,7 @@ pub(crate) struct EndedTask<'a> {
 impl TapSlot {
     /// `None` if one is attached already.
     pub(crate) fn attach(&self) -> Option<Tap> {
-        let mut inlet = self.inlet.write();
+        let mut inlet = self.inlet.lock();
         if self.is_taken.swap(true, Relaxed) {
             return None;
         }
@@ -78,36 +77,22 @@ impl TapSlot {
     }
 
     pub(crate) fn detach(&self) {
-        let mut inlet = self.inlet.write();
+        let mut inlet = self.inlet.lock();
         self.is_taken.store(false, Relaxed);
         *inlet = None;
     }
 
-    /// Never waits. The lock is refused only as a tap is attached or detached.
     #[inline]
-    pub(super) fn copy(
-        &self,
-        words: impl ExactSizeIterator<Item = u64>,
-        lane: impl FnOnce() -> Option<Arc<str>>,
-    ) {
-        if self.is_taken.load(Relaxed)
-            && let Some(Some(inlet)) = self.inlet.try_read().as_deref()
-        {
-            inlet.send(words, lane());
-        }
+    pub(crate) fn is_attached(&self) -> bool {
+        self.is_taken.load(Relaxed)
     }
 
-    /// For a thread that has no ring.
-    pub(super) fn copy_sample(
-        &self,
-        sample: &Sample,
-        marks: Marks,
-        lane: impl FnOnce() -> Option<Arc<str>>,
-    ) {
-        if self.is_taken.load(Relaxed) {
-            let (mut words, lane) = (Vec::new(), lane());
-            encode(sample, marks, |word| words.push(word));
-            self.copy(words.into_iter(), || lane);
+    #[inline]
+    pub(super) fn copy(&self, words: impl ExactSizeIterator<Item = u64>, lane: Option<Arc<str>>) {
+        if self.is_attached()
+            && let Some(inlet) = &*self.inlet.lock()
+        {
+            inlet.send(words, lane);
         }
     }
 }
@@ -167,7 +152,6 @@ impl<F: FnMut(EndedTask<'_>)> Sink for Tasks<'_, F> {
     fn add(&mut self, entry: Entry, marks: Marks) {
         let kind = usize::from(marks.kind);
         let times = match entry {
-            Entry::Ready | Entry::Run(_) => return,
             Entry::Cpu { on_core, time } => {
                 self.cpu.resize(self.cpu.len().max(kind + 1), (0, 0));
                 let sums = &mut self.cpu[kind];
@@ -181,6 +165,7 @@ impl<F: FnMut(EndedTask<'_>)> Sink for Tasks<'_, F> {
                 ended_at,
             },
             Entry::Task(times) => times,
+            _ => return,
         };
         let cpu = self.cpu.get_mut(kind).map(std::mem::take);
         (self.visit)(EndedTask {

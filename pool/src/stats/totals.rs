@@ -1,73 +1,9 @@
 //! The figures that only grow, and so can be subtracted to give a window.
 
-use std::ops::AddAssign;
-
+use super::kind_tally::Counts;
 use super::records::Records;
+use super::sums::{Admissions, ByReason};
 use crate::clock::Nanos;
-use crate::task::Reason;
-
-/// How many events there were, and the sum of their times.
-///
-/// Two of these, for entries and exits, give the exact integral of how many were inside.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub(crate) struct Moments {
-    pub count: u64,
-    pub sum: u128,
-}
-
-impl Moments {
-    #[inline]
-    pub(crate) fn add(&mut self, at: Nanos) {
-        self.count += 1;
-        self.sum += u128::from(at);
-    }
-
-    pub(crate) fn since(self, earlier: Self) -> Self {
-        Self {
-            count: self.count.saturating_sub(earlier.count),
-            sum: self.sum.saturating_sub(earlier.sum),
-        }
-    }
-
-    /// The events' ages at `now`, summed.
-    pub(crate) fn age(self, now: Nanos) -> u128 {
-        (u128::from(self.count) * u128::from(now)).saturating_sub(self.sum)
-    }
-}
-
-impl AddAssign for Moments {
-    fn add_assign(&mut self, other: Self) {
-        self.count += other.count;
-        self.sum += other.sum;
-    }
-}
-
-#[derive(Clone, Copy, Debug, Default)]
-pub(crate) struct ByReason([u64; Reason::ALL.len()]);
-
-impl ByReason {
-    pub(crate) fn add(&mut self, reason: Reason) {
-        self.0[reason as usize] += 1;
-    }
-
-    pub(crate) fn merge(&mut self, other: &Self) {
-        self.0 = std::array::from_fn(|index| self.0[index] + other.0[index]);
-    }
-
-    pub(crate) fn get(&self, reason: Reason) -> u64 {
-        self.0[reason as usize]
-    }
-
-    pub(crate) fn total(&self) -> u64 {
-        self.0.iter().sum()
-    }
-
-    pub(crate) fn since(&self, earlier: &Self) -> Self {
-        Self(std::array::from_fn(|index| {
-            self.0[index].saturating_sub(earlier.0[index])
-        }))
-    }
-}
 
 #[derive(Clone, Debug)]
 pub(crate) struct Totals {
@@ -83,13 +19,26 @@ pub(crate) struct Totals {
     pub(super) busy_time: u128,
 }
 
+impl Counts {
+    /// `records` must be the oldest reading, so that no task has ended and not been accepted.
+    pub(super) fn totals(&self, records: Records, admissions: Admissions, now: Nanos) -> Totals {
+        let mut accepted = self.accepted;
+        accepted += admissions.accepted;
+        Totals {
+            accepted: accepted.count,
+            rejected: admissions.rejected,
+            runs_over_target: self.runs_over_target,
+            turned_away: admissions.turned_away,
+            task_time: accepted.age(now).saturating_sub(records.ended.age(now)),
+            busy_time: self.run_time(now) + self.hook_time,
+            records,
+        }
+    }
+}
+
 impl Totals {
     pub(crate) fn tasks_ended(&self) -> u64 {
         self.records.ended.count
-    }
-
-    pub(super) fn task_time(accepted: Moments, records: &Records, now: Nanos) -> u128 {
-        accepted.age(now).saturating_sub(records.ended.age(now))
     }
 
     pub(super) fn since(&self, earlier: &Self) -> Self {

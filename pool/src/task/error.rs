@@ -173,16 +173,22 @@ impl From<JoinError> for io::Error {
 /// ```
 pub struct Rejected<F> {
     // The mutex makes the error `Sync` whatever the task captured.
-    task: Mutex<Contained<F>>,
+    task: Mutex<Contained<Box<F>>>,
     refusal: Refusal,
 }
 
 impl<F> Rejected<F> {
+    #[cold]
     pub(crate) fn new(task: F, refusal: Refusal) -> Self {
         Self {
-            task: Mutex::new(Contained::new(task)),
+            task: Mutex::new(Contained::new(Box::new(task))),
             refusal,
         }
+    }
+
+    /// Drops the task.
+    pub(crate) fn into_refusal(self) -> Refusal {
+        self.refusal
     }
 
     /// Why the task was rejected.
@@ -197,7 +203,7 @@ impl<F> Rejected<F> {
 
     /// The closure or future, which has not run.
     pub fn into_inner(self) -> F {
-        self.task.into_inner().into_inner()
+        *self.task.into_inner().into_inner()
     }
 }
 

@@ -2,12 +2,13 @@
 
 use std::panic::Location;
 use std::sync::Arc;
-use std::time::Instant;
+
+use crate::clock::Nanos;
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Options {
     pub name: Option<Arc<str>>,
-    pub deadline: Option<Instant>,
+    pub deadline: Option<Nanos>,
     pub cost: Option<u64>,
 }
 
@@ -39,22 +40,11 @@ impl Origin {
     }
 
     #[inline]
-    pub(crate) fn deadline(&self) -> Option<Instant> {
+    pub(crate) fn deadline(&self) -> Option<Nanos> {
         self.options.as_ref()?.deadline
     }
 
     #[inline]
-    pub(crate) fn is_overdue(&self) -> bool {
-        self.deadline()
-            .is_some_and(|deadline| deadline <= Instant::now())
-    }
-
-    /// Whether admitting it takes more than one unit of a budget.
-    #[inline]
-    pub(crate) fn needs_own_check(&self) -> bool {
-        self.options.is_some() && (self.deadline().is_some() || self.cost() != 1)
-    }
-
     pub(crate) fn cost(&self) -> u64 {
         self.options
             .as_ref()

@@ -1,4 +1,4 @@
-//! Why a task returned no value.
+//! How a task ended, and why it returned no value.
 
 use std::fmt;
 
@@ -90,6 +90,29 @@ impl Reason {
 impl fmt::Display for Reason {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(self.words().1)
+    }
+}
+
+/// How an accepted task ended.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Outcome {
+    /// It returned a value.
+    Completed,
+    /// It panicked.
+    Panicked,
+    /// It was aborted, shed, or stopped by a shutdown.
+    Cancelled(Reason),
+}
+
+impl Outcome {
+    /// Whether the task was lost because it waited too long.
+    #[inline]
+    pub(crate) fn is_too_late(self) -> bool {
+        matches!(
+            self,
+            Self::Cancelled(Reason::Deadline | Reason::StandingQueue)
+        )
     }
 }
 

@@ -4,31 +4,8 @@ use std::fmt;
 use std::panic::Location;
 use std::time::Duration;
 
-use super::{Label, Reason, TaskTimes};
+use super::{Label, Outcome, TaskTimes};
 use crate::kind::KindId;
-
-/// How an accepted task ended.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-#[non_exhaustive]
-pub enum Outcome {
-    /// It returned a value.
-    Completed,
-    /// It panicked.
-    Panicked,
-    /// It was aborted, shed, or stopped by a shutdown.
-    Cancelled(Reason),
-}
-
-impl Outcome {
-    /// Whether the task was lost because it waited too long.
-    #[inline]
-    pub(crate) fn is_too_late(self) -> bool {
-        matches!(
-            self,
-            Self::Cancelled(Reason::Deadline | Reason::StandingQueue)
-        )
-    }
-}
 
 /// One task's timings, as [`Builder::on_task_end`](crate::Builder::on_task_end) gets them.
 #[derive(Clone, Debug)]
@@ -60,7 +37,7 @@ impl TaskReport {
 }
 
 /// What a thread is doing.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum Stage {
     Run,
     /// A task's end hook, a destructor of it or its output, or its joiner's waker.

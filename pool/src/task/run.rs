@@ -6,7 +6,10 @@ use async_task::Runnable;
 use once_cell::race::OnceBox;
 use smallbox::{SmallBox, smallbox};
 
-use super::{Ambient, Origin, Reason, Remote, SavedProgress};
+use super::origin::Origin;
+use super::reason::Reason;
+use super::remote::Remote;
+use super::timing::SavedProgress;
 use crate::clock::Nanos;
 use crate::kind::KindId;
 use crate::sync::AtomicU8;
@@ -17,9 +20,25 @@ use crate::unwind;
 pub(crate) type LaneId = usize;
 
 /// One call of a closure, or one poll of a future, that is ready.
-pub(crate) struct Run {
+pub(crate) struct Run<J = Job> {
     pub ready_at: Nanos,
-    pub job: Job,
+    pub kind: KindId,
+    /// It is the first run of a task that limits apply to.
+    pub is_fresh: bool,
+    pub charge: Charge,
+    pub job: J,
+}
+
+/// What a task has of the bounds on unfinished tasks.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub(crate) enum Charge {
+    /// No bound counts it.
+    #[default]
+    None,
+    /// It holds a place, which its end must free.
+    Held,
+    /// It gave up its place when it was taken from the queue to be cancelled.
+    Freed,
 }
 
 pub(crate) enum Job {
@@ -28,57 +47,69 @@ pub(crate) enum Job {
     Poll(Runnable<Header>),
 }
 
-impl Run {
-    #[inline]
-    pub(crate) fn kind(&self) -> KindId {
-        match &self.job {
-            Job::Call(call) => call.kind,
-            Job::Poll(runnable) => runnable.metadata().kind,
-        }
+/// What the lanes ask of a job.
+pub(crate) trait Queued {
+    fn is_aborted(&self) -> bool {
+        false
     }
 
-    /// Whether it is a task's first run, to which bounds, pacing and shedding apply.
-    #[inline]
-    pub(crate) fn is_fresh(&self) -> bool {
-        match &self.job {
-            Job::Call(_) => true,
-            Job::Poll(runnable) => {
-                let header = runnable.metadata();
-                header.suspension.get().is_none() && !header.is_unlimited
-            }
-        }
+    fn deadline(&self) -> Option<Nanos> {
+        None
     }
 
+    fn cost(&self) -> u64 {
+        1
+    }
+}
+
+impl Job {
+    #[inline]
     pub(crate) fn origin(&self) -> &Origin {
-        match &self.job {
-            Job::Call(call) => &call.origin,
-            Job::Poll(runnable) => &runnable.metadata().origin,
+        match self {
+            Self::Call(call) => &call.origin,
+            Self::Poll(runnable) => &runnable.metadata().origin,
         }
     }
+}
 
-    /// Why it will be cancelled instead of run, if that is settled.
-    pub(crate) fn verdict(&self) -> Option<Reason> {
-        match &self.job {
-            Job::Call(call) => call.origin.is_overdue().then_some(Reason::Deadline),
-            Job::Poll(runnable) => runnable.metadata().verdict(),
+impl Queued for Job {
+    #[inline]
+    fn is_aborted(&self) -> bool {
+        matches!(self, Self::Poll(runnable) if runnable.metadata().is_aborted())
+    }
+
+    #[inline]
+    fn deadline(&self) -> Option<Nanos> {
+        self.origin().deadline()
+    }
+
+    fn cost(&self) -> u64 {
+        self.origin().cost()
+    }
+}
+
+impl<J: Queued> Run<J> {
+    /// A task that has started is left to finish.
+    #[inline]
+    pub(crate) fn deadline(&self) -> Option<Nanos> {
+        self.job.deadline().filter(|_| self.is_fresh)
+    }
+
+    /// Why it must be cancelled instead of run, if it must.
+    #[inline]
+    pub(crate) fn verdict(&self, now: Nanos) -> Option<Reason> {
+        if self.job.is_aborted() {
+            return Some(Reason::Aborted);
         }
-    }
-
-    /// Whether its task counts against the bounds.
-    pub(crate) fn is_charged(&self) -> bool {
-        !matches!(&self.job, Job::Poll(runnable) if runnable.metadata().is_unlimited)
-    }
-
-    /// What starting it takes from a leaky bucket; `None` if it will only be cancelled.
-    pub(crate) fn start_cost(&self) -> Option<u64> {
-        self.verdict().is_none().then(|| self.origin().cost())
+        self.deadline()
+            .filter(|&at| at <= now)
+            .map(|_| Reason::Deadline)
     }
 }
 
 /// A closure that captures up to three words lives in the queue, with no allocation.
 pub(crate) struct Call {
     pub origin: Origin,
-    pub kind: KindId,
     closure: Closure,
 }
 
@@ -86,39 +117,16 @@ type Closure = SmallBox<dyn Consume + Send, [usize; 3]>;
 
 impl Call {
     #[inline(always)]
-    pub(crate) fn new(
-        closure: impl FnOnce() + Send + 'static,
-        origin: Origin,
-        kind: KindId,
-    ) -> Self {
+    pub(crate) fn new(closure: impl FnOnce() + Send + 'static, origin: Origin) -> Self {
         let closure: Closure = smallbox!(Some(closure));
-        Self {
-            origin,
-            kind,
-            closure,
-        }
-    }
-
-    pub(crate) fn with_ambient(
-        closure: impl FnOnce() + Send + 'static,
-        origin: Origin,
-        kind: KindId,
-        ambient: Ambient,
-    ) -> Self {
-        let closure: Closure = smallbox!((Some(closure), ambient));
-        Self {
-            origin,
-            kind,
-            closure,
-        }
+        Self { origin, closure }
     }
 
     /// Calls the closure, or only drops it. False if that panicked.
     #[inline]
     pub(crate) fn consume(&mut self, call: bool) -> bool {
-        unwind::catch(|| self.closure.consume(call))
-            .map_err(unwind::discard)
-            .is_ok()
+        let result = unwind::catch(|| self.closure.consume(call));
+        result.map_err(unwind::discard).is_ok()
     }
 }
 
@@ -134,20 +142,11 @@ impl<F: FnOnce()> Consume for Option<F> {
     }
 }
 
-impl<F: FnOnce()> Consume for (Option<F>, Ambient) {
-    fn consume(&mut self, call: bool) {
-        self.1.enter(|| self.0.consume(call));
-    }
-}
-
 /// What the pool keeps in a joinable task's allocation.
 pub(crate) struct Header {
     pub origin: Origin,
     pub kind: KindId,
-    /// It passes every limit, and counts against no bound.
-    pub is_unlimited: bool,
-    /// It is a future, and not a closure.
-    pub can_suspend: bool,
+    pub is_future: bool,
     flags: AtomicU8,
     /// Made when someone asks for its id or an abort handle.
     remote: OnceBox<Arc<Remote>>,
@@ -164,16 +163,20 @@ const ENDED: u8 = 1 << 3;
 
 impl Header {
     #[inline]
-    pub(crate) fn new(origin: Origin, kind: KindId, is_unlimited: bool, can_suspend: bool) -> Self {
+    pub(crate) fn new(origin: Origin, kind: KindId, is_future: bool) -> Self {
         Self {
             origin,
             kind,
-            is_unlimited,
-            can_suspend,
+            is_future,
             flags: AtomicU8::new(0),
             remote: OnceBox::new(),
             suspension: OnceBox::new(),
         }
+    }
+
+    #[inline]
+    pub(crate) fn saved_progress(&self) -> Option<&SavedProgress> {
+        self.suspension.get().map(|it| &it.progress)
     }
 
     pub(crate) fn abort(&self) {
@@ -211,16 +214,6 @@ impl Header {
         }
         flags & AWAITED != 0
     }
-
-    /// Why its next run must be cancelled instead, if it must.
-    #[inline]
-    pub(crate) fn verdict(&self) -> Option<Reason> {
-        if self.is_aborted() {
-            return Some(Reason::Aborted);
-        }
-        let may_be_overdue = self.origin.options.is_some() && self.suspension.get().is_none();
-        (may_be_overdue && self.origin.is_overdue()).then_some(Reason::Deadline)
-    }
 }
 
 /// What a future needs between its runs.
@@ -231,8 +224,7 @@ pub(crate) struct Suspension {
     /// The address of its pool, by which the pool's own workers know it.
     pub pool: usize,
     pub lane: LaneId,
-    /// Keeps the lane of a task that it does not count.
-    pub _lane_handle: Option<Arc<dyn Send + Sync>>,
+    pub charge: Charge,
     pub progress: SavedProgress,
 }
 

@@ -46,6 +46,13 @@ impl InheritedSpan {
     }
 }
 
+impl Drop for InheritedSpan {
+    /// Closing a span calls the subscriber.
+    fn drop(&mut self) {
+        crate::unwind::contain(|| self.span = Span::none());
+    }
+}
+
 impl Drop for Guard<'_> {
     fn drop(&mut self) {
         INHERITED.set(self.outer);

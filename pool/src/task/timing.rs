@@ -23,6 +23,12 @@ pub(crate) struct TaskTimes {
     pub ended_at: Nanos,
 }
 
+impl TaskTimes {
+    pub(crate) fn accepted_at(&self) -> Nanos {
+        self.ended_at.saturating_sub(self.sojourn)
+    }
+}
+
 /// What one trip through a queue adds to the statistics.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) struct Sample {

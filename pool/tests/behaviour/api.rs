@@ -87,7 +87,7 @@ fn the_defaults_are_the_documented_ones() {
     let stats = Pool::new().stats();
     assert_eq!(
         (stats.worker_range(), stats.wait_target(), stats.workers()),
-        (1..=512, ms(10), 1)
+        (1..=1024, ms(10), 1)
     );
 }
 

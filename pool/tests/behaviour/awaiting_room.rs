@@ -136,3 +136,23 @@ fn a_waiter_hears_at_once_when_its_lane_is_closed_or_widened() {
         );
     }
 }
+
+#[test]
+fn the_pools_own_futures_can_await_room_together() {
+    for pool in [
+        fixed_builder(1),
+        fixed_builder(3),
+        littlepool::Pool::builder(),
+    ] {
+        let pool = pool.queue_capacity(3, Overflow::Block).build().unwrap();
+        let producer = |pool: littlepool::Pool| async move {
+            for _ in 0..2_000 {
+                pool.task().spawn_blocking_when_room(|| ()).await.unwrap();
+            }
+        };
+        for producer in [(); 3].map(|()| pool.spawn(producer(pool.clone()))) {
+            finish(producer).unwrap();
+        }
+        assert_eq!(settled(&pool).completed(), 6_003);
+    }
+}

@@ -161,3 +161,12 @@ fn a_policy_that_panics_or_answers_nonsense_does_not_stop_the_pool() {
         .into_iter()
         .for_each(|outcome| outcome());
 }
+
+#[test]
+fn a_large_future_or_closure_is_not_copied_down_the_stack() {
+    let pool = fixed(1);
+    let bytes = [1_u8; 200 << 10];
+    let future = pool.spawn(async move { bytes.len() });
+    let closure = pool.spawn_blocking(move || std::hint::black_box(&bytes).len());
+    assert_eq!(finish(future).unwrap(), finish(closure).unwrap());
+}

@@ -177,3 +177,24 @@ fn queued_tasks_are_cancelled_once_no_worker_has_started_for_five_seconds() {
         assert_eq!(cancelled(), 2);
     }
 }
+
+#[test]
+fn a_task_that_the_only_worker_blocks_on_is_cancelled_when_no_other_can_start() {
+    let starts = Count::default();
+    let only_once = move || {
+        if starts.add() == 1 {
+            Ok(())
+        } else {
+            Err("full")
+        }
+    };
+    let pool = Pool::builder()
+        .try_on_worker_start(only_once)
+        .build()
+        .unwrap();
+    let parent = pool.spawn_blocking(|| littlepool::spawn_blocking(|| ()).join());
+    assert_eq!(
+        finish(parent).unwrap().unwrap_err().reason(),
+        Reason::NoWorker
+    );
+}

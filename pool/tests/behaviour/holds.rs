@@ -104,6 +104,7 @@ fn a_light_kind_does_not_wait_behind_a_heavy_ones_backlog_in_the_same_hold() {
     for name in ["heavy"; 50].into_iter().chain(["light"]) {
         pool.task().kind(name).execute(log.noter(name)).unwrap();
     }
+    wait_until(|| !log.read().is_empty());
     drop(heavy);
     settled(&pool);
     assert_eq!(log.read()[0], "light");
@@ -199,4 +200,27 @@ fn an_abort_and_a_timed_shutdown_reach_held_runs() {
     assert_eq!((report.cancelled(), report.still_running().len()), (19, 1));
     drop(rest);
     settled(&pool);
+}
+
+#[test]
+fn the_users_cap_is_exact_over_all_kinds_of_that_name_until_it_is_lifted() {
+    fn load_user(pool: &Pool, peak: &Peak) {
+        let (one, other) = (peak.clone(), peak.clone());
+        pool.spawn_blocking(move || one.during(|| thread::sleep(ms(1))));
+        pool.spawn(async move { other.during(|| thread::sleep(ms(1))) });
+    }
+    for (pool, most) in [(fixed(6), 1), (Pool::new(), 3)] {
+        let peak = Peak::default();
+        pool.limit_kind("load_user", Some(most));
+        (0..30).for_each(|_| load_user(&pool, &peak));
+        assert_eq!(settled(&pool).completed(), 60);
+        assert!(peak.get() <= most, "{} ran at once", peak.get());
+
+        let blockers = Blockers::of_kind("load_user", &pool.spawner(), 5);
+        blockers.started.reach(most);
+        finish(pool.spawn(async {})).unwrap();
+        assert_eq!(blockers.started.get(), most);
+        pool.limit_kind("load_user", None);
+        blockers.started.reach(5);
+    }
 }

@@ -241,7 +241,6 @@ fn a_lane_that_waits_for_its_own_pace_does_not_keep_others_out() {
 #[test]
 fn raising_max_running_starts_a_run_that_a_blocked_worker_holds() {
     let pool = fixed(2);
-    // So close to a bound, the worker has no lease for the change to revoke.
     let lane = pool.lane("held").max_running(1);
     let lane = lane.max_in_flight(2, littlepool::Overflow::Reject);
     let lane = lane.build().unwrap();
@@ -262,4 +261,20 @@ fn raising_max_running_starts_a_run_that_a_blocked_worker_holds() {
     assert_eq!(finish(future).unwrap(), Ok(()));
     release.add();
     finish(blocker).unwrap();
+}
+
+#[test]
+fn a_lanes_settings_outlast_it_until_they_are_lifted() {
+    let pool = fixed_builder(2).lane_keep_alive(ms(0)).build().unwrap();
+    drop(pool.lane("mail").max_running(1).build().unwrap());
+    wait_until(|| pool.lanes().is_empty());
+
+    let lane = pool.lane("mail").build().unwrap();
+    let blockers = Blockers::submit(&lane.spawner(), 2);
+    blockers.started.reach(1);
+    finish(pool.spawn(async {})).unwrap();
+    assert_eq!((blockers.started.get(), lane.queued()), (1, 1));
+
+    pool.lane("mail").no_max_running().build().unwrap();
+    blockers.started.reach(2);
 }

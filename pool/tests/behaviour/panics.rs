@@ -65,14 +65,24 @@ fn a_panic_in_the_destructor_of_a_panics_payload_is_contained() {
 }
 
 #[test]
-fn a_panic_in_the_destructor_of_a_cancelled_future_is_contained() {
+fn a_handle_reports_a_panic_in_its_futures_destructor() {
     let pool = fixed(1);
     let (aborted, stopped) = (pool.spawn(bomb().pending()), pool.spawn(bomb().pending()));
     wait_for_runs(&pool, 2);
     aborted.abort();
-    assert_eq!(failure(aborted).reason(), Reason::Aborted);
+    assert!(failure(aborted).is_panic());
+    let held = bomb();
+    let completed = pool.spawn(std::future::poll_fn(move |_| {
+        let _held = &held;
+        std::task::Poll::Ready(())
+    }));
+    assert_eq!(
+        failure(completed).to_string(),
+        "task panicked: in a destructor"
+    );
     pool.shutdown_timeout(ms(0));
-    assert_eq!(failure(stopped).reason(), Reason::Shutdown);
+    assert!(failure(stopped).is_panic());
+    assert_eq!(pool.stats().panicked(), 3);
 }
 
 #[test]

@@ -262,17 +262,28 @@ fn children_that_respawn_themselves_do_not_starve_an_older_one() {
 fn children_are_accepted_and_started_without_a_shared_lock() {
     const CHILDREN: u64 = 200;
     let pool = fixed(1);
-    let lane = pool.lane("limited").max_running(1);
-    let lane = lane.max_in_flight(10_000, littlepool::Overflow::Reject);
-    for spawner in [pool.spawner(), lane.build().unwrap().spawner()] {
-        let parent = || async {
-            let before = littlepool::unstable::shared_locks_taken();
-            for _ in 0..CHILDREN {
-                littlepool::spawn(async {}).await.unwrap();
-            }
-            littlepool::unstable::shared_locks_taken() - before
-        };
-        // Each stall of a busy machine ends a slice, which takes a few, so one quiet round will do.
-        wait_until(|| finish(spawner.spawn(parent())).unwrap() < CHILDREN / 2);
-    }
+    let parent = || async {
+        let before = littlepool::unstable::shared_locks_taken();
+        for _ in 0..CHILDREN {
+            littlepool::spawn(async {}).await.unwrap();
+        }
+        littlepool::unstable::shared_locks_taken() - before
+    };
+    // Each stall of a busy machine is a recall, which takes a few, so one quiet round will do.
+    wait_until(|| finish(pool.spawn(parent())).unwrap() < CHILDREN / 2);
+}
+
+#[test]
+fn tasks_of_50_microseconds_from_outside_take_few_locks() {
+    const TASKS: u64 = 1_000;
+    let pool = fixed(1);
+    wait_until(|| {
+        let blocker = Blockers::start(&pool.spawner(), 1);
+        let locks = || pool.spawn_blocking(littlepool::unstable::shared_locks_taken);
+        let before = locks();
+        (0..TASKS).for_each(|_| pool.execute(|| spin(50_000, || false)).unwrap());
+        let after = locks();
+        drop(blocker);
+        finish(after).unwrap() - finish(before).unwrap() < TASKS / 10
+    });
 }

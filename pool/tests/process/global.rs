@@ -49,3 +49,25 @@ fn without_hanging_on_exit(body: fn()) {
     wait_until(|| waiter.is_finished());
     waiter.join().unwrap();
 }
+
+#[test]
+fn a_rejected_task_whose_handle_nobody_reads_is_reported_once() {
+    let errors = crate::errors_of(|| {
+        let pool = littlepool::Pool::new();
+        pool.shutdown();
+        assert!(pool.spawn_blocking(|| "read").join().is_err());
+        pool.scope(|scope| drop(scope.spawn(|| "the caller runs it")));
+        eprintln!("nothing was lost");
+        (0..100).for_each(|_| drop(pool.spawn_blocking(|| "unread")));
+    });
+    if let Some(errors) = errors {
+        let [first, report] = errors.lines().collect::<Vec<_>>()[..] else {
+            panic!("{errors}");
+        };
+        assert_eq!(first, "nothing was lost");
+        assert!(
+            report.contains(file!()) && report.contains("shut down"),
+            "{report}"
+        );
+    }
+}

@@ -28,9 +28,15 @@ use std::{env, thread};
 
 /// Runs the calling test's body in a child process that runs no other test.
 fn alone(body: impl FnOnce()) {
+    errors_of(body);
+}
+
+/// The same. In the parent, it gives the child's standard error.
+fn errors_of(body: impl FnOnce()) -> Option<String> {
     const IS_CHILD: &str = "LITTLEPOOL_TEST_CHILD";
     if env::var_os(IS_CHILD).is_some() {
-        return body();
+        body();
+        return None;
     }
     let this_test = thread::current();
     let name = this_test.name().expect("a test's thread has its name");
@@ -48,4 +54,5 @@ fn alone(body: impl FnOnce()) {
         "the child failed: {}",
         output.status
     );
+    Some(stderr.into_owned())
 }

@@ -91,3 +91,19 @@ fn a_failed_build_leaves_no_thread() {
         expect(0);
     });
 }
+
+#[test]
+fn a_destructor_has_the_pools_stack_size_on_an_offload_thread_too() {
+    fn recurse(depth: usize) -> u8 {
+        let frame = std::hint::black_box([depth as u8; 64 << 10]);
+        let deeper = depth.checked_sub(1).map_or(0, recurse);
+        std::hint::black_box(&frame)[0] ^ deeper
+    }
+    alone(|| {
+        let pool = fixed_builder(1).stack_size(64 << 20).build().unwrap();
+        let _blockers = Blockers::start(&pool.spawner(), 1);
+        let queued = pool.spawn(OnDrop::new(|| _ = recurse(128)).pending());
+        queued.abort();
+        assert!(failure(queued).is_cancelled());
+    });
+}

@@ -117,7 +117,7 @@ impl ThreadPool {
 
     /// The most jobs that may run at once.
     pub fn max_count(&self) -> usize {
-        *self.pool.shared().settings.get().workers.end()
+        *self.pool.shared().settings.get().worker_range().end()
     }
 
     /// The jobs that have panicked.

@@ -51,8 +51,8 @@ fn every_key_of_the_pool_keeps_its_meaning() {
         .unwrap()
         .pool
         .apply(&mut settings);
-    assert_eq!(settings.workers, 2..=64);
-    assert_eq!(settings.wait_target, 5 * MS);
+    assert_eq!(settings.workers, Some(2..=64));
+    assert_eq!(settings.wait_target, Some(5 * MS));
     assert_eq!(settings.keep_alive, Some(90 * SECOND));
     assert_eq!(settings.stuck_after, 2500 * MS);
     let limits = Limits {

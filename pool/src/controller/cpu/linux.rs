@@ -3,11 +3,10 @@
 use std::fs::{self, File};
 use std::io::Read;
 use std::path::Path;
-
-use crate::sizing::reading::Cores;
+use std::time::Duration;
 
 /// The cores in this thread's affinity mask, or the quota if that is less.
-pub(super) fn cores() -> Cores {
+pub(super) fn cores() -> f64 {
     let allowed = match rustix::thread::sched_getaffinity(None) {
         Ok(mask) => f64::from(mask.count().max(1)),
         Err(_) => std::thread::available_parallelism().map_or(1, usize::from) as f64,
@@ -17,12 +16,8 @@ pub(super) fn cores() -> Cores {
     cores_under(allowed, &groups, Path::new("/sys/fs/cgroup"))
 }
 
-fn cores_under(allowed: f64, groups: &str, mount: &Path) -> Cores {
-    let quota = quota(groups, mount).filter(|&quota| quota < allowed);
-    Cores {
-        count: quota.unwrap_or(allowed),
-        by_quota: quota.is_some(),
-    }
+fn cores_under(allowed: f64, groups: &str, mount: &Path) -> f64 {
+    quota(groups, mount).map_or(allowed, |quota| quota.min(allowed))
 }
 
 /// The tightest quota, in cores, on the process's control groups and their ancestors.
@@ -78,6 +73,19 @@ fn state(stat: &[u8]) -> Option<u8> {
     stat.get(name_end + 2).copied()
 }
 
+/// The CPU time of the child processes that have been waited for.
+pub(super) fn children_time() -> Option<Duration> {
+    let stat = fs::read("/proc/self/stat").ok()?;
+    let after_name = stat.rsplit(|&byte| byte == b')').next()?;
+    // `cutime` and `cstime`, which are fields 16 and 17 in proc_pid_stat(5).
+    let fields = str::from_utf8(after_name).ok()?.split_whitespace();
+    let ticks = fields.skip(13).take(2).map(|it| it.parse::<u64>().ok());
+    let per_second = rustix::param::clock_ticks_per_second();
+    Some(Duration::from_millis(
+        ticks.sum::<Option<u64>>()? * 1_000 / per_second,
+    ))
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -123,15 +131,20 @@ mod tests {
     }
 
     #[test]
-    fn a_quota_counts_if_it_is_under_the_affinity_and_rounds_up_to_threads() {
+    fn a_quota_counts_if_it_is_under_the_affinity() {
         let mount = tempfile::tempdir().unwrap();
         fs::write(mount.path().join("cpu.max"), "150000 100000\n").unwrap();
-        let seen = [1.0, 8.0].map(|allowed| {
-            let cores = cores_under(allowed, "0::/\n", mount.path());
-            let threads = crate::controller::cpu::threads_to_fill(cores);
-            (cores.count, cores.by_quota, threads)
-        });
-        assert_eq!(seen, [(1.0, false, 1), (1.5, true, 2)]);
+        let seen = [1.0, 8.0].map(|allowed| cores_under(allowed, "0::/\n", mount.path()));
+        assert_eq!(seen, [1.0, 1.5]);
+    }
+
+    #[test]
+    fn the_time_of_a_child_process_counts_once_it_has_ended() {
+        let before = children_time().unwrap();
+        let count = "i=0; while [ $i -lt 100000 ]; do i=$((i + 1)); done";
+        let mut shell = std::process::Command::new("sh");
+        assert!(shell.args(["-c", count]).status().unwrap().success());
+        assert!(children_time().unwrap() > before);
     }
 
     #[test]

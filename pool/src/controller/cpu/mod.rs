@@ -7,9 +7,9 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
 #[cfg(target_os = "linux")]
-use linux::{cores, is_runnable};
+use linux::{children_time, cores, is_runnable};
 
-use crate::sizing::reading::{Cores, CpuProbe, KindId, WorkerSample};
+use crate::sizing::reading::CpuProbe;
 
 /// Affinity and quotas can change under a running process, but seldom do.
 const CORES_VALID_FOR: Duration = Duration::from_secs(2);
@@ -24,21 +24,15 @@ pub fn use_thread_signals(on: bool) {
 
 /// The threads that can use all the CPU which the calling thread may have.
 pub(crate) fn parallelism() -> usize {
-    threads_to_fill(cores())
-}
-
-fn threads_to_fill(cores: Cores) -> usize {
-    cores.count.ceil() as usize
+    cores().ceil() as usize
 }
 
 /// The CPU of the machine that the process runs on.
 #[derive(Debug)]
 pub struct SystemCpu {
-    cores: Cores,
+    cores: f64,
     cores_read: Instant,
     thread_signals: bool,
-    /// Where the next sample begins, so that every worker has its turn.
-    turn: usize,
 }
 
 impl SystemCpu {
@@ -49,23 +43,11 @@ impl SystemCpu {
             cores_read: Instant::now(),
             thread_signals: THREAD_SIGNALS.load(Ordering::Relaxed)
                 && is_runnable(std::process::id()).is_some(),
-            turn: 0,
         }
     }
 
     pub(super) fn read_cores(&mut self) {
         (self.cores, self.cores_read) = (cores(), Instant::now());
-    }
-
-    /// A probe for one look. `busy_threads` gives the kind and the system's thread id of each run in progress.
-    pub fn probe<'a>(
-        &'a mut self,
-        busy_threads: &'a dyn Fn() -> Vec<(KindId, u32)>,
-    ) -> impl CpuProbe + 'a {
-        Probe {
-            system: self,
-            busy_threads,
-        }
     }
 }
 
@@ -75,23 +57,21 @@ impl Default for SystemCpu {
     }
 }
 
-struct Probe<'a> {
-    system: &'a mut SystemCpu,
-    busy_threads: &'a dyn Fn() -> Vec<(KindId, u32)>,
-}
-
-impl CpuProbe for Probe<'_> {
-    fn cores(&mut self) -> Cores {
-        if self.system.cores_read.elapsed() > CORES_VALID_FOR {
-            self.system.read_cores();
+impl CpuProbe for SystemCpu {
+    fn cores(&mut self) -> f64 {
+        if self.cores_read.elapsed() > CORES_VALID_FOR {
+            self.read_cores();
         }
-        self.system.cores
+        self.cores
     }
 
     #[cfg(any(target_os = "linux", target_os = "macos", target_os = "freebsd"))]
     fn process_time(&mut self) -> Option<Duration> {
         let time = rustix::time::clock_gettime(rustix::time::ClockId::ProcessCPUTime);
-        time.try_into().ok()
+        let own = Duration::try_from(time).ok();
+        #[cfg(target_os = "linux")]
+        let own = own.map(|own| own + children_time().unwrap_or_default());
+        own
     }
 
     #[cfg(not(any(target_os = "linux", target_os = "macos", target_os = "freebsd")))]
@@ -99,33 +79,15 @@ impl CpuProbe for Probe<'_> {
         None
     }
 
-    fn sample_workers(&mut self, most: usize, of: &dyn Fn(KindId) -> bool) -> Option<WorkerSample> {
-        if !self.system.thread_signals {
-            return None;
-        }
-        let mut threads = (self.busy_threads)();
-        threads.retain(|&(kind, _)| of(kind));
-        let count = most.min(threads.len());
-        self.system.turn = self.system.turn.wrapping_add(1) % threads.len().max(1);
-        let mut sample = WorkerSample::default();
-        // Spread over the list, since neighbours started together and tend to be in step.
-        for nth in 0..count {
-            let index = (self.system.turn + nth * threads.len() / count) % threads.len();
-            if let Some(runnable) = is_runnable(threads[index].1) {
-                sample.seen += 1;
-                sample.runnable += usize::from(runnable);
-            }
-        }
-        Some(sample)
+    fn is_runnable(&mut self, thread: u32) -> Option<bool> {
+        // A thread that has gone since the reading wants no core.
+        (self.thread_signals).then(|| is_runnable(thread).unwrap_or(false))
     }
 }
 
 #[cfg(not(target_os = "linux"))]
-fn cores() -> Cores {
-    Cores {
-        count: std::thread::available_parallelism().map_or(1, usize::from) as f64,
-        by_quota: false,
-    }
+fn cores() -> f64 {
+    std::thread::available_parallelism().map_or(1, usize::from) as f64
 }
 
 #[cfg(not(target_os = "linux"))]

@@ -1,14 +1,17 @@
-//! Budgets and leases in random interleavings, against counts kept outside the lanes.
+//! Limits in random interleavings, against counts kept outside the lanes.
 
 use std::collections::BTreeSet;
-use std::sync::Arc;
 use std::time::Duration;
 
-use super::{add_workers, number_of, run};
+use super::{Lanes, add_lane, run};
 use crate::admission::RateLimit;
 use crate::clock::Nanos;
-use crate::lane::*;
-use crate::task::{Outcome, Progress, Reason, Run};
+use crate::lane::{
+    Admission, CodeSettings, Ending, LaneId, Limits, Overflow, Request, Sharing, Start, Startable,
+};
+use crate::task::{Marks, Outcome, Progress, Reason};
+
+const WORKERS: usize = 3;
 
 #[derive(Default)]
 struct Truth {
@@ -22,152 +25,115 @@ struct Truth {
 /// Takes each step as the scheduler does.
 struct Model {
     lanes: Lanes,
-    keys: Vec<Arc<LaneKey>>,
-    workers: Vec<LocalQueue>,
-    /// The lane of each worker's run in progress.
-    running: Vec<Option<LaneId>>,
+    running: [Option<Start<u64>>; WORKERS],
     truth: [Truth; 3],
     now: Nanos,
-    accepted_on_budgets: usize,
 }
 
 impl Model {
-    fn new(workers: usize, pools: Limits, lanes_own: LaneSettings) -> Self {
-        let (mut lanes, default) = Lanes::new();
+    fn new(limits: Limits, lanes_own: CodeSettings) -> Self {
+        let mut lanes = Lanes::new();
         let sharing = Sharing {
-            limits: pools,
+            limits,
             ..Sharing::default()
         };
         lanes.configure(sharing, 1);
-        let [first, second] = ["a", "b"].map(|name| lanes.create(name, (1, Duration::ZERO)));
-        lanes.configure_lane(first.id, lanes_own, 1);
+        add_lane(&mut lanes, "a", lanes_own, 1);
+        add_lane(&mut lanes, "b", CodeSettings::default(), 1);
         Self {
-            workers: add_workers(&mut lanes, workers),
+            running: std::array::from_fn(|_| (lanes.add_worker(), None).1),
             lanes,
-            keys: vec![default, first, second],
-            running: vec![None; workers],
             truth: Default::default(),
             now: 1,
-            accepted_on_budgets: 0,
         }
     }
 
-    fn submit(&mut self, id: LaneId, parent: Option<usize>) -> Result<(), Reason> {
+    fn submit(&mut self, id: LaneId) -> Result<(), Reason> {
         self.now += 1;
-        let (now, run) = (self.now, run(self.now, self.now));
-        let local = parent
-            .map(|it| &self.workers[it])
-            .filter(|it| it.serves(id));
-        if let Some(local) = local.filter(|local| local.try_accept(now)) {
-            local.push_child(run);
-            if local.is_unlisted() {
-                self.lanes.list(local, now);
-            }
-            self.accepted_on_budgets += 1;
-        } else if let Some(slot) = self.keys[id].inbox.admit(now) {
-            slot.push(run, 0);
-            self.accepted_on_budgets += 1;
-        } else {
-            match self.lanes.admit(id, &Request::plain(), now) {
-                Admission::Queue { displaced: None } => self.lanes.push(id, run),
-                Admission::Refuse(refusal) => return Err(refusal.reason),
-                _ => unreachable!("nothing here waits or displaces"),
-            }
+        match self.lanes.admit(id, &Request::plain(), self.now) {
+            Admission::Queue => self.lanes.push(id, run(self.now, 0, self.now), None),
+            Admission::Refuse(refusal) => return Err(refusal.reason),
+            _ => unreachable!("nothing here waits or displaces"),
         }
         let truth = &mut self.truth[id];
-        truth.unstarted.insert(now);
+        truth.unstarted.insert(self.now);
         truth.in_flight += 1;
         truth.accepted += 1;
         Ok(())
     }
 
-    /// Ends the worker's run, or starts its next and returns that one's number.
-    fn step(&mut self, worker: usize, ends_slice: bool) -> Option<u64> {
+    /// Ends the worker's run, or starts its next.
+    fn step(&mut self, worker: usize) {
         self.now += 50;
-        let (now, local) = (self.now, &self.workers[worker]);
-        if let Some(id) = self.running[worker].take() {
-            local.meter().end_run(50, now);
-            if local.has_lease() {
-                assert!(local.count_end());
-            } else {
-                let sample = Progress::new(now).add(0, Some(0), Some(Outcome::Completed), now);
-                let ending = Ending {
-                    charge: crate::lane::Charge::Held,
-                    kind: 0,
-                    times: sample.task.unwrap(),
-                    reported_failure: false,
-                    released_at: 0,
-                };
-                self.lanes.finish(id, &ending);
-            }
-            self.truth[id].in_flight -= 1;
-            return None;
+        if let Some(Start { run, lane, .. }) = self.running[worker].take() {
+            let mut progress = Progress::new(run.ready_at);
+            let ending = Ending {
+                sample: &progress.add(0, Some(50), Some(Outcome::Completed), self.now),
+                marks: Marks::default(),
+                charge: run.charge,
+                hook_time: 0,
+            };
+            self.lanes.finish(lane, &ending);
+            self.lanes.leave(worker, 1, self.now);
+            self.truth[lane].in_flight -= 1;
+        } else if let Some(start) = self.lanes.take(worker, self.now) {
+            let oldest = self.truth[start.lane].unstarted.pop_first();
+            assert_eq!(oldest, Some(start.run.job), "out of order, or twice");
+            self.running[worker] = Some(start);
         }
-        let own = || local.pop().inspect(|_| assert!(local.count_start()));
-        let run: Run = match (local.has_lease() && !ends_slice).then(own).flatten() {
-            Some(run) => run,
-            None => self.lanes.next_slice(local, now)?.first?.run,
-        };
-        let id = (0..3).find(|&id| local.serves(id)).unwrap();
-        assert!(
-            self.truth[id].unstarted.remove(&number_of(&run)),
-            "not this lane's, or twice"
-        );
-        self.running[worker] = Some(id);
-        Some(number_of(&run))
     }
 
-    /// The idle workers that could start a task of lane 1.
-    fn takers(&self) -> usize {
-        let serving = |id| self.workers.iter().filter(|it| it.serves(id)).count();
-        let idle = self.workers.len() - (0..3).map(serving).sum::<usize>();
-        let most = self.lanes.settings(1).max_running.unwrap_or(usize::MAX);
-        (idle.saturating_sub(self.truth[2].unstarted.len())).min(most - serving(1))
+    fn serving(&self, id: LaneId) -> usize {
+        self.running
+            .iter()
+            .flatten()
+            .filter(|it| it.lane == id)
+            .count()
     }
 
     /// Has `expected` say, before each submission to lane 1, why it must be refused, if it must.
     fn check(mut self, seed: u64, expected: impl Fn(&Truth) -> Option<Reason>) {
         let rng = &mut fastrand::Rng::with_seed(seed);
+        let most = self.lanes.settings(1).max_running.unwrap_or(usize::MAX);
         for _ in 0..3_000 {
-            let worker = rng.usize(..self.workers.len());
-            let parent = Some(worker).filter(|&it| self.running[it].is_some() && rng.bool());
             match rng.u8(..100) {
-                0 => {
-                    let queued = self.truth.iter().map(|truth| truth.unstarted.len());
-                    assert_eq!(self.lanes.backlog(self.now).queued, queued.sum());
+                0 if !self.lanes.has_pool_limits() => {
+                    (0..rng.usize(..30)).for_each(|_| self.submit(2).unwrap());
                 }
-                1 => self.now += 3 * SLICE_TIME,
-                2 if self.lanes.sharing.limits == Limits::default() => {
-                    (0..rng.usize(..30)).for_each(|_| self.submit(2, parent).unwrap());
-                }
-                3..5 => {
+                1..4 => {
                     for _ in 0..rng.usize(..50) {
-                        self.truth[1].takers = self.takers();
+                        let idle = WORKERS - self.serving(1) - self.serving(2);
+                        let for_lane = idle.saturating_sub(self.truth[2].unstarted.len());
+                        self.truth[1].takers = for_lane.min(most - self.serving(1));
                         let expected = expected(&self.truth[1]);
-                        assert_eq!(self.submit(1, parent).err(), expected, "seed {seed}");
+                        assert_eq!(self.submit(1).err(), expected, "seed {seed}");
                     }
                 }
-                _ => _ = self.step(worker, rng.u8(..20) == 0),
+                _ => self.step(rng.usize(..WORKERS)),
             }
-            let most = self.lanes.settings(1).max_running.unwrap_or(usize::MAX);
-            let serving = self.workers.iter().filter(|local| local.serves(1)).count();
-            let is_due = |id: LaneId| !self.truth[id].unstarted.is_empty();
-            assert!(serving <= most);
-            assert!(self.lanes.has_startable() || !(is_due(2) || is_due(1) && serving < most));
+            let queued = self.truth.each_ref().map(|truth| truth.unstarted.len());
+            assert_eq!(self.lanes.backlog().queued, queued.iter().sum::<usize>());
+            assert!(self.serving(1) <= most);
+            let is_due = queued[2] > 0 || queued[1] > 0 && self.serving(1) < most;
+            assert_eq!(self.lanes.startable() != Startable::Nothing, is_due);
         }
-        assert!(self.accepted_on_budgets > 100, "seed {seed}");
     }
 }
 
 fn on_pool_and_lane(limits: &Limits, expected: impl Fn(&Truth) -> Option<Reason>) {
     for seed in 0..20 {
-        let lane = LaneSettings {
-            max_running: (seed % 2 == 0).then_some(2),
-            ..LaneSettings::default()
+        let lane = CodeSettings {
+            max_running: Some((seed % 2 == 0).then_some(2)),
+            ..CodeSettings::default()
         };
-        Model::new(3, limits.clone(), lane.clone()).check(seed, &expected);
-        let limits = limits.clone();
-        Model::new(3, Limits::default(), LaneSettings { limits, ..lane }).check(seed, &expected);
+        Model::new(limits.clone(), lane.clone()).check(seed, &expected);
+        let lane = CodeSettings {
+            queue_capacity: Some(limits.queue_capacity),
+            max_in_flight: Some(limits.max_in_flight),
+            rate_limit: Some(limits.rate_limit.clone()),
+            ..lane
+        };
+        Model::new(Limits::default(), lane).check(seed, &expected);
     }
 }
 
@@ -212,35 +178,14 @@ fn a_rate_limit_accepts_exactly_its_allowance() {
 }
 
 #[test]
-fn the_batch_of_a_blocked_worker_goes_to_another_ahead_of_the_backlog() {
-    let mut model = Model::new(2, Limits::default(), LaneSettings::default());
-    (0..10_000).for_each(|_| model.submit(1, None).unwrap());
-    while model.workers[0].is_empty() {
-        model.step(0, false);
-    }
-    let oldest = model.truth[1].unstarted.first().copied();
-    model.now += 3 * SLICE_TIME;
-    assert_eq!(model.step(1, false), oldest);
-}
-
-#[test]
-fn nothing_is_left_to_a_lease_while_a_submitter_waits_for_room() {
-    let limits = Limits {
-        queue_capacity: Some((100, Overflow::Block)),
-        ..Limits::default()
+fn runs_that_come_back_from_a_deque_go_ahead_of_a_younger_backlog() {
+    let mut lanes = Lanes::new();
+    let worker = lanes.add_worker();
+    (10..13).for_each(|at| lanes.push(0, run(at, 0, at), None));
+    lanes.put_back([20, 2, 1].map(|at| run(at, 0, at)).into(), 21);
+    let next = || {
+        lanes.leave(worker, 1, 22);
+        Some(lanes.take(worker, 22)?.run.job)
     };
-    let mut model = Model::new(1, limits, LaneSettings::default());
-    // The idle worker will take one.
-    (0..101).for_each(|_| model.submit(1, None).unwrap());
-    let request = Request {
-        patience: Patience::Policy,
-        ..Request::plain()
-    };
-    let waiter = model.lanes.admit(1, &request, model.now);
-    assert!(matches!(waiter, Admission::Wait(_)));
-    (0..50).for_each(|_| _ = model.step(0, false));
-    assert!(!model.workers[0].has_lease());
-    drop(waiter);
-    model.step(0, false);
-    assert!(model.workers[0].has_lease());
+    assert!(std::iter::from_fn(next).eq([1, 2, 10, 11, 12, 20]));
 }

@@ -1,30 +1,36 @@
 //! The lanes on virtual time.
 
+mod holds;
 mod limits;
+mod settings;
 mod sharing;
 
-use super::{Lanes, LocalQueue};
+use std::panic::Location;
+use std::time::Duration;
+
+use super::{CodeSettings, LaneId};
 use crate::clock::Nanos;
-use crate::stats::Meter;
-use crate::task::{Call, Job, Origin, Run};
+use crate::kind::KindId;
+use crate::task::{Charge, Queued, Run};
 
-/// A run that does nothing, and carries a number as its name.
-fn run(ready_at: Nanos, number: u64) -> Run {
-    let mut origin = Origin::here();
-    origin.options.get_or_insert_default().name = Some(number.to_string().into());
-    let job = Job::Call(Call::new(|| (), origin, 0));
-    Run { ready_at, job }
+/// A job is only a number.
+type Lanes = super::Lanes<u64>;
+
+impl Queued for u64 {}
+
+fn run(ready_at: Nanos, kind: KindId, job: u64) -> Run<u64> {
+    Run {
+        ready_at,
+        kind,
+        is_fresh: true,
+        charge: Charge::None,
+        job,
+    }
 }
 
-fn number_of(run: &Run) -> u64 {
-    let Job::Call(call) = &run.job else {
-        unreachable!()
-    };
-    call.origin.name().unwrap().parse().unwrap()
-}
-
-fn add_workers(lanes: &mut Lanes, workers: usize) -> Vec<LocalQueue> {
-    (0..workers)
-        .map(|_| lanes.add_worker(Meter::new(0)))
-        .collect()
+#[track_caller]
+fn add_lane(lanes: &mut Lanes, name: &str, settings: CodeSettings, now: Nanos) -> LaneId {
+    let id = lanes.find_or_create(name, || Duration::ZERO, now).id;
+    lanes.configure_in_code(id, settings, Location::caller(), now);
+    id
 }

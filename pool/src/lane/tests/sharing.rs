@@ -1,13 +1,11 @@
 //! Fair sharing on virtual time.
 
-use std::time::Duration;
-
-use super::{add_workers, number_of, run};
+use super::{Lanes, add_lane, run};
 use crate::admission::RateLimit;
 use crate::clock::Nanos;
 use crate::lane::active::TURN;
 use crate::lane::fair::PATIENCE;
-use crate::lane::*;
+use crate::lane::{Admission, CodeSettings, LaneId, Limits, Request, Sharing};
 
 const MS: Nanos = 1_000_000;
 
@@ -22,7 +20,7 @@ struct Client {
 struct Bench {
     lanes: Lanes,
     clients: Vec<Client>,
-    workers: Vec<LocalQueue>,
+    workers: Vec<usize>,
     /// The end, the length and the lane of each worker's run.
     running: Vec<Option<(Nanos, Nanos, LaneId)>>,
     now: Nanos,
@@ -32,9 +30,9 @@ struct Bench {
 impl Bench {
     fn new(workers: usize, seed: u64) -> Self {
         let (clients, rng) = (vec![Client::default()], fastrand::Rng::with_seed(seed));
-        let (mut lanes, _) = Lanes::new();
+        let mut lanes = Lanes::new();
         Self {
-            workers: add_workers(&mut lanes, workers),
+            workers: (0..workers).map(|_| lanes.add_worker()).collect(),
             lanes,
             clients,
             running: vec![None; workers],
@@ -43,12 +41,13 @@ impl Bench {
         }
     }
 
-    fn lane(&mut self, settings: LaneSettings, floods_with: Option<Nanos>) -> LaneId {
-        let id = self
-            .lanes
-            .create(&self.clients.len().to_string(), (self.now, Duration::ZERO))
-            .id;
-        self.lanes.configure_lane(id, settings, self.now);
+    fn lane(&mut self, settings: CodeSettings, floods_with: Option<Nanos>) -> LaneId {
+        let id = add_lane(
+            &mut self.lanes,
+            &self.clients.len().to_string(),
+            settings,
+            self.now,
+        );
         self.clients.push(Client {
             floods_with,
             ..Client::default()
@@ -58,9 +57,9 @@ impl Bench {
 
     fn flooder(&mut self, weight: f64, length: Nanos) -> LaneId {
         self.lane(
-            LaneSettings {
-                weight,
-                ..LaneSettings::default()
+            CodeSettings {
+                weight: Some(weight),
+                ..CodeSettings::default()
             },
             Some(length),
         )
@@ -68,8 +67,8 @@ impl Bench {
 
     fn submit(&mut self, id: LaneId, length: Nanos) {
         let admission = self.lanes.admit(id, &Request::plain(), self.now);
-        assert!(matches!(admission, Admission::Queue { displaced: None }));
-        self.lanes.push(id, run(self.now, length));
+        assert!(matches!(admission, Admission::Queue));
+        self.lanes.push(id, run(self.now, 0, length), None);
     }
 
     /// Runs for a time, and calls `watch` whenever the workers have taken what they can.
@@ -85,20 +84,26 @@ impl Bench {
                     self.submit(id, length);
                 }
             }
-            for (local, running) in self.workers.iter().zip(&mut self.running) {
-                if running.is_none()
-                    && let Some(slice) = self.lanes.next_slice(local, self.now)
-                {
-                    let (run, client) = (slice.first.unwrap().run, &mut self.clients[slice.lane]);
+            for (&worker, running) in self.workers.iter().zip(&mut self.running) {
+                if running.is_some() {
+                    continue;
+                }
+                self.lanes.leave(worker, 1, self.now);
+                if let Some(start) = self.lanes.take(worker, self.now) {
+                    let (run, client) = (start.run, &mut self.clients[start.lane]);
                     client.longest_wait = client.longest_wait.max(self.now - run.ready_at);
-                    *running = Some((self.now + number_of(&run), number_of(&run), slice.lane));
+                    *running = Some((self.now + run.job, run.job, start.lane));
                 }
             }
             watch(self);
             let ends = self.running.iter().flatten().map(|run| run.0);
-            self.now = ends
-                .chain(self.lanes.release_due(self.now))
-                .fold(end, Nanos::min);
+            let timers = self.lanes.lanes.iter().filter_map(|(_, lane)| lane.timer);
+            self.now = ends.chain(timers).fold(end, Nanos::min);
+            for id in self.lanes.ids() {
+                if self.lanes.lanes[id].timer.is_some_and(|at| at <= self.now) {
+                    self.lanes.on_timer(id, self.now);
+                }
+            }
             for running in &mut self.running {
                 if let Some((_, length, id)) = running.take_if(|run| run.0 <= self.now) {
                     self.clients[id].served += length;
@@ -120,7 +125,7 @@ impl Bench {
             .lanes
             .lanes
             .iter()
-            .map(|(_, lane)| lane.workers.len())
+            .map(|(_, lane)| lane.workers)
             .filter(|&runs| runs > 0)
             .collect();
         counts.sort_unstable_by(|a, b| b.cmp(a));
@@ -177,9 +182,9 @@ fn worker_time_follows_weights_whatever_the_task_lengths() {
 fn what_a_capped_lane_cannot_use_goes_to_the_others() {
     let mut bench = Bench::new(10, 1);
     let capped = bench.lane(
-        LaneSettings {
-            max_running: Some(1),
-            ..LaneSettings::default()
+        CodeSettings {
+            max_running: Some(Some(1)),
+            ..CodeSettings::default()
         },
         Some(5 * MS),
     );
@@ -202,7 +207,7 @@ fn a_quiet_lane_waits_for_one_task_to_end_and_not_for_the_flood() {
     for workers in [1, 4] {
         let mut bench = Bench::new(workers, 2);
         bench.flooder(1.0, 10 * MS);
-        let quiet = bench.lane(LaneSettings::default(), None);
+        let quiet = bench.lane(CodeSettings::default(), None);
         for _ in 0..50 {
             bench.run(97 * MS, |_| ());
             bench.submit(quiet, 10 * MS);
@@ -227,9 +232,9 @@ fn a_higher_priority_goes_first_and_a_lower_one_still_moves() {
     let mut bench = Bench::new(2, 4);
     let mut flood = |priority| {
         bench.lane(
-            LaneSettings {
-                priority,
-                ..LaneSettings::default()
+            CodeSettings {
+                priority: Some(priority),
+                ..CodeSettings::default()
             },
             Some(MS),
         )
@@ -280,7 +285,7 @@ fn a_pools_pace_is_held_and_shared_and_is_no_backlog() {
         1,
     );
     let ids = [(); 2].map(|()| bench.flooder(1.0, MS));
-    bench.run(1_000 * MS, |bench| assert_eq!(bench.lanes.startable, 0));
+    bench.run(1_000 * MS, |bench| assert_eq!(bench.lanes.due, 0));
     assert_near(bench.shares(10_000 * MS, ids)[0], 0.5);
     let started = bench.lanes.admissions.accepted.count - bench.lanes.queued as u64;
     assert!((1_099..=1_102).contains(&started), "{started}");
@@ -311,7 +316,7 @@ fn many_more_lanes_than_are_compared_get_their_shares() {
 #[test]
 fn idle_lanes_wait_for_no_worker_and_have_no_statistics() {
     let mut bench = Bench::new(1, 7);
-    let ids = [(); 10_000].map(|()| bench.lane(LaneSettings::default(), None));
+    let ids = [(); 10_000].map(|()| bench.lane(CodeSettings::default(), None));
     bench.submit(ids[5_000], MS);
     let Lanes { fair, lanes, .. } = &bench.lanes;
     let is_busy = |&id: &LaneId| fair.is_waiting(id) || lanes[id].ledger.is_some();

@@ -1,0 +1,56 @@
+//! The workers that the work calls for, before any guard, and how long a surplus stays.
+
+use std::collections::VecDeque;
+
+use super::kind::Kind;
+use super::moment::Moment;
+use super::scales::{LONGEST_PAUSE, RECENT};
+
+/// With a target, a surplus worker is kept for this many of its start-up times. That bounds the
+/// share of its life that goes to starting it.
+const KEEP_STARTUPS: f64 = 2_500.0;
+
+/// The workers that a kind needs now.
+pub(super) fn need(now: &Moment, kind: &Kind) -> usize {
+    if now.is_eager() || now.size == 0 {
+        return kind.runs();
+    }
+    if !kind.is_late {
+        return kind.running;
+    }
+    // By Little's law, these extra workers start the backlog in the time that is left.
+    let waited = kind.reading.oldest_ready.as_secs_f64();
+    let left = (1.5 * now.patience() - waited).max(now.startup);
+    let share = (kind.mean_length).map_or(1.0, |length| (length / left).min(1.0));
+    let extra = if kind.is_stalled { 1.0 } else { share } * kind.waiting as f64;
+    kind.running.saturating_add(extra.ceil() as usize)
+}
+
+/// How long a worker stays after it was last needed.
+pub(super) fn keep_time(now: &Moment, is_forecast: bool) -> f64 {
+    match now.settings.keep_alive {
+        Some(time) => time.as_secs_f64(),
+        // A forecast has already asked for the workers that will be needed before more are ready.
+        None if is_forecast && now.slow_start() => RECENT,
+        None if now.settings.wait_target.is_none() => LONGEST_PAUSE,
+        None => (KEEP_STARTUPS * now.startup).clamp(RECENT, LONGEST_PAUSE),
+    }
+}
+
+/// The greatest value in a stretch of time that ends now.
+#[derive(Debug, Default)]
+pub(super) struct RecentPeak {
+    /// Values and their times, each less than the one before.
+    peaks: VecDeque<(f64, usize)>,
+}
+
+impl RecentPeak {
+    /// Adds a value, and gives the greatest of the last `memory` seconds.
+    pub fn add(&mut self, time: f64, value: usize, memory: f64) -> usize {
+        let peaks = &mut self.peaks;
+        while peaks.pop_back_if(|(_, peak)| *peak <= value).is_some() {}
+        while peaks.pop_front_if(|(at, _)| *at <= time - memory).is_some() {}
+        peaks.push_back((time, value));
+        peaks[0].1
+    }
+}
