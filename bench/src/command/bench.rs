@@ -30,7 +30,7 @@ pub struct Args {
     /// Size without Linux's view of which threads are blocked, as on other systems
     #[arg(long)]
     no_thread_signals: bool,
-    /// Instead, simulate this many random loads of each family (healthy, saturated, mixed), from --seed on
+    /// Instead, simulate this many random loads of each family (reference, healthy, saturated, mixed), from --seed on
     #[arg(long, value_name = "LOADS", value_parser = clap::value_parser!(u64).range(1..=1_000_000),
           conflicts_with_all = ["scenarios", "target", "no_tokio", "no_thread_signals"])]
     sweep: Option<u64>,

@@ -87,12 +87,7 @@ mod tests {
                     }
                 }))
             };
-            let settings = Settings {
-                min: 1,
-                max: 512,
-                wait_target: 5 * MS,
-                keep_alive: None,
-            };
+            let settings = Settings::DEFAULT.with_target(5 * MS);
             let simulated = sim::smallest_fixed_pool(load, settings, Machine::new(2.0));
             assert_eq!(
                 smallest(512, |workers| holds(load(), 2_000, workers, 5 * MS)),

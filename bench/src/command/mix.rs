@@ -43,6 +43,7 @@ impl Mix {
             let own = part.kind.dependency;
             let is_shared = |other: &Part| own.is_some() && other.kind.dependency == own;
             Member {
+                max_running: None,
                 load: Load {
                     dependency: own
                         .map(|it| Dependency::with_slots(it.slots))

@@ -25,7 +25,7 @@ pub struct PoolArgs {
         value_parser = PolicyParser
     )]
     pub policy: PolicyName,
-    /// The fewest and the most workers, or one number for a fixed pool [default: 1..512, or as recorded]
+    /// The fewest and the most workers, or one number for a fixed pool [default: 1..1024, or as recorded]
     #[arg(long, value_name = "MIN..MAX", value_parser = flags::workers)]
     workers: Option<RangeInclusive<usize>>,
     /// How long a worker takes to start, such as 1s; --speed does not divide it
@@ -40,14 +40,20 @@ impl PoolArgs {
     /// The flags, and where there is none, what a recording says.
     pub fn settings(&self, source: &Source) -> Settings {
         let recorded = source.recorded().cloned().unwrap_or_default();
-        let max = recorded.max_workers.unwrap_or(512).min(MAX_WORKERS);
-        let usual = recorded.min_workers.unwrap_or(1).min(max)..=max;
-        let (min, max) = self.workers.clone().unwrap_or(usual).into_inner();
-        Settings {
-            min,
-            max,
-            wait_target: source.target,
+        let recorded_range = recorded.max_workers.map(|max| {
+            let max = max.min(MAX_WORKERS);
+            recorded.min_workers.unwrap_or(1).min(max)..=max
+        });
+        let settings = Settings {
+            wait_target: (!source.is_eager).then_some(source.target),
             keep_alive: self.keep_alive.or(recorded.keep_alive),
+            ..Settings::DEFAULT
+        };
+        // A recording does not say whether its range was set, or is the default.
+        let recorded_range = recorded_range.filter(|it| *it != (settings.min..=settings.max));
+        match self.workers.clone().or(recorded_range) {
+            Some(range) => settings.with_workers(*range.start(), *range.end()),
+            None => settings,
         }
     }
 
@@ -108,9 +114,8 @@ impl PolicyName {
         match self {
             Self::Erlang => value(
                 "erlang",
-                "The default: the fewest M/M/s servers that meet the target",
-            )
-            .alias("default"),
+                "The default: a worker for each ready task, or with --target the fewest that meet it",
+            ),
             Self::Little => value("little", "Arrival rate × service time, with headroom"),
             Self::WaitProbability => value(
                 "wait-probability",
@@ -118,21 +123,29 @@ impl PolicyName {
             ),
             Self::Predictive => value(
                 "predictive",
-                "The Erlang size for the load that is forecast one --warmup ahead",
+                "Starts workers early, from a forecast of the load",
             ),
             Self::FixedMean => value("fixed-mean", "A fixed pool, sized for the mean load"),
             Self::FixedPeak => value("fixed-peak", "A fixed pool, sized for the peak load"),
             Self::OnDemand => value(
                 "on-demand",
                 "A thread whenever none is free, kept for 10 s: tokio's spawn_blocking",
-            )
-            .alias("tokio"),
+            ),
             Self::FixedBest => value(
                 "fixed-best",
                 "The smallest fixed pool that holds the target on this load",
             ),
             Self::Fixed(_) => value("fixed:N", "A fixed pool of N workers"),
         }
+    }
+
+    /// What it does, in one line.
+    pub fn help(self) -> String {
+        let value = self.value();
+        value
+            .get_help()
+            .map(ToString::to_string)
+            .unwrap_or_default()
     }
 
     fn values() -> impl Iterator<Item = PossibleValue> {

@@ -50,5 +50,5 @@ impl Scaling {
 
 /// The cores that this process may use, as the pool counts them.
 pub fn cores() -> f64 {
-    SystemCpu::new().probe(&Vec::new).cores().count
+    SystemCpu::new().cores()
 }

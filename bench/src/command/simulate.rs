@@ -143,7 +143,8 @@ impl Args {
 
 fn tracked(source: &Source, bar: &ProgressBar) -> Vec<Member> {
     const BATCH: u64 = 1 << 16;
-    let track = |Member { load, dependency }| {
+    let track = |member: Member| {
+        let load = member.load;
         let (bar, mut tasks) = (bar.clone(), 0);
         let arrivals = Box::new(load.arrivals.inspect(move |_| {
             tasks += 1;
@@ -152,7 +153,7 @@ fn tracked(source: &Source, bar: &ProgressBar) -> Vec<Member> {
             }
         }));
         let load = Load { arrivals, ..load };
-        Member { load, dependency }
+        Member { load, ..member }
     };
     source.members().into_iter().map(track).collect()
 }

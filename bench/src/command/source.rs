@@ -274,6 +274,7 @@ impl Source {
             vec![Member {
                 load: self.load(),
                 dependency: 0,
+                max_running: None,
             }]
         };
         self.mix().map_or_else(alone, Mix::members)

@@ -23,8 +23,14 @@ pub fn run(seeds: Range<u64>, json: bool) -> Result<()> {
         Tally::healthy(seeds.clone()),
         Tally::saturated(seeds.clone()),
     );
-    let mixes = Tally::mixes(seeds);
+    let (mixes, programs) = (Tally::mixes(seeds.clone()), Tally::programs(seeds));
     let families = [
+        Family {
+            family: "reference",
+            loads: programs.scores.len(),
+            bars: programs.bars(),
+            figures: programs.figures().into_iter().collect(),
+        },
         Family {
             family: "healthy",
             loads: healthy.scores.len(),

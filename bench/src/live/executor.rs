@@ -62,10 +62,11 @@ impl Executor {
             stops.alive.fetch_sub(1, Relaxed);
         };
         if let Contender::Fixed(size) = contender {
-            (settings.min, settings.max) = (size, size);
+            settings = settings.with_workers(size, size);
         }
 
         let engine = if let Contender::OnDemand = contender {
+            settings.max = settings.max_surging;
             let mut builder = runtime::Builder::new_current_thread();
             builder.max_blocking_threads(settings.max);
             Engine::Tokio(
@@ -76,10 +77,14 @@ impl Executor {
             )
         } else {
             let mut builder = Pool::builder()
-                .workers(settings.min..=settings.max)
-                .wait_target(settings.wait_target)
                 .on_worker_start(on_start)
                 .on_worker_stop(on_stop);
+            if settings.max == settings.max_surging {
+                builder = builder.workers(settings.min..=settings.max);
+            }
+            if let Some(target) = settings.wait_target {
+                builder = builder.wait_target(target);
+            }
             if let Some(time) = settings.keep_alive {
                 builder = builder.keep_alive(time);
             }

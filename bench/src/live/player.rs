@@ -40,7 +40,7 @@ impl<'a> Player<'a> {
         Self {
             next: load.arrivals.next(),
             max_workers: executor.settings.max,
-            recorder: Recorder::new(executor.settings.wait_target, load.scored_from),
+            recorder: Recorder::new(executor.settings.target(), load.scored_from),
             lateness: Histogram::new_with_bounds(1, u64::MAX / 2, 2).expect("the bounds are valid"),
             reports: Vec::new(),
             finished: 0,

@@ -44,13 +44,39 @@ pub enum Work {
     },
     /// Submits a child that sleeps for this long, and blocks until the child has finished.
     Nested(Duration),
+    /// Submits a task like itself with one link fewer, unless it is the last, and waits for it.
+    Chain {
+        /// The tasks that follow it.
+        links: u32,
+        /// How it waits.
+        wait: Wait,
+    },
+    /// Waits until so many of its load's tasks are at the meeting, as at a barrier.
+    Meet {
+        /// The tasks that meet, itself included.
+        tasks: u32,
+        /// How it waits.
+        wait: Wait,
+    },
+    /// Blocks while another pool or a child process uses this much CPU time for it.
+    Delegate(Duration),
+}
+
+/// How a task waits for another.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Wait {
+    /// Off the cores.
+    Blocked,
+    /// In a busy loop.
+    Spinning,
 }
 
 impl Work {
     /// How long the task takes when nothing is in its way.
     pub fn length(self) -> Duration {
         match self {
-            Self::Sleep(time) | Self::Compute(time) => time,
+            Self::Sleep(time) | Self::Compute(time) | Self::Delegate(time) => time,
+            Self::Chain { .. } | Self::Meet { .. } => Duration::ZERO,
             Self::Dependency(time) | Self::Nested(time) => time,
             Self::Both { compute, sleep } => compute + sleep,
             Self::Call { compute, call } => compute + call,

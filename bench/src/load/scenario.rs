@@ -49,11 +49,10 @@ impl Scenario {
 
     /// The settings of the pool that is judged.
     pub fn settings(&self) -> Settings {
-        Settings {
-            min: 1,
-            max: if self.kind == Kind::Lock { 12 } else { 512 },
-            wait_target: self.target,
-            keep_alive: None,
+        let settings = Settings::DEFAULT.with_target(self.target);
+        match self.kind {
+            Kind::Lock => settings.with_workers(1, 12),
+            _ => settings,
         }
     }
 
@@ -207,7 +206,7 @@ impl Scenario {
             Kind::Idle => seconds(2.0),
             Kind::Bottleneck => self.patience(8.0),
             Kind::Crowd | Kind::Lock => self.patience(5.0),
-            Kind::SlowCalls => self.patience(12.0),
+            Kind::SlowCalls => self.patience(24.0),
             // The dependency is then still working off its backlog.
             Kind::NestedLimited => self.millis(3_000.0) - self.millis(150.0).min(seconds(0.15)),
             _ => Duration::ZERO,

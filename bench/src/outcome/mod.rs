@@ -16,7 +16,9 @@ pub use recorder::Recorder;
 pub struct Outcome {
     /// The tasks that finished, children included.
     pub tasks: u64,
-    /// Those of them that waited longer than the target.
+    /// The tasks that were submitted and had not finished when the run ended.
+    pub unfinished: u64,
+    /// The finished ones that waited longer than the target.
     pub missed: u64,
     /// Their mean queue wait.
     pub wait_mean: Duration,
@@ -28,6 +30,9 @@ pub struct Outcome {
     pub wait_p999: Duration,
     /// The longest queue wait.
     pub wait_max: Duration,
+    /// 99% of them finished within this time more than their own length, if the run was simulated.
+    /// Unlike the wait, it counts the turns that a task waits for a core.
+    pub delay_p99: Duration,
     /// When the last task finished.
     pub finished: Duration,
     /// How long the scored part lasted.

@@ -18,6 +18,7 @@ pub struct Recorder {
     target: u64,
     scored_from: u64,
     waits: Histogram<u64>,
+    delays: Histogram<u64>,
     total_wait: f64,
     timeline: Timeline,
     workers: usize,
@@ -32,6 +33,7 @@ impl Recorder {
             target: nanos(target),
             scored_from: nanos(scored_from),
             waits: Histogram::new_with_bounds(1, u64::MAX / 2, 3).expect("the bounds are valid"),
+            delays: Histogram::new(2).expect("the precision is valid"),
             total_wait: 0.0,
             timeline: Timeline::new(),
             workers: 0,
@@ -70,8 +72,16 @@ impl Recorder {
         }
     }
 
+    /// A task finished this much later than its length after it was submitted.
+    pub(crate) fn delay(&mut self, submitted: u64, delay: u64) {
+        if submitted >= self.scored_from {
+            _ = self.delays.record(delay);
+        }
+    }
+
     /// A task that was submitted had not finished when the run was cut off. It counts as load only.
     pub fn unfinished(&mut self, submitted: Duration, length: Duration) {
+        self.outcome.unfinished += 1;
         let step = self.timeline.at(nanos(submitted));
         step.arrivals += 1;
         step.work += nanos(length) as f64;
@@ -137,6 +147,7 @@ impl Recorder {
             wait_p99: quantile(0.99),
             wait_p999: quantile(0.999),
             wait_max: quantile(1.0),
+            delay_p99: Duration::from_nanos(self.delays.value_at_quantile(0.99)),
             elapsed,
             mean_workers: self.outcome.worker_seconds / elapsed.as_secs_f64().max(1e-9),
             step: Duration::from_nanos(width),

@@ -11,9 +11,12 @@ const TIME_SLICE: u64 = 3_000_000;
 pub(super) struct SharedCores {
     count: usize,
     speed: f64,
-    /// When each turn ends, its task, and the time on a core that the task then still needs.
-    turns: BinaryHeap<Reverse<(u64, usize, u64)>>,
+    /// When each turn ends, its task, the time on a core that the task then still needs, and what
+    /// is then left of the slice.
+    turns: BinaryHeap<Reverse<(u64, usize, u64, u64)>>,
     waiting: VecDeque<(usize, u64)>,
+    /// What is left of the turn in which a task has just finished, for its worker's next task.
+    left_over: u64,
     /// The lengths of all turns begun.
     given: u64,
 }
@@ -25,25 +28,36 @@ impl SharedCores {
             speed: count / count.ceil(),
             turns: BinaryHeap::new(),
             waiting: VecDeque::new(),
+            left_over: 0,
             given: 0,
         }
     }
 
     pub fn begin(&mut self, now: u64, task: usize, cpu_time: u64) {
-        self.waiting
-            .push_back((task, (cpu_time as f64 / self.speed) as u64));
+        let needed = (cpu_time as f64 / self.speed) as u64;
+        match std::mem::take(&mut self.left_over) {
+            0 => self.waiting.push_back((task, needed)),
+            slice => self.give_turn(now, task, needed, slice),
+        }
         self.fill(now);
     }
 
-    fn fill(&mut self, now: u64) {
+    /// Gives the free cores to the tasks that wait.
+    pub fn fill(&mut self, now: u64) {
+        self.left_over = 0;
         while self.turns.len() < self.count
             && let Some((task, needed)) = self.waiting.pop_front()
         {
-            let turn = needed.min(TIME_SLICE);
-            self.given = self.given.saturating_add(turn);
-            self.turns
-                .push(Reverse((now.saturating_add(turn), task, needed - turn)));
+            self.give_turn(now, task, needed, TIME_SLICE);
         }
+    }
+
+    fn give_turn(&mut self, now: u64, task: usize, needed: u64, slice: u64) {
+        let turn = needed.min(slice);
+        self.given = self.given.saturating_add(turn);
+        let end = now.saturating_add(turn);
+        self.turns
+            .push(Reverse((end, task, needed - turn, slice - turn)));
     }
 
     /// When the next turn ends.
@@ -51,13 +65,13 @@ impl SharedCores {
         self.turns.peek().map(|Reverse((at, ..))| *at)
     }
 
-    /// Ends that turn, and gives its task if that has computed enough.
-    pub fn end(&mut self, now: u64) -> Option<usize> {
-        let Reverse((_, task, needed)) = self.turns.pop()?;
+    /// Ends that turn, and gives its task if that has computed enough. Call `fill` next.
+    pub fn end(&mut self) -> Option<usize> {
+        let Reverse((_, task, needed, left_over)) = self.turns.pop()?;
         if needed > 0 {
             self.waiting.push_back((task, needed));
         }
-        self.fill(now);
+        self.left_over = left_over;
         (needed == 0).then_some(task)
     }
 

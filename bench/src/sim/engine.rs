@@ -1,28 +1,30 @@
-//! The event loop, and the life of a task. Times are nanoseconds.
+//! The event loop. Times are nanoseconds.
 
 mod kinds;
+mod tasks;
 mod workers;
 
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 use std::time::Duration;
 
-use littlepool::unstable::Settings;
+use littlepool::unstable::{Dispatcher, Settings};
 use slab::Slab;
 
 use super::cores::SharedCores;
 use super::manager::Manager;
-use super::{MAX_QUEUED, Machine, Member, MixOutcome};
-use crate::load::{Clients, Slots, Work};
+use super::{Machine, Member, MixOutcome};
+use crate::load::{Clients, Slots};
 use crate::outcome::{Outcome, Recorder, nanos};
-use kinds::Kinds;
+use kinds::Kind;
+use tasks::{Origin, Run, Task};
 use workers::Workers;
 
 const NEVER: u64 = u64::MAX;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 enum Event {
-    /// The running task with this key has slept enough.
+    /// The running task with this key has waited enough.
     Woken(usize),
     WorkerReady,
     /// A dependency has this many slots from now on.
@@ -32,31 +34,18 @@ enum Event {
     },
 }
 
-/// Who waits for a task.
-#[derive(Clone, Copy, Debug)]
-enum Origin {
-    Nobody,
-    Client(usize),
-    Parent(usize),
-}
-
-#[derive(Clone, Copy, Debug)]
-struct Task {
-    kind: usize,
-    submitted: u64,
-    work: Work,
-    origin: Origin,
-}
-
 pub(super) struct Engine {
     now: u64,
-    kinds: Kinds,
+    kinds: Vec<Kind>,
     settings: Settings,
     machine: Machine,
     events: BinaryHeap<Reverse<(u64, Event)>>,
-    /// Each with its start time.
-    running: Slab<(u64, Task)>,
+    queued: Slab<Task>,
+    /// The live pool's own choice of the next task, among the keys of `queued`.
+    dispatcher: Dispatcher<usize>,
+    running: Slab<Run>,
     peak_running: usize,
+    wait_time: Duration,
     cores: SharedCores,
     dependencies: Vec<Slots<usize>>,
     workers: Workers,
@@ -73,41 +62,45 @@ impl Engine {
         settings: Settings,
         machine: Machine,
     ) -> Self {
-        let dependencies = members.iter().map(|member| &member.load.dependency);
-        let changes = dependencies
-            .clone()
-            .enumerate()
-            .flat_map(|(dependency, spec)| {
-                let slots = spec.slots.iter();
-                slots.map(move |&(at, total)| {
-                    Reverse((nanos(at), Event::Slots { dependency, total }))
-                })
-            });
-        let mut engine = Self {
+        let (mut events, mut dispatcher) = (BinaryHeap::new(), Dispatcher::new());
+        for (member, id) in members.iter().zip(0..) {
+            dispatcher.limit_kinds(&[id], member.max_running, Duration::ZERO);
+            for &(at, total) in &member.load.dependency.slots {
+                let dependency = usize::from(id);
+                events.push(Reverse((nanos(at), Event::Slots { dependency, total })));
+            }
+        }
+        let mut recorder = Recorder::new(settings.target(), members[0].load.scored_from);
+        recorder.workers(Duration::ZERO, first);
+        let recorded_with = (members.len() > 1).then_some(settings.target());
+        let idle = (0..first).map(|_| dispatcher.add_worker());
+        Self {
             now: 0,
-            overflowed_at: None,
             settings,
             machine,
-            events: changes.collect(),
+            events,
+            queued: Slab::new(),
+            workers: Workers::new(manager, idle, machine.warmup),
+            dispatcher,
             running: Slab::new(),
             peak_running: 0,
+            wait_time: Duration::ZERO,
             cores: SharedCores::new(machine.cores),
-            dependencies: dependencies.map(Slots::new).collect(),
-            workers: Workers::new(manager, first, machine.warmup),
-            recorder: Recorder::new(settings.wait_target, members[0].load.scored_from),
-            kinds: Kinds::new(members, settings.wait_target),
-        };
-        engine.recorder.workers(Duration::ZERO, first);
-        engine
+            dependencies: Vec::from_iter(members.iter().map(|it| Slots::new(&it.load.dependency))),
+            kinds: (members.into_iter().zip(0..))
+                .map(|(member, id)| Kind::new(id, member, recorded_with))
+                .collect(),
+            recorder,
+            overflowed_at: None,
+        }
     }
 
     pub fn run(mut self) -> MixOutcome {
-        let (length, cut_off) = (
-            nanos(self.kinds.all[0].load.length),
-            self.kinds.all[0].load.cut_off,
-        );
+        let (length, cut_off) = (nanos(self.kinds[0].load.length), self.kinds[0].load.cut_off);
+        let mut arrival = self.next_arrival();
+        let has_clients = self.kinds.iter().any(|kind| kind.load.clients.is_some());
         while self.overflowed_at.is_none() {
-            let (arrives, kind) = self.kinds.next_arrival();
+            let (arrives, kind) = arrival;
             let happens = self.events.peek().map_or(NEVER, |Reverse((at, _))| *at);
             let computed = self.cores.next_end().unwrap_or(NEVER);
             let work = arrives.min(happens).min(computed);
@@ -119,6 +112,7 @@ impl Engine {
             self.now = self.now.max(next);
             if next == computed {
                 self.computed();
+                self.cores.fill(self.now);
             } else if next == happens {
                 self.happen();
             } else if next == arrives {
@@ -126,27 +120,47 @@ impl Engine {
             } else {
                 self.manage();
             }
+            self.use_idle_workers();
+            if next == arrives || has_clients {
+                arrival = self.next_arrival();
+            }
         }
-        let queued = self.kinds.all.iter().flat_map(|kind| &kind.queue);
-        for task in queued.chain(self.running.iter().map(|(_, (_, task))| task)) {
+        let end = Duration::from_nanos(self.now.max(length));
+        self.outcome(end)
+    }
+
+    fn outcome(mut self, end: Duration) -> MixOutcome {
+        let queued = self.queued.iter().map(|(_, task)| task);
+        for task in queued.chain(self.running.iter().map(|(_, run)| &run.task)) {
             self.recorder
                 .unfinished(Duration::from_nanos(task.submitted), task.work.length());
         }
-        let end = Duration::from_nanos(self.now.max(length));
         let is_still = self.events.is_empty() && self.cores.next_end().is_none();
         let may_grow = self.workers.next_look != NEVER && self.may_start_more();
+        let recorders = self.kinds.into_iter().filter_map(|kind| kind.recorder);
         MixOutcome {
             whole: Outcome {
                 has_deadlocked: is_still && !may_grow && !self.running.is_empty(),
                 overflowed_at: self.overflowed_at,
                 ..self.recorder.finish(end)
             },
-            kinds: self.kinds.finish(end),
+            kinds: recorders.map(|recorder| recorder.finish(end)).collect(),
         }
     }
 
+    fn time(&self) -> Duration {
+        Duration::from_nanos(self.now)
+    }
+
+    /// When the next task comes, and of which kind.
+    fn next_arrival(&self) -> (u64, usize) {
+        let kinds = self.kinds.iter().enumerate();
+        let times = kinds.filter_map(|(place, kind)| Some((kind.next_arrival()?, place)));
+        times.min().unwrap_or((NEVER, 0))
+    }
+
     fn arrive(&mut self, kind: usize) {
-        let source = &mut self.kinds.all[kind];
+        let source = &mut self.kinds[kind];
         if let Some(arrival) = source.next.filter(|next| nanos(next.at) <= self.now) {
             source.next = source.load.arrivals.next();
             self.submit(kind, arrival.work, Origin::Nobody);
@@ -171,96 +185,5 @@ impl Engine {
             }
             None => {}
         }
-    }
-
-    fn submit(&mut self, kind: usize, work: Work, origin: Origin) {
-        self.kinds.all[kind].queue.push_back(Task {
-            kind,
-            submitted: self.now,
-            work,
-            origin,
-        });
-        if self.workers.idle.is_empty() {
-            self.found_no_worker();
-        }
-        self.use_idle_workers();
-        if self.kinds.queued() as u64 > MAX_QUEUED {
-            self.overflowed_at = Some(Duration::from_nanos(self.now));
-        }
-    }
-
-    fn use_idle_workers(&mut self) {
-        while !self.workers.idle.is_empty()
-            && let Some(task) = self.kinds.take_next()
-        {
-            self.workers.idle.pop_back();
-            self.start(task);
-        }
-    }
-
-    fn start(&mut self, task: Task) {
-        self.kinds.all[task.kind].count_start(task.submitted, self.now, self.settings.wait_target);
-        let key = self.running.insert((self.now, task));
-        self.peak_running = self.peak_running.max(self.running.len());
-        match task.work {
-            Work::Sleep(time) => self.after(time, Event::Woken(key)),
-            Work::Compute(compute) | Work::Both { compute, .. } | Work::Call { compute, .. } => {
-                self.kinds.all[task.kind].computing += 1;
-                self.cores.begin(self.now, key, nanos(compute));
-            }
-            Work::Dependency(_) => self.call(task.kind, key),
-            Work::Nested(time) => self.submit(task.kind, Work::Sleep(time), Origin::Parent(key)),
-        }
-    }
-
-    fn computed(&mut self) {
-        let Some(key) = self.cores.end(self.now) else {
-            return;
-        };
-        let task = self.running[key].1;
-        self.kinds.all[task.kind].computing -= 1;
-        match task.work {
-            Work::Both { sleep, .. } => self.after(sleep, Event::Woken(key)),
-            Work::Call { .. } => self.call(task.kind, key),
-            _ => self.finish(key),
-        }
-    }
-
-    fn call(&mut self, kind: usize, key: usize) {
-        let dependency = self.kinds.all[kind].dependency;
-        self.dependencies[dependency].request(key);
-        self.fill_slots(dependency);
-    }
-
-    fn fill_slots(&mut self, dependency: usize) {
-        while let Some((key, slowdown)) = self.dependencies[dependency].grant() {
-            let length = match self.running[key].1.work {
-                Work::Call { call, .. } => call,
-                work => work.length(),
-            };
-            self.after(length.mul_f64(slowdown), Event::Woken(key));
-        }
-    }
-
-    fn finish(&mut self, key: usize) {
-        let (started, task) = self.running.remove(key);
-        let kind = &mut self.kinds.all[task.kind];
-        kind.count_finish(&task, started, self.now);
-        self.recorder
-            .task_in_nanos(task.submitted, started, self.now);
-        let dependency = kind.dependency;
-        match (task.origin, &mut kind.load.clients) {
-            (Origin::Client(client), Some(clients)) => {
-                clients.think(client, Duration::from_nanos(self.now))
-            }
-            (Origin::Parent(parent), _) => self.after(Duration::ZERO, Event::Woken(parent)),
-            _ => {}
-        }
-        if let Work::Dependency(_) | Work::Call { .. } = task.work {
-            self.dependencies[dependency].release();
-            self.fill_slots(dependency);
-        }
-        self.worker_free();
-        self.use_idle_workers();
     }
 }

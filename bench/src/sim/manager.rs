@@ -2,9 +2,8 @@
 
 use std::time::Duration;
 
-use fastrand::Rng;
 use littlepool::queueing::Mms;
-use littlepool::unstable::{Cores, CpuProbe, KindId, Settings, Sizer, WorkerSample};
+use littlepool::unstable::{CpuProbe, Settings, Sizer};
 
 use super::{FixedSizes, Machine};
 use crate::load::Load;
@@ -17,38 +16,25 @@ pub(super) enum Manager {
     OnDemand,
 }
 
-type KindFilter<'a> = &'a dyn Fn(KindId) -> bool;
-
 /// The simulated CPU at one look.
 pub(super) struct Probe<'a> {
     pub machine: Machine,
     pub used: Duration,
-    /// Counts the chosen kinds' runs in progress, and those that compute.
-    pub busy: &'a dyn Fn(KindFilter) -> (usize, usize),
-    pub rng: &'a mut Rng,
+    /// Whether the running task with this key is on a core or waits for one.
+    pub computes: &'a dyn Fn(usize) -> bool,
 }
 
 impl CpuProbe for Probe<'_> {
-    fn cores(&mut self) -> Cores {
-        Cores {
-            count: self.machine.cores,
-            by_quota: false,
-        }
+    fn cores(&mut self) -> f64 {
+        self.machine.cores
     }
 
     fn process_time(&mut self) -> Option<Duration> {
         Some(self.used)
     }
 
-    fn sample_workers(&mut self, most: usize, of: &dyn Fn(KindId) -> bool) -> Option<WorkerSample> {
-        let (running, computing) = (self.busy)(of);
-        let mut sample = WorkerSample::default();
-        while sample.seen < most.min(running) {
-            let drawn = self.rng.usize(..running - sample.seen);
-            sample.runnable += usize::from(drawn < computing - sample.runnable);
-            sample.seen += 1;
-        }
-        self.machine.thread_signals.then_some(sample)
+    fn is_runnable(&mut self, thread: u32) -> Option<bool> {
+        (self.machine.thread_signals).then(|| (self.computes)(thread as usize))
     }
 }
 
@@ -71,7 +57,7 @@ impl Stretch {
     fn erlang_size(&self, settings: Settings) -> usize {
         // A batch that comes all at once is given a second.
         let span = (self.to - self.from).max(SHORTEST_STRETCH).as_secs_f64();
-        let (tasks, wait) = (self.tasks as f64, settings.wait_target.as_secs_f64());
+        let (tasks, wait) = (self.tasks as f64, settings.target().as_secs_f64());
         let size = Mms::fewest_servers(tasks / span, tasks / self.work, wait, 0.99);
         size.unwrap_or(1).clamp(settings.min.max(1), settings.max)
     }

@@ -59,6 +59,8 @@ pub struct Member {
     pub load: Load,
     /// The place in the mix of the member whose dependency it calls, which may be its own.
     pub dependency: usize,
+    /// The cap that the user has set on its kind. [`Contender::OnDemand`] has no such setting.
+    pub max_running: Option<usize>,
 }
 
 /// What a mix yields.
@@ -87,6 +89,7 @@ pub fn run(load: Load, contender: Contender, settings: Settings, machine: Machin
         vec![Member {
             load,
             dependency: 0,
+            max_running: None,
         }],
         contender,
         settings,
@@ -97,15 +100,19 @@ pub fn run(load: Load, contender: Contender, settings: Settings, machine: Machin
 
 /// Plays several kinds on one pool, for as long as the first says. There must be at least one.
 pub fn run_mix(
-    members: Vec<Member>,
+    mut members: Vec<Member>,
     contender: Contender,
-    settings: Settings,
+    mut settings: Settings,
     machine: Machine,
 ) -> MixOutcome {
     let (manager, first) = match contender {
         Contender::Sized(policy) => (Manager::Sized(Box::new(Sizer::new(policy))), settings.min),
         Contender::Fixed(size) => (Manager::Fixed, size),
-        Contender::OnDemand => (Manager::OnDemand, settings.min),
+        Contender::OnDemand => {
+            settings.max = settings.max_surging;
+            members.iter_mut().for_each(|it| it.max_running = None);
+            (Manager::OnDemand, settings.min)
+        }
     };
     engine::Engine::new(members, manager, first, settings, machine).run()
 }
@@ -118,7 +125,7 @@ pub fn smallest_fixed_pool(load: impl Fn() -> Load, settings: Settings, machine:
         let outcome = run(load(), Contender::Fixed(size), settings, machine);
         // Tasks that never start record no wait.
         let is_unfinished = outcome.has_deadlocked || outcome.overflowed_at.is_some();
-        is_unfinished || outcome.wait_p99 > settings.wait_target
+        is_unfinished || outcome.wait_p99 > settings.target()
     })
 }
 

@@ -6,8 +6,8 @@ use std::time::Duration;
 use fastrand::Rng;
 use littlepool::unstable::Settings;
 
+use super::draw_target;
 use super::lengths::{Lengths, log_uniform, uniform};
-use super::{MAX_WORKERS, draw_target};
 use crate::load::{Arrival, Clients, Load, Work, standard_exponential};
 
 /// How a load changes with time.
@@ -37,6 +37,11 @@ enum Pattern {
         over: f64,
         factor: f64,
     },
+    /// A trickle, and once in each `period` the full rate for `length`.
+    Bursts {
+        period: f64,
+        length: f64,
+    },
     /// Once in `every` or so, `size` tasks in a row are `factor` times as long.
     LongGroups {
         every: f64,
@@ -51,6 +56,7 @@ impl Pattern {
         match self {
             Self::Stepped { from, to, low } if !(from..to).contains(&time) => low,
             Self::OnOff { period, on_share } => f64::from((time / period).fract() < on_share),
+            Self::Bursts { period, length } if time % period >= length => 0.02,
             Self::Waves { period, depth } => {
                 1.0 - depth * (1.0 + (TAU * time / period).cos()) / 2.0
             }
@@ -145,14 +151,26 @@ impl Healthy {
         }
     }
 
+    /// The load that this seed stands for, but in short, sharp bursts of short tasks.
+    pub fn bursts(seed: u64) -> Self {
+        let rng = &mut Rng::with_seed(!seed);
+        let (period, length) = (log_uniform(rng, 0.5..=6.0), log_uniform(rng, 0.05..=0.5));
+        Self {
+            mean_length: log_uniform(rng, 0.01..=0.1),
+            pattern: Pattern::Bursts { period, length },
+            think: None,
+            duration: 30.0,
+            ..Self::draw(seed)
+        }
+    }
+
+    pub(super) fn has_bursts(&self) -> bool {
+        matches!(self.pattern, Pattern::Bursts { .. })
+    }
+
     /// The pool's settings: the target, and otherwise the defaults.
     pub fn settings(&self) -> Settings {
-        Settings {
-            min: 1,
-            max: MAX_WORKERS,
-            wait_target: self.target,
-            keep_alive: None,
-        }
+        Settings::DEFAULT.with_target(self.target)
     }
 
     /// The load, which is the same each time.

@@ -48,13 +48,17 @@ pub struct Mix {
     pub roles: Vec<Role>,
     /// The machine's cores.
     pub cores: f64,
-    /// The wait target.
-    pub target: Duration,
+    /// The wait target, if one is set.
+    pub target: Option<Duration>,
+    /// The maximum, if one is set, as a multiple of the workers that the kinds can usually use.
+    pub room: Option<f64>,
 }
 
 /// The figures of a [`Mix`].
 #[derive(Clone, Debug)]
 pub struct MixScore {
+    /// Whether the user set a maximum.
+    pub has_maximum: bool,
     /// Each healthy kind's p99 wait, in targets.
     pub healthy_waits: Vec<f64>,
     /// Whether `Downstream` was ever reported for one of them.
@@ -127,13 +131,30 @@ impl Mix {
             seed: rng.u64(..),
             roles,
             cores,
-            target: draw_target(rng).max(Duration::from_millis(5)),
+            target: Some(draw_target(rng).max(Duration::from_millis(5))).filter(|_| rng.bool()),
+            room: Some(uniform(rng, 2.0..=4.0)).filter(|_| rng.usize(..4) == 0),
         }
     }
 
-    /// Plays all the kinds on one default pool.
+    /// Plays all the kinds on one pool.
     pub fn play(&self) -> MixOutcome {
         self.play_only(&(0..self.roles.len()).collect::<Vec<_>>())
+    }
+
+    fn settings(&self) -> Settings {
+        let settings = Settings {
+            wait_target: self.target,
+            ..Settings::DEFAULT
+        };
+        let usual = |(place, role): (usize, &Role)| match *role {
+            Role::Healthy { load, .. } | Role::Hanging { load, .. } => load,
+            Role::Saturated { slots, shares, .. } if shares == place => slots as f64,
+            _ => 1.0,
+        };
+        let usual = self.cores + self.roles.iter().enumerate().map(usual).sum::<f64>();
+        (self.room).map_or(settings, |room| {
+            settings.with_workers(1, (room * usual) as usize)
+        })
     }
 
     fn play_only(&self, places: &[usize]) -> MixOutcome {
@@ -143,18 +164,13 @@ impl Mix {
                 Role::Saturated { shares, .. } => index - (place - shares),
                 _ => index,
             },
-        };
-        let settings = Settings {
-            min: 1,
-            max: MAX_WORKERS,
-            wait_target: self.target,
-            keep_alive: None,
+            max_running: None,
         };
         let members = places.iter().zip(0..).map(member).collect();
         sim::run_mix(
             members,
             Contender::Sized(None),
-            settings,
+            self.settings(),
             Machine::new(self.cores),
         )
     }
@@ -222,6 +238,7 @@ impl Mix {
         let run = self.play();
         let workers = |run: &Outcome| run.mean_of(SETTLED, |point| point.workers);
         let mut score = MixScore {
+            has_maximum: self.room.is_some(),
             healthy_waits: Vec::new(),
             healthy_reported_downstream: false,
             throughput: 1.0,
@@ -236,7 +253,7 @@ impl Mix {
                 Role::Healthy { .. } | Role::Light { .. } => {
                     score
                         .healthy_waits
-                        .push(first.wait_p99.div_duration_f64(self.target));
+                        .push(first.wait_p99.div_duration_f64(self.settings().target()));
                     score.healthy_reported_downstream |= first.limits.contains(&Limit::Downstream);
                     continue;
                 }

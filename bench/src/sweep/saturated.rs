@@ -119,11 +119,10 @@ impl Saturated {
 
     /// The pool's settings: the target and the maximum, and otherwise the defaults.
     pub fn settings(&self) -> Settings {
-        Settings {
-            min: 1,
-            max: self.max,
-            wait_target: self.target,
-            keep_alive: None,
+        let settings = Settings::DEFAULT.with_target(self.target);
+        match self.max {
+            MAX_WORKERS => settings,
+            max => settings.with_workers(1, max),
         }
     }
 

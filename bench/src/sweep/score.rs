@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use littlepool::queueing::Mms;
 use littlepool::sizing::Limit;
 use littlepool::unstable::Settings;
 
@@ -15,6 +16,17 @@ fn play(load: Load, contender: Contender, settings: Settings) -> Outcome {
     sim::run(load, contender, settings, Machine::new(2.0))
 }
 
+fn mean_erlang_size(run: &Outcome, target: Duration) -> f64 {
+    let size = |second| {
+        let span = Duration::from_secs(second)..Duration::from_secs(second + 1);
+        let rate = run.mean_of(span.clone(), |point| point.arrival_rate);
+        let service_rate = rate / run.mean_of(span, |point| point.offered_load);
+        Mms::fewest_servers(rate, service_rate, target.as_secs_f64(), 0.99).unwrap_or(1) as f64
+    };
+    let seconds = run.elapsed.as_secs();
+    (0..seconds).map(size).sum::<f64>() / seconds as f64
+}
+
 /// The figures of a [`Healthy`] load.
 #[derive(Clone, Copy, Debug)]
 pub struct HealthyScore {
@@ -26,6 +38,8 @@ pub struct HealthyScore {
     pub workers_to_fixed: f64,
     /// The mean workers, over those of a pool that starts a thread whenever none is free.
     pub workers_to_on_demand: f64,
+    /// If it comes in bursts: the mean workers, over the mean of each second's Erlang size.
+    pub burst_workers_to_erlang: Option<f64>,
     /// Threads started a second.
     pub start_rate: f64,
 }
@@ -35,7 +49,7 @@ impl Healthy {
     pub fn score(&self) -> Option<HealthyScore> {
         let settings = self.settings();
         let on_demand = play(self.load(), Contender::OnDemand, settings);
-        if on_demand.peak_workers >= settings.max {
+        if on_demand.peak_workers >= settings.max_surging {
             return None;
         }
         let run = play(self.load(), Contender::Sized(None), settings);
@@ -45,10 +59,12 @@ impl Healthy {
         };
         let fixed = sim::smallest_fixed_pool(|| self.load(), enough, Machine::new(2.0));
         Some(HealthyScore {
-            wait: run.wait_p99.div_duration_f64(settings.wait_target),
+            wait: run.wait_p99.div_duration_f64(settings.target()),
             reported_downstream: run.limits.contains(&Limit::Downstream),
             workers_to_fixed: run.mean_workers / fixed as f64,
             workers_to_on_demand: run.mean_workers / on_demand.mean_workers,
+            burst_workers_to_erlang: (self.has_bursts())
+                .then(|| run.mean_workers / mean_erlang_size(&run, settings.target())),
             start_rate: run.thread_starts as f64 / run.elapsed.as_secs_f64(),
         })
     }
@@ -105,7 +121,7 @@ impl Saturated {
             phases.iter().map(mean).collect::<Vec<_>>().into_iter()
         };
         let throughput = each(|phase, point| point.throughput / phase.capacity).fold(1.0, f64::min);
-        let is_late = |point: &Point| point.wait_p99 > self.settings().wait_target;
+        let is_late = |point: &Point| point.wait_p99 > self.settings().target();
         let reported = |phase: &Phase| {
             let due = phase.settled_mean(&run, |p| (is_limited(p) || is_late(p)).into());
             phase.settled_mean(&run, |point| is_limited(point).into()) / due.max(f64::MIN_POSITIVE)
@@ -124,7 +140,7 @@ impl Saturated {
             calls_to_settle: settled_at
                 .map(|end| (run.timeline[..end].iter().map(|p| p.throughput * step)).sum()),
             probing_cost: self.has_exact_capacity().then_some(1.0 - throughput),
-            first_peak: (self.is_open() && self.settings().max == super::MAX_WORKERS)
+            first_peak: (self.is_open() && self.settings().max_surging == super::MAX_WORKERS)
                 .then(|| run.peak_in(Duration::ZERO..first.span.end)),
             later_peak: (phases.iter().find(|phase| phase.follows_rest))
                 .map(|phase| run.peak_in(phase.span.clone()) as f64 / size_found),

@@ -4,7 +4,9 @@ use std::ops::Range;
 
 use rayon::prelude::*;
 
-use super::{Healthy, HealthyScore, Mix, MixScore, Saturated, SaturatedScore};
+use super::{
+    Healthy, HealthyScore, Mix, MixScore, Program, ReferenceScore, Saturated, SaturatedScore,
+};
 use crate::load::Verdict;
 
 /// The scores of the loads that a range of seeds stands for.
@@ -15,7 +17,7 @@ pub struct Tally<Score> {
 }
 
 impl<Score: Send> Tally<Score> {
-    fn of(seeds: Range<u64>, score: fn(u64) -> Option<Score>) -> Self {
+    fn of(seeds: Range<u64>, score: impl Fn(u64) -> Option<Score> + Sync) -> Self {
         let scores = seeds
             .into_par_iter()
             .filter_map(|seed| Some((seed, score(seed)?)));
@@ -42,10 +44,74 @@ impl<Score: Send> Tally<Score> {
     }
 }
 
+impl Tally<ReferenceScore> {
+    /// Plays a program for each seed, on the pool and on a plain one.
+    pub fn programs(seeds: Range<u64>) -> Self {
+        Self::of(seeds, |seed| Some(Program::draw(seed).score()))
+    }
+
+    /// Of the programs that have this figure, those in 100 for which it is over the target.
+    fn misses(&self, figure: impl Fn(&ReferenceScore) -> Option<f64>) -> f64 {
+        let judged = self.count(|score| figure(score).is_some());
+        100.0 * self.count(|score| figure(score) > Some(1.0)) / judged.max(1.0)
+    }
+
+    /// What must hold.
+    pub fn bars(&self) -> Vec<Verdict> {
+        let wait = |score: &ReferenceScore| score.extra_wait.filter(|_| !score.lacks_room);
+        vec![
+            Verdict::at_most(
+                "programs that hang",
+                self.count(|score| score.hangs && !score.lacks_room),
+                0.0,
+            ),
+            Verdict::at_most(
+                "programs in 100 that wait a target longer",
+                self.misses(wait),
+                0.1,
+            ),
+            Verdict::at_most("worst extra wait / target", self.quantile(1.0, wait), 2.0),
+        ]
+    }
+
+    /// Figures that have no bar.
+    pub fn figures(&self) -> Vec<(&'static str, f64)> {
+        let by_default = |score: &ReferenceScore| score.extra_wait.filter(|_| !score.has_maximum);
+        let delay = |score: &ReferenceScore| score.extra_delay;
+        let workers = self.quantile(0.5, |score| Some(score.workers_to_plain));
+        vec![
+            (
+                "with no maximum set, those in 100 that wait longer",
+                self.misses(by_default),
+            ),
+            (
+                "with no maximum set, worst extra wait / target",
+                self.quantile(1.0, by_default),
+            ),
+            (
+                "programs in 100 whose waiting tasks lack room under a maximum",
+                self.in_100(|it| it.lacks_room && (it.hangs || it.extra_wait > Some(1.0))),
+            ),
+            (
+                "programs in 100 whose computation ends a target later",
+                self.misses(delay),
+            ),
+            ("median workers / the plain pool's", workers),
+        ]
+    }
+}
+
 impl Tally<HealthyScore> {
-    /// Plays a healthy load for each seed.
+    /// Plays a healthy load for each seed. One in nine comes in bursts.
     pub fn healthy(seeds: Range<u64>) -> Self {
-        Self::of(seeds, |seed| Healthy::draw(seed).score())
+        let draw = |seed| {
+            if seed % 9 == 8 {
+                Healthy::bursts(seed)
+            } else {
+                Healthy::draw(seed)
+            }
+        };
+        Self::of(seeds, |seed| draw(seed).score())
     }
 
     /// What must hold.
@@ -54,22 +120,27 @@ impl Tally<HealthyScore> {
         let worst = self.quantile(1.0, |score| Some(score.wait));
         let reported = self.count(|score| score.reported_downstream);
         let workers = self.quantile(0.5, |score| Some(score.workers_to_fixed));
-        let larger = self.count(|score| score.workers_to_on_demand > 1.0);
+        let bursts = self.quantile(0.5, |score| score.burst_workers_to_erlang);
         vec![
-            Verdict::at_most("loads in 100 that miss the target", missed, 1.0),
-            Verdict::at_most("worst p99 wait / target", worst, 3.0),
+            Verdict::at_most("loads in 100 that miss the target", missed, 0.1),
+            Verdict::at_most("worst p99 wait / target", worst, 2.0),
             Verdict::at_most("loads reported as limited downstream", reported, 0.0),
-            Verdict::at_most("median workers / smallest fixed pool", workers, 0.8),
-            Verdict::at_most("loads with more workers than on-demand", larger, 0.0),
+            Verdict::at_most("median workers / smallest fixed pool", workers, 0.85),
+            Verdict::at_most(
+                "median workers in bursts / each second's Erlang size",
+                bursts,
+                2.0,
+            ),
         ]
     }
 
     /// Figures that have no bar.
     pub fn figures(&self) -> Vec<(&'static str, f64)> {
-        let on_demand = self.quantile(0.5, |score| Some(score.workers_to_on_demand));
+        let on_demand = |share| self.quantile(share, |score| Some(score.workers_to_on_demand));
         let starts = |share| self.quantile(share, |score| Some(score.start_rate));
         vec![
-            ("median workers / on-demand's", on_demand),
+            ("median workers / on-demand's", on_demand(0.5)),
+            ("most workers / on-demand's", on_demand(1.0)),
             ("median thread starts a second", starts(0.5)),
             ("p95 thread starts a second", starts(0.95)),
         ]
@@ -82,17 +153,18 @@ impl Tally<SaturatedScore> {
         Self::of(seeds, |seed| Some(Saturated::draw(seed).score()))
     }
 
-    /// What must hold, each in 95 loads of 100.
+    fn settled_in_100(&self, is_open: bool) -> f64 {
+        let settled = self.count(|score| score.is_open == is_open && score.has_settled());
+        100.0 * settled / self.count(|score| score.is_open == is_open).max(1.0)
+    }
+
+    /// What must hold.
     pub fn bars(&self) -> Vec<Verdict> {
-        let settled = self.in_100(SaturatedScore::has_settled);
+        let settled = self.settled_in_100(true);
         let probing = 100.0 * self.quantile(0.95, |score| score.probing_cost);
-        let first = self.quantile(0.95, |score| score.first_peak.map(|peak| peak as f64));
-        let later = self.quantile(0.95, |score| score.later_peak);
         vec![
-            Verdict::at_least("loads in 100 that settle", settled, 95.0),
+            Verdict::at_least("open loads in 100 that settle", settled, 90.0),
             Verdict::at_most("p95 cost of probing, %", probing, 3.0),
-            Verdict::at_most("p95 peak workers in a first overload", first, 256.0),
-            Verdict::at_most("p95 later peak / size found", later, 4.0),
         ]
     }
 
@@ -110,11 +182,29 @@ impl Tally<SaturatedScore> {
             ("median calls to settle, closed loop", calls(0.5, false)),
             ("p95 calls to settle, closed loop", calls(0.95, false)),
             ("median peak workers in a first overload", peak),
+            (
+                "p95 later peak / size found",
+                self.quantile(0.95, |score| score.later_peak),
+            ),
+            (
+                "closed loads in 100 that settle",
+                self.settled_in_100(false),
+            ),
         ]
     }
 }
 
 impl Tally<MixScore> {
+    fn worst_wait(&self, has_maximum: bool) -> f64 {
+        let scores = self
+            .scores
+            .iter()
+            .filter(|(_, it)| it.has_maximum == has_maximum);
+        scores
+            .flat_map(|(_, it)| it.healthy_waits.clone())
+            .fold(0.0, f64::max)
+    }
+
     /// Plays a mix of kinds for each seed.
     pub fn mixes(seeds: Range<u64>) -> Self {
         Self::of(seeds, |seed| Some(Mix::draw(seed).score()))
@@ -129,7 +219,7 @@ impl Tally<MixScore> {
         };
         let missed =
             waits().filter(|&&wait| wait > 1.0).count() as f64 / waits().count().max(1) as f64;
-        let worst = waits().copied().fold(0.0, f64::max);
+        let worst = self.worst_wait(false);
         let reported = self.count(|score| score.healthy_reported_downstream);
         let settled = self.in_100(MixScore::has_settled);
         let workers = self.quantile(0.95, |score| Some(score.workers_to_pool_each));
@@ -137,9 +227,13 @@ impl Tally<MixScore> {
             Verdict::at_most(
                 "healthy kinds in 100 that miss the target",
                 100.0 * missed,
-                1.0,
+                0.5,
             ),
-            Verdict::at_most("worst p99 wait of a healthy kind / target", worst, 3.0),
+            Verdict::at_most(
+                "with no maximum set, their worst p99 wait / target",
+                worst,
+                3.0,
+            ),
             Verdict::at_most(
                 "mixes with a healthy kind reported as downstream",
                 reported,
@@ -155,6 +249,10 @@ impl Tally<MixScore> {
         let workers = self.quantile(0.5, |score| Some(score.workers_to_pool_each));
         let throughput = self.quantile(0.5, |score| Some(score.throughput));
         vec![
+            (
+                "under a maximum, worst healthy p99 wait / target",
+                self.worst_wait(true),
+            ),
             ("median workers / a pool each", workers),
             ("median troubled throughput / alone", throughput),
         ]

@@ -3,7 +3,6 @@
 use std::time::Duration;
 
 use littlepool::sizing::Limit;
-use littlepool::unstable::Settings;
 use littlepool_bench::load::{Dependency, Kind, Load, Scenario, Work, poisson};
 use littlepool_bench::sim::{self, Contender, Machine};
 
@@ -16,11 +15,7 @@ fn tasks_that_block_for_seconds_get_one_worker_each_within_a_few_targets() {
         let run = play(Load::open(
             sleeps(earlier_rate, ms(1), 0..3).chain(blockers),
         ));
-        assert!(
-            run.wait_max <= 3 * SETTINGS.wait_target,
-            "{:?}",
-            run.wait_max
-        );
+        assert!(run.wait_max <= 3 * SETTINGS.target(), "{:?}", run.wait_max);
         assert_eq!(run.peak_workers, 50);
     }
 }
@@ -47,21 +42,14 @@ fn lasting_cpu_overload_settles_near_the_cores_even_under_a_quota() {
             SETTINGS,
             Machine::new(cores),
         );
-        assert!(
-            run.peak_workers as f64 <= 2.0 * cores.ceil(),
-            "{cores}: {}",
-            run.peak_workers
-        );
+        assert_eq!(run.peak_in(seconds(1..6)) as f64, cores.ceil());
         assert_eq!(run.limits, [Limit::Cpu]);
     }
 }
 
 #[test]
 fn a_backlog_of_computation_gets_every_core_long_before_it_is_late() {
-    let settings = Settings {
-        wait_target: ms(1_000),
-        ..SETTINGS
-    };
+    let settings = SETTINGS.with_target(ms(1_000));
     let play = |work| {
         let load = Load::open(at_once(400, Duration::ZERO, work));
         sim::run(load, Contender::Sized(None), settings, Machine::new(8.0))
@@ -79,7 +67,7 @@ fn a_pool_that_was_cpu_bound_grows_once_its_work_blocks() {
         scored_from: ms(1_500),
         ..Load::open(overload.chain(sleeps(1_000.0, ms(100), 1..6)))
     });
-    assert!(run.wait_p99 <= SETTINGS.wait_target, "{:?}", run.wait_p99);
+    assert!(run.wait_p99 <= SETTINGS.target(), "{:?}", run.wait_p99);
 }
 
 #[test]
@@ -126,7 +114,7 @@ fn runs_that_become_longer_are_hardly_ever_taken_for_a_saturated_dependency() {
 
 #[test]
 fn a_pool_that_is_too_small_says_so_and_whether_anything_finishes() {
-    let settings = Settings { max: 8, ..SETTINGS };
+    let settings = SETTINGS.with_workers(1, 8);
     let limits = |load| sim::run(load, Contender::Sized(None), settings, Machine::new(2.0)).limits;
     assert_eq!(
         limits(Load::open(sleeps(1_000.0, ms(20), 0..2))),
@@ -138,11 +126,7 @@ fn a_pool_that_is_too_small_says_so_and_whether_anything_finishes() {
 
 #[test]
 fn a_fixed_pool_has_no_guards() {
-    let settings = Settings {
-        min: 100,
-        max: 100,
-        ..SETTINGS
-    };
+    let settings = SETTINGS.with_workers(100, 100);
     for kind in [Kind::Cpu, Kind::Bottleneck] {
         let load = Scenario::new(kind, 2.0, 1).load();
         let run = sim::run(load, Contender::Sized(None), settings, Machine::new(2.0));
@@ -152,11 +136,7 @@ fn a_fixed_pool_has_no_guards() {
 
 #[test]
 fn a_fixed_pool_with_a_backlog_is_looked_at_seldom() {
-    let settings = Settings {
-        min: 2,
-        max: 2,
-        ..SETTINGS
-    };
+    let settings = SETTINGS.with_workers(2, 2);
     let load = Load::open(at_once(200, ms(0), Work::Sleep(ms(20))));
     let run = sim::run(load, Contender::Sized(None), settings, Machine::new(2.0));
     let looks = run.mean_of(seconds(1..2), |point| point.wake_rate);

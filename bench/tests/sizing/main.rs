@@ -2,6 +2,7 @@
 
 mod limits;
 mod policies;
+mod reference;
 mod simulator;
 mod slow_start;
 mod sweep;
@@ -15,12 +16,7 @@ use littlepool_bench::load::{Arrival, Load, Work, exponential, poisson};
 use littlepool_bench::outcome::Outcome;
 use littlepool_bench::sim::{self, Contender, Machine};
 
-const SETTINGS: Settings = Settings {
-    min: 1,
-    max: 512,
-    wait_target: ms(5),
-    keep_alive: None,
-};
+const SETTINGS: Settings = Settings::DEFAULT.with_target(ms(5));
 
 const fn ms(millis: u64) -> Duration {
     Duration::from_millis(millis)

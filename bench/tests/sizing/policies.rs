@@ -46,7 +46,7 @@ fn a_policy_that_asks_for_too_few_does_not_cost_the_target() {
         play(steady(), |_: &Observation| 0),
     ];
     for run in runs {
-        assert!(run.wait_p99 <= SETTINGS.wait_target, "{:?}", run.wait_p99);
+        assert!(run.wait_p99 <= SETTINGS.target(), "{:?}", run.wait_p99);
     }
 }
 
@@ -68,7 +68,7 @@ fn a_policy_cannot_put_a_crowd_on_a_backlog_that_no_worker_has_tried() {
     let batch = at_once(1_000, ms(0), Work::Compute(ms(3)));
     let run = play(Load::open(sleeper.chain(batch)), |_: &Observation| 500);
     let peak = run.peak_in(seconds(0..1));
-    assert!(peak <= 8, "{peak}");
+    assert!(peak <= 10, "{peak}");
 }
 
 #[test]

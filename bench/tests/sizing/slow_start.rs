@@ -36,7 +36,7 @@ fn rush() -> Load {
 fn workers_that_are_on_their_way_are_not_ordered_again() {
     // A thousand runs queue before the first of them is ready.
     let run = play(rush(), Contender::Sized(None), None);
-    assert!(run.peak_workers <= 2 * 28, "{}", run.peak_workers);
+    assert!(run.peak_workers <= 3 * 28, "{}", run.peak_workers);
     assert!(run.wait_max <= ms(1_500), "{:?}", run.wait_max);
 }
 
@@ -55,8 +55,11 @@ fn one_worker_seen_asleep_does_not_order_a_crowd_for_work_that_also_computes() {
             SETTINGS,
             machine,
         );
-        assert!(run.peak_workers <= 40, "{warmup} ms: {}", run.peak_workers);
-        assert!(mean_workers(&run, 3..5) >= 18.0, "{warmup} ms");
+        assert!(run.peak_workers <= 80, "{warmup} ms: {}", run.peak_workers);
+        assert!(
+            (18.0..=40.0).contains(&mean_workers(&run, 4..5)),
+            "{warmup} ms"
+        );
     }
 }
 

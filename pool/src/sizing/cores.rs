@@ -10,7 +10,7 @@ use super::cap::{Cap, Means};
 use super::kind::Kind;
 use super::moment::Moment;
 use super::reading::{CpuProbe, CpuUse, KindId};
-use super::scales::{RECENT, SATURATED};
+use super::scales::{RECENT, SATURATED, level};
 
 /// The most workers of a kind in one sample. Each costs about as much as a wake-up.
 const SAMPLE: usize = 8;
@@ -37,7 +37,8 @@ struct States {
     seen: f64,
     runnable: f64,
     sampled_at: f64,
-    blocked_in_a_row: usize,
+    /// Since when samples have found every worker blocked, with runs waiting.
+    blocked_since: Option<f64>,
     /// The runs that may be in progress before the next sample.
     trusted: usize,
 }
@@ -68,6 +69,11 @@ impl Cores {
         let mut groups = BTreeMap::<_, Vec<_>>::new();
         for (place, kind) in kinds.iter().enumerate().filter(|(_, it)| it.runs() > 0) {
             self.sample(now, kind, cores, probe);
+            // A chance queue is no flood. Its runs take turns on the cores, as on a plain pool.
+            let is_by_chance = kind.runs() as f64 <= level(cores) && kind.limit.is_none();
+            if is_by_chance && (kind.is_late || kind.running as f64 > cores) {
+                continue;
+            }
             let is_tiny = |cpu: CpuUse| cpu.per_run.as_secs_f64() < SHORTEST_HELD_RUN;
             let group = match self.runnable_share(now, kind) {
                 None => Group::Untried,
@@ -136,7 +142,7 @@ impl Cores {
             kind.running as f64 > cores && kind.cores_used().is_none_or(|used| used >= cores / 4.0);
         let known = self.states.get_mut(&kind.reading.id);
         if kind.running == 0 || kind.waiting == 0 && !may_crowd {
-            return known.into_iter().for_each(|it| it.blocked_in_a_row = 0);
+            return known.into_iter().for_each(|it| it.blocked_since = None);
         }
         if known
             .is_some_and(|it| kind.runs() <= it.trusted && now.time - it.sampled_at < now.target)
@@ -158,11 +164,12 @@ impl Cores {
         let kept = EARLIER_SAMPLES * (-elapsed.abs() / RECENT).exp();
         states.seen = kept * states.seen + seen as f64;
         states.runnable = kept * states.runnable + runnable as f64;
-        states.blocked_in_a_row = usize::from(runnable == 0) * (states.blocked_in_a_row + seen);
-        // The runs to come may be nothing like those so far, so growth goes only as far as the
-        // evidence. By Laplace's rule, the next worker is runnable one time in that many.
-        let proven = cores as usize * (states.blocked_in_a_row + 1);
-        states.trusted = proven.max(2 * kind.running);
+        let since = states.blocked_since.unwrap_or(now.time);
+        states.blocked_since = (runnable == 0).then_some(since);
+        // The runs to come may be nothing like those so far, so the pool doubles between samples.
+        // Slow starts leave time for more evidence: each slice spent blocked vouches for a run a core.
+        let proven = cores * (now.time - since) / SHORTEST_SLICE;
+        states.trusted = (2 * kind.running).max(proven as usize);
     }
 
     /// Where the system does not tell a thread's state, a kind that uses the cores at all is taken

@@ -6,9 +6,9 @@ use super::kind::Kind;
 use super::moment::Moment;
 use super::scales::{LONGEST_PAUSE, RECENT};
 
-/// With a target, a surplus worker is kept for this many of its start-up times. That bounds the
-/// share of its life that goes to starting it.
-const KEEP_STARTUPS: f64 = 2_500.0;
+/// With a target, a surplus worker is kept for `RECENT` and this many of its start-up times.
+/// That bounds the share of its life that goes to starting it.
+const KEEP_STARTUPS: f64 = 1_000.0;
 
 /// The workers that a kind needs now.
 pub(super) fn need(now: &Moment, kind: &Kind) -> usize {
@@ -20,10 +20,15 @@ pub(super) fn need(now: &Moment, kind: &Kind) -> usize {
     }
     // By Little's law, these extra workers start the backlog in the time that is left.
     let waited = kind.reading.oldest_ready.as_secs_f64();
-    let left = (1.5 * now.patience() - waited).max(now.startup);
-    let share = (kind.mean_length).map_or(1.0, |length| (length / left).min(1.0));
-    let extra = if kind.is_stalled { 1.0 } else { share } * kind.waiting as f64;
-    kind.running.saturating_add(extra.ceil() as usize)
+    let left = 1.5 * now.patience() - waited;
+    let within = if now.slow_start() {
+        now.startup
+    } else {
+        left.max(0.0)
+    };
+    let length = kind.mean_length.filter(|_| !kind.is_stalled);
+    let share = length.map_or(1.0, |length| (length / within).min(1.0));
+    (kind.running).saturating_add((share * kind.waiting as f64).ceil() as usize)
 }
 
 /// How long a worker stays after it was last needed.
@@ -33,7 +38,7 @@ pub(super) fn keep_time(now: &Moment, is_forecast: bool) -> f64 {
         // A forecast has already asked for the workers that will be needed before more are ready.
         None if is_forecast && now.slow_start() => RECENT,
         None if now.settings.wait_target.is_none() => LONGEST_PAUSE,
-        None => (KEEP_STARTUPS * now.startup).clamp(RECENT, LONGEST_PAUSE),
+        None => (RECENT + KEEP_STARTUPS * now.startup).min(LONGEST_PAUSE),
     }
 }
 

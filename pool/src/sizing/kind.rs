@@ -19,6 +19,7 @@ pub(super) struct History {
     /// Where the present group of `RUNS_REMEMBERED` runs began.
     group: Totals,
     quickest: Option<f64>,
+    shortest: Option<f64>,
     /// When it last finished a run, or had none to finish.
     progressed_at: f64,
     /// The runs allowed because it had stalled, and when they were.
@@ -60,6 +61,8 @@ pub(super) struct Kind<'a> {
     pub typical_length: Option<f64>,
     /// The least that the mean has been.
     pub quickest: Option<f64>,
+    /// Whether its runs take at least twice as long as some have.
+    pub is_slowed: bool,
     /// Whether it has gone far longer without a finish than its runs would by chance.
     pub is_stalled: bool,
     /// The runs that no guard may refuse it, since those in progress may wait for queued ones.
@@ -101,6 +104,7 @@ impl History {
             time: now.time,
             finished: totals.finished as f64,
             busy: totals.time + ages,
+            finished_time: totals.time,
             ..Span::default()
         };
 
@@ -131,6 +135,8 @@ impl History {
             mean_length: self.lengths.map(|(mean, _)| mean),
             typical_length: self.lengths.map(|(_, log)| log.exp()),
             quickest: self.quickest,
+            is_slowed: (self.lengths.zip(self.shortest))
+                .is_some_and(|((mean, _), least)| mean >= 2.0 * least),
             is_stalled,
             escape: self.escape.map(|(runs, _)| runs),
             limit: self.limit,
@@ -143,6 +149,7 @@ impl History {
         let (mean, log) = self.lengths.get_or_insert((length, length.ln()));
         *mean += weight * (length - *mean);
         *log += weight * (length.ln() - *log);
+        self.shortest = Some(self.shortest.unwrap_or(length).min(length));
 
         let (count, length) = totals.since(self.group);
         if count >= RUNS_REMEMBERED {

@@ -18,6 +18,8 @@ pub(super) struct Span {
     pub finished: f64,
     /// Time spent in runs, unfinished ones included.
     pub busy: f64,
+    /// The whole lengths of the runs that finished.
+    pub finished_time: f64,
     pub waited: f64,
 }
 
@@ -47,6 +49,7 @@ impl Sub for Span {
             offered: (self.offered - earlier.offered).max(0.0),
             finished: (self.finished - earlier.finished).max(0.0),
             busy: (self.busy - earlier.busy).max(0.0),
+            finished_time: (self.finished_time - earlier.finished_time).max(0.0),
             waited: (self.waited - earlier.waited).max(0.0),
         }
     }
@@ -86,6 +89,7 @@ impl<'a> Moment<'a> {
             offered: pool.runs_finished as f64 + self.runs() as f64 + pool.turned_away as f64,
             finished: pool.runs_finished as f64,
             busy: pool.finished_time.as_secs_f64() + ages,
+            finished_time: pool.finished_time.as_secs_f64(),
             waited: pool.wait_time.as_secs_f64(),
         }
     }

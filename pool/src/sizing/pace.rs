@@ -18,7 +18,7 @@ pub(super) struct Pace {
 
 impl Pace {
     /// Whether to set the alarm, and the time until the next look.
-    pub fn next(&mut self, now: &Moment, size: usize) -> (bool, f64) {
+    pub fn next(&mut self, now: &Moment, size: usize, is_cpu_full: bool) -> (bool, f64) {
         let gap = now.time - std::mem::replace(&mut self.looked_at, now.time);
         if size > now.size || self.is_alarm_set && gap > now.patience() && now.pool.startable > 0 {
             self.in_vain_since = now.time;
@@ -28,8 +28,9 @@ impl Pace {
         self.is_alarm_set = now.pool.startable == 0 && !is_ringing;
 
         let is_settled = self.is_alarm_set && now.pool.backlog > 0 || size == now.settings.max;
-        let longest = if is_settled {
-            now.target
+        // Workers that block free their cores, and no alarm tells of that.
+        let longest = if is_settled && !is_cpu_full {
+            TICK
         } else {
             now.patience() / 2.0
         };

@@ -14,3 +14,9 @@ pub(super) const LONGEST_PAUSE: f64 = 10.0;
 
 /// The cores are full once this share of them is used. Other processes take some of the rest.
 pub(super) const SATURATED: f64 = 0.75;
+
+/// The runs that chance seldom takes a mean of `usual` past: four standard deviations of a Poisson
+/// count, and two more for a mean near zero.
+pub(super) fn level(usual: f64) -> f64 {
+    usual + 4.0 * usual.sqrt() + 2.0
+}

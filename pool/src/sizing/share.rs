@@ -11,7 +11,7 @@ use super::cap::{Cap, Claim, Means, total};
 use super::kind::Kind;
 use super::moment::{Moment, Span};
 use super::reading::KindId;
-use super::scales::LONGEST_PAUSE;
+use super::scales::{LONGEST_PAUSE, level};
 
 /// The workers on top of those for surging kinds are for this many calm ones. A kind that fits in
 /// its part of them harms nobody, and does not count as surging.
@@ -30,11 +30,6 @@ struct Usual {
     updated: Span,
     /// Where the present block of finishes began, and the mean runs in progress of the one before.
     block: (Span, f64),
-}
-
-/// Four standard deviations above a Poisson mean, and two more for a mean near zero.
-fn level(usual: f64) -> f64 {
-    usual + 4.0 * usual.sqrt() + 2.0
 }
 
 impl Usual {
@@ -62,28 +57,16 @@ impl Usual {
         let block = kind.mark - self.block.0;
         if block.finished >= 2.0 * level(kind.running as f64) {
             let (running, before) = (block.mean_running(), self.block.1);
-            if running <= before + before.sqrt() && kind.limit.is_none() {
-                self.accept(running);
+            let is_served = kind.waiting == 0 && running <= before + before.sqrt();
+            if is_served && running > level(self.running) {
+                self.running = running;
             }
             self.block = (kind.mark, running);
-        }
-    }
-
-    fn accept(&mut self, running: f64) {
-        if running > level(self.running) {
-            self.running = running;
         }
     }
 }
 
 impl Shares {
-    /// Makes a kind's runs in progress usual, since a test has shown that they are all of use.
-    pub fn accept(&mut self, kind: KindId, running: usize) {
-        if let Some(usual) = self.usuals.get_mut(&kind) {
-            usual.accept(running as f64);
-        }
-    }
-
     pub fn caps(&mut self, now: &Moment, kinds: &[Kind], claims: &[Claim]) -> Vec<Cap> {
         let (max, max_surging) = (now.settings.max, now.settings.max_surging);
         let harmless = max.saturating_sub(max_surging) / CALM_KINDS;
@@ -91,43 +74,60 @@ impl Shares {
         for (place, kind) in kinds.iter().enumerate() {
             let usual = (self.usuals.entry(kind.reading.id)).or_insert_with(|| Usual::new(kind));
             usual.update(kind);
-            if kind.runs() > harmless && kind.runs() as f64 > 2.0 * level(usual.running) {
+            let level = level(usual.running);
+            let is_piling_up = kind.running as f64 > level && is_overdue(now, kind);
+            if kind.runs() > harmless && (kind.runs() as f64 > 2.0 * level || is_piling_up) {
                 surging.push(place);
             }
         }
-        if surging.is_empty() {
-            return Vec::new();
-        }
-
         // A hold costs a lock for each run, so it waits until it may be needed.
-        let cap = |members: Vec<usize>, most_running: usize| {
-            let claimed = total(members.iter().map(|&place| &claims[place]));
-            (2 * claimed > most_running).then_some(Cap {
-                members,
-                most_running,
-                limit: Some(Limit::Maximum),
-                means: Means::HoldLast,
-            })
+        let claimed = |members: &[usize]| total(members.iter().map(|&place| &claims[place]));
+        let cap = |members, most_running| Cap {
+            members,
+            most_running,
+            limit: Some(Limit::Maximum),
+            means: Means::HoldLast,
         };
         let mut caps = Vec::new();
         if max_surging < max {
             // Runs that wait for each other, as at a barrier, need all that a plain pool has.
-            let (stalled, moving) = surging.iter().partition(|&&place| kinds[place].is_stalled);
-            caps.extend(
-                [stalled, moving]
-                    .into_iter()
-                    .filter_map(|it| cap(it, max_surging)),
-            );
+            let (stalled, moving): (Vec<_>, _) =
+                surging.iter().partition(|&&it| kinds[it].is_stalled);
+            let near = [stalled, moving]
+                .into_iter()
+                .filter(|it| 2 * claimed(it) > max_surging);
+            caps.extend(near.map(|members| cap(members, max_surging)));
         }
-        if let Some(room) = self.room(now, kinds, &surging) {
-            caps.extend(cap(surging, room));
+
+        // A kind's backlog may be another's doing, so it may always have its own level.
+        let due = |place: usize| {
+            (level(self.usual(&kinds[place])) as usize)
+                .min(max / 2)
+                .max(1)
+        };
+        let (above, within): (Vec<_>, Vec<_>) = surging
+            .iter()
+            .partition(|&&it| kinds[it].running >= due(it));
+        if let Some(room) = self.room(now, kinds, &above)
+            && 2 * claimed(&surging) > room
+        {
+            caps.extend(within.into_iter().map(|place| cap(vec![place], due(place))));
+            caps.push(cap(above, room));
         }
         caps
     }
 
-    /// What the calm kinds leave of the maximum, if there are any.
+    fn usual(&self, kind: &Kind) -> f64 {
+        self.usuals
+            .get(&kind.reading.id)
+            .map_or(0.0, |it| it.running)
+    }
+
+    /// What the other kinds leave of the maximum to these, if there are any others.
     fn room(&self, now: &Moment, kinds: &[Kind], surging: &[usize]) -> Option<usize> {
-        let is_calm = |id| !surging.iter().any(|&place| kinds[place].reading.id == id);
+        let surging = || surging.iter().map(|&place| &kinds[place]);
+        surging().next()?;
+        let is_calm = |id| !surging().any(|kind| kind.reading.id == id);
         let is_active = |usual: &Usual| now.time - usual.updated.time < LONGEST_PAUSE;
         let calm = self
             .usuals
@@ -135,12 +135,23 @@ impl Shares {
             .filter(|(id, it)| is_active(it) && is_calm(**id));
         let usual = calm.map(|(_, it)| it.running).reduce(|a, b| a + b)?;
         let max = now.settings.max as f64;
+        // A burst that fits, or growth that is being served, may borrow the calm kinds' margin.
+        let runs: f64 = surging().map(|kind| kind.runs() as f64).sum();
+        let is_in_trouble = runs > max || surging().any(|kind| is_overdue(now, kind));
+        let room = max
+            - if is_in_trouble {
+                level(usual)
+            } else {
+                usual + 1.0
+            };
         // Under a small maximum, the level of even a trickle would be all of it.
-        Some(
-            (max - level(usual))
-                .max((max - usual) / 4.0)
-                .round()
-                .max(1.0) as usize,
-        )
+        Some(room.max((max - usual) / 4.0).round().max(1.0) as usize)
     }
+}
+
+/// Whether most of a kind's runs in progress should have finished by now.
+fn is_overdue(now: &Moment, kind: &Kind) -> bool {
+    let due = (2.0 * kind.mean_length.unwrap_or(0.0)).max(now.target);
+    let overdue = kind.reading.running.iter().filter(|run| now.age(run) > due);
+    2 * overdue.count() > kind.running
 }

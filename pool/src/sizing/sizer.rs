@@ -11,7 +11,7 @@ use super::knee::Knees;
 use super::moment::{Moment, duration};
 use super::pace::Pace;
 use super::reading::{CpuProbe, Decision, KindId, Reading, Settings};
-use super::scales::LONGEST_PAUSE;
+use super::scales::{LONGEST_PAUSE, RECENT};
 use super::share::Shares;
 use super::{Limit, Policy, Resize, ResizeReason};
 
@@ -27,6 +27,8 @@ pub struct Sizer {
     pace: Pace,
     /// The kind that last had runs, and when any other had.
     latest: (Option<KindId>, Option<f64>),
+    /// Until when the policy's advice is passed over.
+    guarded_until: f64,
     size: usize,
     wanted: usize,
     limit: Option<Limit>,
@@ -97,7 +99,8 @@ impl Sizer {
             oldest_ready: pool.oldest_ready,
         });
         self.wanted = self.wanted(now, &plan);
-        let (alarm, pause) = self.pace.next(now, self.size);
+        let is_cpu_full = plan.caps.iter().any(|cap| cap.limit == Some(Limit::Cpu));
+        let (alarm, pause) = self.pace.next(now, self.size, is_cpu_full);
         let is_resting = alarm && self.size == settings.min && self.adviser.is_resting(now);
         Decision {
             workers: self.size,
@@ -137,12 +140,9 @@ impl Sizer {
         }
         plan.apply(kinds, for_cores);
 
-        let findings = self.knees.look(now, kinds, cpu);
-        for (kind, running) in findings.cleared {
-            self.shares.accept(kind, running);
-        }
-        plan.is_testing = findings.caps.iter().any(|cap| cap.limit.is_none());
-        plan.apply(kinds, findings.caps);
+        let for_knees = self.knees.caps(now, kinds, cpu);
+        plan.is_testing = for_knees.iter().any(|cap| cap.limit.is_none());
+        plan.apply(kinds, for_knees);
 
         plan.unbounded = total(&plan.claims);
         let for_shares = self.shares.caps(now, kinds, &plan.claims);
@@ -188,12 +188,22 @@ impl Sizer {
             // A kind's backlog takes in the runs that its lanes keep back.
             claimed = claimed.min(now.runs());
         }
+        // A worker that blocks on a child may have started another by itself.
+        claimed = claimed
+            .max(usize::from(!is_guarded) * (pool.running + pool.starting.min(pool.startable)));
         // A policy would extrapolate from run times that a saturated CPU or dependency inflates.
-        let advice = if is_guarded { 0 } else { self.adviser.workers };
+        if plan.claims.iter().any(|claim| claim.limit.is_some()) || plan.is_testing {
+            self.guarded_until = now.time + RECENT;
+        }
+        let advice = if now.time < self.guarded_until {
+            0
+        } else {
+            self.adviser.workers
+        };
         let is_short = claimed > pool.running;
-        let need = if is_guarded || is_short {
+        let need = if is_guarded || is_short || now.time < self.guarded_until && !now.is_eager() {
             claimed
-        } else if now.is_eager() {
+        } else if now.is_eager() || now.slow_start() {
             claimed.max(pool.peak_running.min(now.size))
         } else {
             0
@@ -210,7 +220,7 @@ impl Sizer {
         let is_cut_back = plan.caps.iter().any(is_surplus);
         let keep = demand::keep_time(now, self.adviser.forecast.is_some());
         let memory = if is_cut_back { 0.0 } else { keep };
-        let advice = if pool.backlog == 0 || now.slow_start() {
+        let advice = if pool.backlog == 0 || now.slow_start() && !is_guarded {
             advice
         } else {
             advice.min(now.size)

@@ -3,11 +3,11 @@
 use std::collections::VecDeque;
 use std::time::Duration;
 
-use fastrand::Rng;
-use littlepool::unstable::{KindId, KindReading, Reading};
+use littlepool::unstable::{Hold, Reading, RunInProgress};
 
 use super::{Engine, Event, NEVER};
 use crate::outcome::nanos;
+use crate::sim::Machine;
 use crate::sim::manager::{Manager, Probe};
 
 /// How late the controller wakes, on a timer or an alarm.
@@ -20,27 +20,29 @@ pub(super) struct Workers {
     /// The number to have.
     size: usize,
     starting: usize,
-    /// When each idle worker became so, earliest first. The latest is used first.
-    pub idle: VecDeque<u64>,
+    /// The idle workers and when they became so, earliest first. The latest is used first.
+    pub idle: VecDeque<(usize, u64)>,
     pub next_look: u64,
     /// Whether work that finds no free worker brings the next look forward.
     alarm: bool,
     /// As in a live pool, unknown until a worker has started.
     startup: Duration,
-    sampling_rng: Rng,
+    pub holds: Vec<Hold>,
 }
 
 impl Workers {
-    pub fn new(manager: Manager, first: usize, warmup: Duration) -> Self {
+    pub fn new(manager: Manager, idle: impl Iterator<Item = usize>, warmup: Duration) -> Self {
+        let idle = VecDeque::from_iter(idle.map(|worker| (worker, 0)));
+        let first = idle.len();
         Self {
             manager,
             size: first,
             starting: 0,
-            idle: vec![0; first].into(),
+            idle,
             next_look: 0,
             alarm: false,
             startup: if first > 0 { warmup } else { Duration::ZERO },
-            sampling_rng: Rng::with_seed(0),
+            holds: Vec::new(),
         }
     }
 }
@@ -61,12 +63,13 @@ impl Engine {
 
     /// Whether tasks that wait for a worker, with every running one stuck, may yet get one.
     pub(super) fn may_start_more(&self) -> bool {
-        self.kinds.queued() > 0 && self.threads() < self.settings.max
+        let is_fixed = matches!(self.workers.manager, Manager::Fixed);
+        !self.queued.is_empty() && self.threads() < self.settings.max && !is_fixed
     }
 
     pub(super) fn found_no_worker(&mut self) {
         match self.workers.manager {
-            Manager::Sized(_) if self.workers.alarm => {
+            Manager::Sized(_) if self.workers.alarm && self.dispatcher.startable() > 0 => {
                 self.workers.alarm = false;
                 let soon = self.now.saturating_add(WAKE_UP);
                 self.workers.next_look = self.workers.next_look.min(soon);
@@ -76,20 +79,44 @@ impl Engine {
         }
     }
 
+    /// As in a live pool with no target and no start hook, a worker that joins a queued child starts another.
+    pub(super) fn replace_joining_worker(&mut self) {
+        let is_bare =
+            self.machine.warmup <= Machine::new(1.0).warmup && self.settings.wait_target.is_none();
+        let is_stranded = self.workers.idle.is_empty() && self.workers.starting == 0;
+        if matches!(self.workers.manager, Manager::Sized(_))
+            && is_bare
+            && is_stranded
+            && self.dispatcher.startable() > 0
+        {
+            self.resize((self.threads() + 1).min(self.settings.max));
+        }
+    }
+
     pub(super) fn worker_ready(&mut self) {
         self.workers.starting -= 1;
         self.workers.startup = self.machine.warmup;
-        self.worker_free();
+        let worker = self.dispatcher.add_worker();
+        self.worker_free(worker);
     }
 
     /// A worker, which is in none of the counts, looks for something to do.
-    pub(super) fn worker_free(&mut self) {
+    pub(super) fn worker_free(&mut self, worker: usize) {
         if self.ready_workers() >= self.workers.size {
+            self.dispatcher.remove_worker(worker, self.time());
             self.record_threads();
-        } else if let Some(task) = self.kinds.take_next() {
-            self.start(task);
-        } else {
-            self.workers.idle.push_back(self.now);
+        } else if !self.start_next(worker) {
+            self.workers.idle.push_back((worker, self.now));
+        }
+    }
+
+    pub(super) fn use_idle_workers(&mut self) {
+        while !self.queued.is_empty()
+            && let Some(idle) = self.workers.idle.pop_back()
+        {
+            if !self.start_next(idle.0) {
+                return self.workers.idle.push_back(idle);
+            }
         }
     }
 
@@ -98,7 +125,7 @@ impl Engine {
             Manager::Sized(_) => self.look(),
             Manager::Fixed => self.workers.next_look = NEVER,
             Manager::OnDemand => {
-                let expiry = |since: &u64| since.saturating_add(ON_DEMAND_KEEP_ALIVE);
+                let expiry = |(_, since): &(usize, u64)| since.saturating_add(ON_DEMAND_KEEP_ALIVE);
                 let expired = self
                     .workers
                     .idle
@@ -110,32 +137,22 @@ impl Engine {
                     .front()
                     .map(expiry)
                     .filter(|&at| at > self.now);
-                self.workers.next_look = next.unwrap_or(expiry(&self.now));
+                self.workers.next_look = next.unwrap_or(expiry(&(0, self.now)));
             }
         }
     }
 
     fn look(&mut self) {
-        let kinds = self.kinds.readings(self.now);
-        let reading = self.reading(&kinds);
+        let reading = self.take_reading();
         let Manager::Sized(sizer) = &mut self.workers.manager else {
             return;
         };
         let mut probe = Probe {
             machine: self.machine,
             used: Duration::from_nanos(self.cores.used(self.now)),
-            busy: &|of| self.kinds.busy_workers(of),
-            rng: &mut self.workers.sampling_rng,
+            computes: &|key| self.running[key].computes,
         };
-        let run_starts = |kind: KindId| {
-            let runs = self
-                .running
-                .iter()
-                .filter(|(_, (_, task))| task.kind == usize::from(kind));
-            runs.map(|(_, (started, _))| Duration::from_nanos(*started))
-                .collect()
-        };
-        let decision = sizer.look(&self.settings, &reading, &kinds, &mut probe, &run_starts);
+        let decision = sizer.look(&self.settings, &reading, &mut probe);
         self.peak_running = self.running.len();
         self.workers.alarm = decision.alarm;
         self.workers.next_look = decision.look_again.map_or(NEVER, |pause| {
@@ -151,36 +168,50 @@ impl Engine {
             self.recorder
                 .forecast(reading.now + reading.startup, forecast.rate());
         }
-        self.kinds
-            .adopt(reading.now, decision.holds, &decision.kind_limits);
+        self.kinds.iter_mut().for_each(|kind| kind.limit = None);
+        for (id, limit) in decision.kind_limits {
+            let kind = &mut self.kinds[usize::from(id)];
+            kind.limit = Some(limit);
+            if let Some(recorder) = &mut kind.recorder {
+                recorder.limit(reading.now, limit);
+            }
+        }
+        if self.workers.holds != decision.holds {
+            self.workers.holds.clone_from(&decision.holds);
+            self.dispatcher.set_holds(decision.holds, reading.now);
+        }
         self.resize(decision.workers);
-        self.use_idle_workers();
     }
 
-    fn reading(&self, kinds: &[KindReading]) -> Reading {
-        let count = |figure: fn(&KindReading) -> u64| kinds.iter().map(figure).sum();
-        let time = |figure: fn(&KindReading) -> Duration| {
-            kinds
-                .iter()
-                .map(figure)
-                .fold(Duration::ZERO, Duration::saturating_add)
-        };
+    fn take_reading(&mut self) -> Reading {
+        let now = self.time();
+        let age = |kind| self.dispatcher.oldest_ready_at(kind).map(|at| now - at);
+        let mut kinds = Vec::from_iter(self.kinds.iter_mut().map(|kind| kind.take_reading()));
+        for kind in kinds.iter_mut().filter(|kind| kind.backlog > 0) {
+            kind.oldest_ready = age(Some(kind.id)).unwrap_or_default();
+        }
+        for (key, run) in &self.running {
+            kinds[run.task.kind].running.push(RunInProgress {
+                started: Duration::from_nanos(run.started),
+                thread: key as u32,
+            });
+        }
+        let times = kinds.iter().map(|kind| kind.finished_time);
         Reading {
-            now: Duration::from_nanos(self.now),
-            workers: self.ready_workers(),
-            starting: self.workers.starting,
+            now,
             startup: self.workers.startup,
             starts_failing: false,
+            starting: self.workers.starting,
             running: self.running.len(),
             peak_running: self.peak_running,
-            backlog: self.kinds.queued(),
-            runs_started: count(|kind| kind.runs_started),
-            runs_finished: count(|kind| kind.runs_finished),
-            runs_over_target: count(|kind| kind.runs_over_target),
+            backlog: self.queued.len(),
+            startable: self.dispatcher.startable(),
+            oldest_ready: age(None).unwrap_or_default(),
+            runs_finished: kinds.iter().map(|kind| kind.runs_finished).sum(),
             turned_away: 0,
-            wait_time: time(|kind| kind.wait_time),
-            finished_time: time(|kind| kind.finished_time),
-            running_time: time(|kind| kind.running_time),
+            wait_time: self.wait_time,
+            finished_time: times.fold(Duration::ZERO, Duration::saturating_add),
+            kinds,
         }
     }
 
@@ -196,7 +227,11 @@ impl Engine {
             self.recorder.thread_start(now);
             self.after(self.machine.warmup, Event::WorkerReady);
         }
-        while self.ready_workers() > size && self.workers.idle.pop_front().is_some() {}
+        while self.ready_workers() > size
+            && let Some((worker, _)) = self.workers.idle.pop_front()
+        {
+            self.dispatcher.remove_worker(worker, now);
+        }
         self.record_threads();
     }
 }

@@ -22,7 +22,7 @@ use super::kind::Kind;
 use super::moment::Moment;
 use super::reading::{CpuProbe, KindId};
 use queue::QueueSign;
-use search::{End, Search};
+use search::{End, Others, Search};
 
 /// Halving fewer runs in progress than this cannot save threads worth having.
 const FEWEST_RUNNING: usize = 4;
@@ -44,14 +44,6 @@ struct Knee {
     back_off: (i32, f64),
 }
 
-/// What a look at the knees has brought.
-#[derive(Debug, Default)]
-pub(super) struct Findings {
-    pub caps: Vec<Cap>,
-    /// Kinds whose test has just shown that so many workers are all of use.
-    pub cleared: Vec<(KindId, usize)>,
-}
-
 impl Knee {
     fn has_sign(&mut self, now: &Moment, kind: &Kind) -> bool {
         if kind.running < FEWEST_RUNNING || kind.limit == Some(Limit::Cpu) {
@@ -60,9 +52,7 @@ impl Knee {
         }
         self.queue.add(now, kind.reading);
         // Workers are surplus only if runs spend most of their time in the queue.
-        let lengths = kind.mean_length.zip(kind.quickest);
-        let is_slowed = lengths.is_some_and(|(length, quickest)| length >= 2.0 * quickest);
-        is_slowed && (kind.limit == Some(Limit::Maximum) || self.queue.is_shown())
+        kind.is_slowed && (kind.limit == Some(Limit::Maximum) || self.queue.is_shown())
             || self
                 .known
                 .is_some_and(|cap| kind.running >= RETEST_AT * cap)
@@ -70,7 +60,7 @@ impl Knee {
 
     fn end(&mut self, kind: &Kind, search: &Search, end: End) {
         self.queue = QueueSign::default();
-        if end == End::NoLimit {
+        if end != End::Unneeded {
             // Such a test costs about a turn of its workers, which is to be a falling share.
             let tests = self.back_off.0 + 1;
             let pause = 4f64.powi(tests) * search.first_cap as f64;
@@ -82,11 +72,19 @@ impl Knee {
 }
 
 impl Knees {
-    pub fn look(&mut self, now: &Moment, kinds: &[Kind], probe: &mut dyn CpuProbe) -> Findings {
-        let mut findings = Findings::default();
+    pub fn caps(&mut self, now: &Moment, kinds: &[Kind], probe: &mut dyn CpuProbe) -> Vec<Cap> {
+        let mut caps = Vec::new();
         let (mut suspects, mut is_test_due) = (Vec::new(), false);
         let (mut is_measuring, mut are_all_due) = (false, true);
-        let own_cores = kinds.iter().filter_map(Kind::cores_used).sum();
+        let is_searched = |it: &&Kind| {
+            self.kinds
+                .get(&it.reading.id)
+                .is_some_and(|it| it.search.is_some())
+        };
+        let others = Others {
+            may_share: kinds.iter().filter(is_searched).count() > 1,
+            cores_used: kinds.iter().filter_map(Kind::cores_used).sum(),
+        };
         for kind in kinds {
             let knee = self.kinds.entry(kind.reading.id).or_default();
             let Some(mut search) = knee.search.take() else {
@@ -96,12 +94,8 @@ impl Knees {
                 }
                 continue;
             };
-            if let Some(end) = search.advance(now, kind, own_cores, probe) {
+            if let Some(end) = search.advance(now, kind, others, probe) {
                 knee.end(kind, &search, end);
-                let cleared = (kind.reading.id, search.first_cap);
-                findings
-                    .cleared
-                    .extend((end == End::NoLimit).then_some(cleared));
                 continue;
             }
             is_measuring |= search.is_measuring();
@@ -121,15 +115,15 @@ impl Knees {
             if is_test_due || are_all_due {
                 search.reopen();
             } else if !is_measuring {
-                search.step_down(kind);
+                search.step_down(kind, others);
             }
-            findings.caps.push(Cap {
+            caps.push(Cap {
                 members: vec![place],
                 most_running: search.cap.max(kind.escape.unwrap_or(0)),
                 limit: search.limit,
                 means: Means::Hold,
             });
         }
-        findings
+        caps
     }
 }

@@ -11,7 +11,9 @@ use crate::sizing::reading::{FinishedRun, KindReading};
 /// dependency with many slots finishes them.
 const BLOCK_SIZES: [usize; 3] = [1, 4, 16];
 /// The fewest and the most blocks in a comparison.
-const BLOCKS: (usize, usize) = (32, 200);
+const BLOCKS: (usize, usize) = (32, 400);
+/// Among fewer clients in a closed loop, a run's own length sets the gap to the next start.
+const FEWEST_RUNNING: usize = 16;
 /// Chance passes so many standard errors once in three million comparisons.
 const SIGMAS: f64 = 5.0;
 /// The slope is 0 for healthy work and -1 for a queue.
@@ -29,6 +31,9 @@ pub(super) struct QueueSign {
 
 impl QueueSign {
     pub fn add(&mut self, now: &Moment, kind: &KindReading) {
+        if kind.running.len() < FEWEST_RUNNING {
+            return *self = Self::default();
+        }
         let oldest = kind
             .running
             .iter()
@@ -39,8 +44,8 @@ impl QueueSign {
         self.runs.extend(&kind.finished);
         self.unexamined += kind.finished.len();
         let most = BLOCKS.1 * BLOCK_SIZES[2];
-        if self.runs.len() > 2 * most {
-            self.runs.drain(..most);
+        if self.runs.len() > most {
+            self.runs.drain(..most / 2);
         }
     }
 
@@ -50,7 +55,9 @@ impl QueueSign {
             && self.unexamined >= BLOCKS.0.max(self.runs.len() / 8)
         {
             self.unexamined = 0;
-            self.runs.sort_by_key(|run| run.started);
+            // Runs that started together must not stay in the order in which they finished.
+            let scrambled = |run: &FinishedRun| run.length.subsec_nanos().reverse_bits();
+            self.runs.sort_by_key(|run| (run.started, scrambled(run)));
             let before = |time| {
                 self.runs
                     .partition_point(|it| it.started.as_secs_f64() < time)
@@ -76,15 +83,15 @@ fn shows_a_queue(runs: &[FinishedRun], size: usize) -> bool {
     let (gaps, changes): (Vec<_>, Vec<_>) = steps
         .map(|it| (it[0].0 - it[1].0, it[0].1 - it[1].1))
         .unzip();
-    // Runs that all end at one moment, as at a barrier, have that slope too.
-    let advancing = gaps
-        .iter()
-        .zip(&changes)
-        .filter(|(gap, change)| *gap + *change > *gap / 8.0);
+    // Runs that all end at the next barrier or batch have that slope too. In a queue, finishes
+    // advance several times during a run.
+    let advances = || gaps.iter().zip(&changes).map(|(gap, change)| gap + change);
+    let advance = advances().map(|it| it * it).sum::<f64>() / advances().map(f64::abs).sum::<f64>();
+    let length = blocks.iter().map(|(_, length)| length).sum::<f64>() / blocks.len() as f64;
     // Ranks keep one outlier from deciding. Values keep the timer's tiny delays from deciding.
     let (slope, sigmas) = regression(&gaps, &changes);
     SLOPES.contains(&slope)
-        && 2 * advancing.count() > gaps.len()
+        && length > 2.0 * advance
         && sigmas.max(regression(&ranks(&gaps), &ranks(&changes)).1) < -SIGMAS
 }
 

@@ -15,8 +15,8 @@ const FINISHES: f64 = 128.0;
 const FALLEN: f64 = 0.75;
 /// The cap, in knees. An estimate then has room to be a quarter too low, or a half too high.
 const HEADROOM: f64 = 1.3;
-/// The finishes between two measurements below the knee, which then cost about 1% of throughput.
-const REMEASURE_AFTER: f64 = 64.0 * FINISHES;
+/// The rounds between two measurements below the knee, which then cost about 1% of throughput.
+const REMEASURE_AFTER: u32 = 48;
 
 #[derive(Clone, Copy, Debug)]
 enum Stage {
@@ -26,8 +26,8 @@ enum Stage {
     Ready(f64),
     /// Measuring whether the cap still gives this throughput.
     Descending(f64),
-    /// Above the knee since so many finishes, and at this throughput in the last round.
-    Holding { since: f64, throughput: f64 },
+    /// Above the knee for so many rounds, and at this throughput in the last.
+    Holding { rounds: u32, throughput: f64 },
 }
 
 /// Why a search has ended.
@@ -35,8 +35,19 @@ enum Stage {
 pub(super) enum End {
     /// Every worker is of use.
     NoLimit,
+    /// Nothing finishes, so nothing can be measured.
+    Stalled,
     /// The cap keeps nothing back any more.
     Unneeded,
+}
+
+/// What a search needs to know of the rest of the pool.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Others {
+    /// Whether another kind is capped too, and so may call the same dependency.
+    pub may_share: bool,
+    /// The CPU that all workers use themselves.
+    pub cores_used: f64,
 }
 
 #[derive(Debug)]
@@ -50,6 +61,8 @@ pub(super) struct Search {
     round: Option<(Span, f64)>,
     /// The run time below the knee.
     unqueued: Option<f64>,
+    /// The mean length of the runs that finished in the last round.
+    length: f64,
     needed_at: f64,
 }
 
@@ -62,6 +75,7 @@ impl Search {
             stage: Stage::Baseline,
             round: None,
             unqueued: None,
+            length: 0.0,
             needed_at: now.time,
         }
     }
@@ -78,8 +92,7 @@ impl Search {
     }
 
     pub fn is_stale(&self) -> bool {
-        let finished = self.round.map_or(0.0, |(began, _)| began.finished);
-        matches!(self.stage, Stage::Holding { since, .. } if finished - since >= REMEASURE_AFTER)
+        matches!(self.stage, Stage::Holding { rounds, .. } if rounds >= REMEASURE_AFTER)
     }
 
     /// Has a settled search measure below the knee again.
@@ -89,24 +102,23 @@ impl Search {
         }
     }
 
-    pub fn step_down(&mut self, kind: &Kind) {
+    pub fn step_down(&mut self, kind: &Kind, others: Others) {
         let Stage::Ready(throughput) = self.stage else {
             return;
         };
         // Once the limit is certain, the quickest runs so far say roughly where the knee is.
-        let is_first_descent = self.limit.is_some() && self.unqueued.is_none();
+        let is_first_descent = self.limit.is_some() && self.unqueued.is_none() && !others.may_share;
         let knee = kind.quickest.filter(|_| is_first_descent);
         let below = knee.map_or(usize::MAX, |time| (throughput * time / HEADROOM) as usize);
         self.cap = below.clamp(self.cap / 8, self.cap / 2).max(1);
         (self.stage, self.round) = (Stage::Descending(throughput), None);
     }
 
-    /// `own_cores` is the CPU that the pool's workers use themselves.
     pub fn advance(
         &mut self,
         now: &Moment,
         kind: &Kind,
-        own_cores: f64,
+        others: Others,
         probe: &mut dyn CpuProbe,
     ) -> Option<End> {
         if kind.runs() >= self.cap {
@@ -116,7 +128,7 @@ impl Search {
         }
         if kind.escape.is_some() || kind.running > self.cap {
             self.round = None;
-            return (kind.escape.is_some() && self.limit.is_none()).then_some(End::NoLimit);
+            return (kind.escape.is_some() && self.limit.is_none()).then_some(End::Stalled);
         }
         // A round begins and ends at a finish, so that it holds whole waves of equal runs.
         if !kind.has_finished || matches!(self.stage, Stage::Ready(_)) {
@@ -125,20 +137,25 @@ impl Search {
         let mut cpu_time = || probe.process_time().unwrap_or_default().as_secs_f64();
         let (began, cpu_then) = *self.round.get_or_insert_with(|| (kind.mark, cpu_time()));
         let round = kind.mark - began;
-        if !self.is_complete(round) {
+        if !self.is_complete(round) || others.may_share && round.finished < 2.0 * self.cap as f64 {
             return None;
         }
         // Work that tasks hand to another pool or to a child process fills the cores unseen.
         let cpu_now = cpu_time();
         let is_computed =
-            (cpu_now - cpu_then) / round.time - own_cores >= SATURATED * probe.cores();
+            (cpu_now - cpu_then) / round.time - others.cores_used >= SATURATED * probe.cores();
         self.round = Some((kind.mark, cpu_now));
         let cause = if is_computed {
             Limit::Cpu
         } else {
             Limit::Downstream
         };
-        self.conclude(now, kind, round, cause)
+        // Callers of one dependency take turns from each other, but its queue is the same for all.
+        let before = std::mem::replace(&mut self.length, round.finished_time / round.finished);
+        let is_quicker = others.may_share && self.length < FALLEN * before;
+        self.conclude(round, cause, is_quicker);
+        let is_empty = self.limit.is_none() && self.unqueued.is_some();
+        (is_empty || self.cap > now.settings.max_surging).then_some(End::NoLimit)
     }
 
     fn is_complete(&self, round: Span) -> bool {
@@ -153,34 +170,42 @@ impl Search {
         is_enough && round.time >= SHORTEST_MEASUREMENT
     }
 
-    fn conclude(&mut self, now: &Moment, kind: &Kind, round: Span, cause: Limit) -> Option<End> {
+    fn conclude(&mut self, round: Span, cause: Limit, is_quicker: bool) {
         let throughput = round.throughput();
         let is_full = round.mean_running() >= FALLEN * self.cap as f64;
         match self.stage {
             Stage::Baseline => {
-                self.cap = round.mean_running().ceil() as usize;
+                self.cap = self.cap.min(round.mean_running().ceil() as usize);
                 self.stage = Stage::Ready(throughput);
             }
-            Stage::Descending(above) if throughput >= FALLEN * above && self.cap > 1 => {
+            Stage::Descending(above)
+                if (throughput >= FALLEN * above || is_quicker) && self.cap > 1 =>
+            {
                 self.limit = Some(cause);
                 self.stage = Stage::Ready(throughput.max(above));
             }
-            Stage::Descending(_) if self.limit.is_none() => return Some(End::NoLimit),
             Stage::Descending(throughput) => {
                 self.unqueued = Some(round.run_time());
                 self.cap = self.cap_for(throughput);
-                let since = kind.mark.finished;
-                (self.stage, self.round) = (Stage::Holding { since, throughput }, None);
+                (self.stage, self.round) = (
+                    Stage::Holding {
+                        rounds: 0,
+                        throughput,
+                    },
+                    None,
+                );
             }
             // If the knee has risen, so has throughput, and the cap climbs by the headroom each round.
-            Stage::Holding { since, .. } if is_full => {
+            Stage::Holding { rounds, .. } if is_full => {
                 self.limit = Some(cause);
                 self.cap = self.cap.max(self.cap_for(throughput));
-                self.stage = Stage::Holding { since, throughput };
+                self.stage = Stage::Holding {
+                    rounds: rounds.saturating_add(1),
+                    throughput,
+                };
             }
             Stage::Holding { .. } | Stage::Ready(_) => {}
         }
-        (self.cap > now.settings.max_surging).then_some(End::NoLimit)
     }
 
     fn cap_for(&self, throughput: f64) -> usize {
