@@ -24,6 +24,15 @@ impl WaitProfile {
             let value_type = numbers(&[(1, out.string(name)), (2, out.string(unit))]);
             out.profile.bytes(1, &value_type.0);
         }
+        // pprof takes the first mapping for the program.
+        let samples = self.kinds.iter().flat_map(|kind| &kind.samples);
+        let mut calls = samples.flat_map(|(activity, _)| match activity {
+            Activity::Blocked(stack) => &stack.calls[..],
+            Activity::Computing => &[],
+        });
+        if let Some(call) = calls.find(|call| call.binary.is_program) {
+            out.mapping(&call.binary, call.has_symbol);
+        }
         let length = self.length.as_nanos() as u64;
         for kind in &self.kinds {
             let name = label::of(&kind.name);

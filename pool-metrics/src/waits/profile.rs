@@ -85,7 +85,7 @@ impl WaitProfile {
                 let mut frames = vec![label::of(&kind.name)];
                 match activity {
                     Activity::Blocked(stack) => {
-                        frames.extend(stack.frames().rev().map(ToString::to_string));
+                        frames.extend(stack.task_frames().map(ToString::to_string));
                     }
                     Activity::Computing => frames.push(COMPUTING.to_owned()),
                 }

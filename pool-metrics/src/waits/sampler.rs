@@ -17,7 +17,7 @@ use super::system::{self, Inspector};
 const PAUSE_PER_COST: u32 = 99;
 const SHORTEST_PAUSE: Duration = Duration::from_millis(10);
 /// The runs are listed again after this many samples. A run that ends sooner is not counted.
-const BATCH: usize = 64;
+const BATCH: usize = 128;
 /// Symbols take tens of megabytes, and a good part of a second to load.
 const KEPT_FOR: Duration = Duration::from_secs(60);
 
@@ -68,7 +68,9 @@ impl Permit {
             let cost = system::thread_cpu_time().saturating_sub(cpu_time);
             let left = self.length.saturating_sub(began.elapsed());
             let wanted = (cost * PAUSE_PER_COST).max(SHORTEST_PAUSE);
-            if !pause(wanted.min(left)) || wanted >= left {
+            // A round whose own pause would not fit is not begun.
+            let is_last = left < 2 * wanted;
+            if !pause(if is_last { left } else { wanted }) || is_last {
                 break;
             }
         }

@@ -75,6 +75,7 @@ pub(super) struct Stack {
 #[derive(Debug, PartialEq, Eq, Hash)]
 pub(super) struct Binary {
     pub path: String,
+    pub is_program: bool,
     pub build_id: String,
     /// As in the file, so they do not show where it is loaded.
     pub addresses: Range<u64>,
@@ -130,7 +131,8 @@ impl fmt::Display for Frame {
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct Wait {
     sort: Sort,
-    function: String,
+    /// A closure that is inlined into the pool's code has no frame without debug information.
+    function: Option<String>,
     source: Option<String>,
     /// The nearest caller in another crate.
     caller: Option<String>,
@@ -138,7 +140,11 @@ pub(crate) struct Wait {
 
 impl fmt::Display for Wait {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "`{}` ({}", self.function, self.sort.as_str())?;
+        match &self.function {
+            Some(function) => write!(f, "`{function}`")?,
+            None => f.write_str("code inlined into the task")?,
+        }
+        write!(f, " ({}", self.sort.as_str())?;
         if let Some(source) = &self.source {
             write!(f, ", {source}")?;
         }
@@ -163,24 +169,27 @@ impl Stack {
         stack
     }
 
+    /// From the task's first frame inwards.
+    pub(super) fn task_frames(&self) -> impl Iterator<Item = &Frame> {
+        let first = self.frames().rev().position(|frame| !frame.is_runtime);
+        self.frames().rev().skip(first.unwrap_or(0))
+    }
+
     /// The innermost comes first.
-    pub(super) fn frames(&self) -> impl DoubleEndedIterator<Item = &Frame> {
+    fn frames(&self) -> impl DoubleEndedIterator<Item = &Frame> {
         self.calls.iter().flat_map(|call| &call.frames)
     }
 
     pub(super) fn wait(&self) -> Wait {
         let mut own = self.frames().filter(|frame| !frame.is_runtime);
-        // A closure that is inlined into the pool's code has no frame without debug information.
-        let named = (own.next())
-            .or_else(|| self.frames().find(|frame| frame.function.contains("::")))
-            .or_else(|| self.frames().next());
-        let function = named.map_or("unknown code", |frame| &frame.function);
+        let named = own.next();
+        let own_crate = named.and_then(|frame| names::crate_of(&frame.function));
         let is_foreign = |frame: &&Frame| {
-            names::crate_of(&frame.function).is_some_and(|it| Some(it) != names::crate_of(function))
+            names::crate_of(&frame.function).is_some_and(|it| Some(it) != own_crate)
         };
         Wait {
             sort: self.sort,
-            function: function.to_owned(),
+            function: named.map(|frame| frame.function.clone()),
             source: named.and_then(Frame::short_source),
             caller: own.find(is_foreign).map(|frame| frame.function.clone()),
         }

@@ -71,6 +71,9 @@ fn a_slow_start_hook_is_named_while_tasks_queue() {
         browser.wait_for_text(HEADLINE, &["start hook", "on_worker_start", "outages.rs:"]);
         println!("shown after {:?}", start.elapsed());
         browser.wait_for_text("header .badge.bad", &["workers start slowly"]);
+        if HAS_PROFILE {
+            browser.wait_for_text(HEADLINE, &["waiting in", "call_the_server"]);
+        }
         browser.wait_for_text("[data-cause=late]", &["query", "3 are queued"]);
     });
 }

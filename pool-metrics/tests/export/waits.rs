@@ -274,6 +274,7 @@ fn pprof_opens_the_profile() {
             let tags = scope.spawn(|| pprof("-tags"));
             (pprof("-traces"), tags.join().unwrap())
         });
+        assert!(traces.starts_with("File: export-"), "{traces}");
         let at = |function| traces.rfind(function).expect(function);
         assert!(at("take_lock") < at("outer_call") && at("outer_call") < at("load_user"));
         assert!(tags.contains("wait:") && tags.contains(": lock"), "{tags}");

@@ -3,6 +3,7 @@
 mod postgres;
 mod run;
 mod sqlite;
+mod waits;
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -20,7 +21,14 @@ fn main() -> Result<()> {
     match std::env::args().nth(1).as_deref() {
         Some("sqlite") => compare(&sqlite::writer(folder.path())?),
         Some("postgres") => compare(&postgres::Server::start(folder.path())?.query()?),
-        _ => bail!("name the dependency: sqlite or postgres"),
+        Some("waits") => {
+            let (server, other) = (
+                postgres::Server::start(folder.path())?,
+                tempfile::tempdir()?,
+            );
+            waits::show(&server.query()?, &sqlite::writer(other.path())?)
+        }
+        _ => bail!("name the dependency, sqlite or postgres, or ask for the waits of both"),
     }
 }
 

@@ -3,7 +3,8 @@
 use std::fs::File;
 use std::os::unix::fs::FileExt;
 
-const PAGE: usize = 4096;
+/// Most stacks of an optimised program fit, so a sample takes one read.
+const WINDOW: usize = 4096;
 
 pub(super) struct Memory(pub File);
 
@@ -15,27 +16,36 @@ impl Memory {
     }
 }
 
-/// Reads a stack a page at a time.
+/// Reads a stack in windows.
 pub(super) struct StackReader<'a> {
     memory: &'a Memory,
-    page: Option<(u64, [u8; PAGE])>,
+    start: u64,
+    length: usize,
+    window: [u8; WINDOW],
 }
 
 impl<'a> StackReader<'a> {
     pub(super) fn new(memory: &'a Memory) -> Self {
-        Self { memory, page: None }
+        Self {
+            memory,
+            start: 0,
+            length: 0,
+            window: [0; WINDOW],
+        }
     }
 
     pub(super) fn word(&mut self, address: u64) -> Option<u64> {
-        let offset = address as usize % PAGE;
-        let start = address - offset as u64;
-        if self.page.as_ref().is_none_or(|(known, _)| *known != start) {
-            self.page = Some((start, self.memory.bytes(start)?));
-        }
-        let (_, page) = self.page.as_ref()?;
-        page[offset..]
-            .first_chunk()
-            .copied()
-            .map(u64::from_le_bytes)
+        self.known(address).or_else(|| {
+            // It is short at the end of the stack's mapping.
+            self.length = (self.memory.0.read_at(&mut self.window, address)).unwrap_or(0);
+            self.start = address;
+            self.known(address)
+        })
+    }
+
+    fn known(&self, address: u64) -> Option<u64> {
+        let offset = address.checked_sub(self.start)? as usize;
+        let bytes = self.window[..self.length].get(offset..)?.first_chunk()?;
+        Some(u64::from_le_bytes(*bytes))
     }
 }

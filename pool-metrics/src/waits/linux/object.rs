@@ -100,6 +100,7 @@ impl Object {
             bias,
             binary: Arc::new(Binary {
                 path: mapping.path.clone(),
+                is_program,
                 build_id: build_id.into_iter().flatten().map(hex).collect(),
                 addresses: start..mapping.addresses.end.wrapping_sub(bias),
                 file_offset: mapping.offset,

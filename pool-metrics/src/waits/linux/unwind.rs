@@ -40,10 +40,13 @@ pub(super) fn stack(code: &mut Code, memory: &Memory, pc: u64, sp: u64) -> Vec<u
         stack,
     };
     let mut frames = vec![Registers { pc, sp, bp: None }];
+    // Saved registers lie below their return address, so the window should start below both.
+    walk.stack.word(sp);
     while walk.follow(&mut frames) == End::NoRule
-        && let Some(caller) = walk.search(frames[frames.len() - 1])
+        && let Some(callers) = walk.search(frames[frames.len() - 1])
     {
-        frames.push(caller);
+        frames.extend(callers);
+        frames.truncate(MOST_FRAMES);
     }
     frames.iter().map(|it| it.pc.wrapping_sub(1)).collect()
 }
@@ -88,8 +91,8 @@ impl Walk<'_> {
         Some(Registers { pc, sp: cfa, bp })
     }
 
-    /// Finds the nearest return address from which the tables lead on.
-    fn search(&mut self, frame: Registers) -> Option<Registers> {
+    /// Finds the nearest return address from which the tables lead on. Gives one caller or more.
+    fn search(&mut self, frame: Registers) -> Option<Vec<Registers>> {
         let rule = self.code.site(frame.pc, self.memory)?.rule;
         let (function, saved_bp) = (rule.map(|it| it.function), rule.and_then(|it| it.saved_bp));
         // Code with no table may have changed it.
@@ -110,8 +113,10 @@ impl Walk<'_> {
                 let callee = (self.code.site(it.pc, self.memory)).and_then(|site| site.callee);
                 callee.is_some() && callee == function
             };
-            let cfa = chain.iter().find(called_this).map_or(cfa, |it| it.sp);
-            return self.caller(frame, cfa, saved_bp);
+            return match chain.iter().find(called_this) {
+                Some(it) if it.sp != cfa => Some(vec![self.caller(frame, it.sp, saved_bp)?]),
+                _ => Some(chain),
+            };
         }
         None
     }
