@@ -95,8 +95,16 @@ impl Fault {
                 .filter(|&byte| byte == b'\n')
                 .count()
         });
+        let at_fault = line.and_then(|line| text.lines().nth(line - 1));
+        let mut message = self.message;
+        // Text that is copied from a web page has these, and nobody can see them.
+        let is_odd_space = |letter: &char| letter.is_whitespace() && !letter.is_ascii();
+        let odd_space = at_fault.and_then(|line| line.chars().find(is_odd_space));
+        if let Some(space) = odd_space.filter(|_| self.key.is_none()) {
+            message += &format!("; the line has {space:?} in place of a plain space");
+        }
         let key = self.key.or_else(|| {
-            let (key, _) = text.lines().nth(line? - 1)?.split_once('=')?;
+            let (key, _) = at_fault?.split_once('=')?;
             let key = key.trim();
             let is_plausible = (1..=200).contains(&key.len()) && !key.contains(char::is_control);
             is_plausible.then(|| key.to_owned())
@@ -105,7 +113,7 @@ impl Fault {
             path: None,
             line,
             key,
-            message: self.message,
+            message,
         }
     }
 }

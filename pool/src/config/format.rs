@@ -17,13 +17,17 @@ use crate::admission::CircuitBreaker;
 use crate::lane::LaneSettings;
 use crate::scheduler::PoolSettings;
 
+/// The name of the table that holds the defaults for every lane.
+const EVERY_LANE: &str = "*";
+
 pub(super) fn parse(text: &str) -> Result<Config, Fault> {
     let document = DeTable::parse(text).map_err(Fault::not_toml)?;
     if document.get_ref().is_empty() {
         return Err(Fault {
             offset: None,
             key: None,
-            message: "the configuration is empty: it needs [pool] or [lanes.NAME]".into(),
+            message: "the configuration is empty: it needs [pool], [lanes.NAME] or [kinds.NAME]"
+                .into(),
         });
     }
     let keys = Keys::of(document.get_ref());
@@ -39,10 +43,12 @@ pub(super) fn parse(text: &str) -> Result<Config, Fault> {
 struct Document {
     pool: PoolTable,
     lanes: BTreeMap<Spanned<String>, LaneTable>,
+    kinds: BTreeMap<Spanned<String>, KindTable>,
 }
 
 impl Document {
-    fn check(self, keys: &Keys<'_>) -> Result<Config, Fault> {
+    fn check(mut self, keys: &Keys<'_>) -> Result<Config, Fault> {
+        let defaults = self.lanes.remove(EVERY_LANE);
         let mut lanes = Vec::from_iter(self.lanes);
         lanes.sort_by_key(|(name, _)| name.span().start);
         let lanes = lanes.into_iter().map(|(name, table)| {
@@ -51,11 +57,37 @@ impl Document {
             }
             Ok((name.into_inner(), table.changes()?))
         });
+        let kinds = self.kinds.into_iter();
+        let kinds = kinds.filter_map(|(name, table)| table.cap(name).transpose());
         Ok(Config {
             pool: self.pool.changes()?,
+            lane_defaults: defaults.map(LaneTable::changes).transpose()?,
             lanes: lanes.collect::<Result<_, _>>()?,
+            kinds: kinds.collect::<Result<_, _>>()?,
             keys: keys.settings(),
         })
+    }
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields, expecting = "a table")]
+struct KindTable {
+    max_running: Setting<OrNone<usize>>,
+}
+
+impl KindTable {
+    fn cap(self, name: Spanned<String>) -> Result<Option<(String, Option<usize>)>, Fault> {
+        if ["", EVERY_LANE].contains(&name.get_ref().as_str()) {
+            let message = "expected one kind's name, as the statistics give it";
+            return Err(Fault::at(name.span(), message));
+        }
+        match self.max_running {
+            Some(cap) if cap.get_ref().0 == Some(0) => Err(Fault::at(
+                cap.span(),
+                "max_running must be at least 1, but is 0",
+            )),
+            cap => Ok(cap.map(|cap| (name.into_inner(), cap.into_inner().0))),
+        }
     }
 }
 
@@ -63,7 +95,7 @@ impl Document {
 #[serde(deny_unknown_fields, expecting = "a table")]
 struct PoolTable {
     workers: Setting<Workers>,
-    wait_target: Setting<Time>,
+    wait_target: Setting<OrNone<Time>>,
     keep_alive: Setting<OrNone<Time>>,
     stuck_after: Setting<Time>,
     max_active_lanes: Setting<OrNone<usize>>,
@@ -79,7 +111,7 @@ impl PoolTable {
     fn changes(self) -> Result<Changes<PoolSettings>, Fault> {
         Changes::<PoolSettings>::default()
             .with(self.workers, |pool, it| pool.workers = Some(it.min..=it.max))?
-            .with(self.wait_target, |pool, it| pool.wait_target = Some(it.0))?
+            .with(self.wait_target, |pool, it| pool.wait_target = it.get())?
             .with(self.keep_alive, |pool, it| pool.keep_alive = it.get())?
             .with(self.stuck_after, |pool, it| pool.stuck_after = it.0)?
             .with(self.max_active_lanes, |pool, it| pool.sharing.max_active_lanes = it.0)?

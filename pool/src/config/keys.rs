@@ -41,9 +41,10 @@ impl<'a> Keys<'a> {
         }
     }
 
-    /// The dotted names of the keys directly in `[pool]` and in each lane.
+    /// The dotted names of the keys directly in `[pool]` and in each lane and kind.
     pub(super) fn settings(&self) -> BTreeSet<String> {
-        let is_setting = |key: &&Key<'_>| matches!(key.path[..], ["pool", _] | ["lanes", _, _]);
+        let is_setting =
+            |key: &&Key<'_>| matches!(key.path[..], ["pool", _] | ["lanes" | "kinds", _, _]);
         self.0.iter().filter(is_setting).map(Key::name).collect()
     }
 

@@ -1,4 +1,4 @@
-//! A pool's and its lanes' settings in TOML, to build from, to apply, or to follow as a file changes.
+//! The settings of a pool, its lanes and its kinds in TOML, to build from, to apply, or to follow.
 //!
 //! ```
 //! use littlepool::{Pool, config::Config};
@@ -21,6 +21,8 @@
 //! `docs/configuration.md` lists them. As with a lane's builder, the settings given are applied and
 //! the others are kept. So deleting a key or a lane changes nothing in a running pool, and neither
 //! does the missing end of a half-written file. To lift a limit, set it to `"none"`.
+//!
+//! A lane's own table wins over its builder, which wins over the defaults in `[lanes."*"]`.
 
 mod changes;
 mod embedded;
@@ -44,8 +46,8 @@ use crate::{Builder, Pool, SetupError, clock};
 
 /// Settings that have been read and checked. Get them from [`load`](Self::load) or [`str::parse`].
 ///
-/// It can also be a field of your own serde type. That field's table holds the pool's keys and
-/// `lanes`, or else what a whole file would.
+/// It can also be a field of your own serde type. That field's table holds the pool's keys,
+/// `lanes` and `kinds`, or else what a whole file would.
 ///
 /// ```
 /// #[derive(serde::Deserialize)]
@@ -70,6 +72,9 @@ use crate::{Builder, Pool, SetupError, clock};
 pub struct Config {
     pool: Changes<PoolSettings>,
     lanes: Vec<(String, Changes<LaneSettings>)>,
+    lane_defaults: Option<Changes<LaneSettings>>,
+    /// Each kind's `max_running`.
+    kinds: Vec<(String, Option<usize>)>,
     /// The dotted names of all that it sets.
     pub(crate) keys: BTreeSet<String>,
 }
@@ -87,17 +92,20 @@ impl Config {
             .map_err(|error| error.in_file(path))
     }
 
-    fn apply_to_lanes(&self, pool: &Pool) {
+    fn apply_to_lanes_and_kinds(&self, pool: &Pool) {
         let (shared, now) = (pool.shared(), clock::now());
         let mut lanes = shared.lanes();
         for (name, changes) in &self.lanes {
-            let given = changes.for_lanes();
-            if name == "*" {
-                lanes.configure_defaults(&given, now);
-                continue;
-            }
             let key = lanes.find_or_create(name, || observe::worker_time(shared, now), now);
-            lanes.configure_from_file(key.id, &given, now);
+            lanes.configure_from_file(key.id, &changes.for_lanes(), now);
+        }
+        // Last, so that no lane has a default for a moment that its own table overrides.
+        if let Some(defaults) = &self.lane_defaults {
+            lanes.configure_defaults(&defaults.for_lanes(), now);
+        }
+        drop(lanes);
+        for (name, max_running) in &self.kinds {
+            pool.limit_kind(name, *max_running);
         }
     }
 }
@@ -127,7 +135,8 @@ impl Builder {
     /// As for [`build`](Self::build).
     pub fn build_from(mut self, config: &Config) -> Result<Pool, SetupError> {
         config.pool.apply(&mut self.settings);
-        self.build().inspect(|pool| config.apply_to_lanes(pool))
+        self.build()
+            .inspect(|pool| config.apply_to_lanes_and_kinds(pool))
     }
 }
 
@@ -146,6 +155,6 @@ impl Pool {
     pub fn apply_config(&self, config: &Config) {
         let applied = launch::configure(self.shared(), |settings| config.pool.apply(settings));
         applied.expect("each setting was checked when it was read, and none depends on another");
-        config.apply_to_lanes(self);
+        config.apply_to_lanes_and_kinds(self);
     }
 }

@@ -98,7 +98,11 @@ impl<J: Queued> Lanes<J> {
     pub(crate) fn configure_defaults(&mut self, given: &FileSettings, now: Nanos) {
         self.lane_defaults.extend(given);
         for id in self.ids().into_iter().filter(|&id| id != DEFAULT_LANE) {
-            let switched_off = given.switches_off(self.lanes[id].settings.switched_off);
+            let lane = &self.lanes[id];
+            let switched_off = match given.switches_off(lane.settings.switched_off) {
+                same if same == lane.settings.switched_off => same,
+                other => (lane.from_file.as_ref()).map_or(other, |own| own.switches_off(other)),
+            };
             self.combine_settings(id, switched_off, now);
         }
     }

@@ -1,10 +1,11 @@
 use std::fs;
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use littlepool::config::Config;
-use littlepool::{Pool, Reason};
+use littlepool::{LaneBuilder, Overflow, Pool, Reason};
 
-use crate::support::wait_until;
+use crate::support::{fixed, occupy, wait_until};
 
 fn config(text: &str) -> Config {
     text.parse().unwrap()
@@ -45,6 +46,76 @@ fn applying_it_again_refills_no_rate_limit_and_none_lifts_it() {
     );
 }
 
+/// How many tasks a lane accepts while none can run.
+fn room_in(lane: LaneBuilder<'_, &str>, pool: &Pool) -> usize {
+    let (lane, busy) = (lane.build().unwrap(), occupy(pool));
+    let accepted = (0..100).take_while(|_| lane.execute(|| ()).is_ok()).count();
+    drop(busy);
+    pool.wait_idle();
+    accepted
+}
+
+#[test]
+fn a_lanes_table_wins_over_its_builder_which_wins_over_the_defaults() {
+    let pool = fixed(1).build().unwrap();
+    let _early = pool.lane("early").build().unwrap();
+    let bound = |lane, tasks| {
+        config(&format!(
+            "lanes.'{lane}'.queue_capacity = {{ tasks = {tasks}, overflow = 'reject' }}"
+        ))
+    };
+    pool.apply_config(&bound("named", 8));
+    pool.apply_config(&bound("*", 2));
+    let in_code = |name| pool.lane(name).queue_capacity(4, Overflow::Reject);
+    assert_eq!(room_in(pool.lane("early"), &pool), 2);
+    assert_eq!(room_in(pool.lane("late"), &pool), 2);
+    assert_eq!(room_in(in_code("coded"), &pool), 4);
+    assert_eq!(room_in(in_code("named"), &pool), 8);
+
+    pool.apply_config(&bound("*", 3));
+    let rooms = ["late", "coded", "named"].map(|name| room_in(pool.lane(name), &pool));
+    assert_eq!(rooms, [3, 4, 8]);
+    assert!(pool.lanes().iter().all(|lane| lane.name() != "*"));
+}
+
+#[test]
+fn a_lanes_own_switch_wins_over_the_default_in_any_order() {
+    let (own, every) = (
+        "lanes.kept.switched_off = false\n",
+        "lanes.'*'.switched_off = true\n",
+    );
+    for files in [[own, every], [every, own], [&[own, every].concat(), every]] {
+        let pool = Pool::new();
+        files
+            .iter()
+            .for_each(|text| pool.apply_config(&config(text)));
+        let is_off = |name| pool.lane(name).build().unwrap().is_switched_off();
+        assert!(is_off("other") && !is_off("kept"), "{files:?}");
+        assert_eq!(pool.spawn_blocking(|| 7).join().unwrap(), 7);
+    }
+}
+
+#[test]
+fn a_kinds_cap_holds_until_none_lifts_it() {
+    let pool = fixed(4)
+        .build_from(&config("kinds.load_user.max_running = 2"))
+        .unwrap();
+    let (release, released) = std::sync::mpsc::channel::<()>();
+    let released = Arc::new(Mutex::new(released));
+    for _ in 0..4 {
+        let released = Arc::clone(&released);
+        pool.task()
+            .kind("load_user")
+            .spawn_blocking(move || released.lock().unwrap().recv());
+    }
+    pool.apply_config(&config("[kinds.load_user]"));
+    pool.spawn_blocking(|| ()).join().unwrap();
+    wait_until(|| (pool.stats().running(), pool.stats().queued()) == (2, 2));
+    pool.apply_config(&config("kinds.load_user.max_running = 'none'"));
+    wait_until(|| pool.stats().running() == 4);
+    drop(release);
+}
+
 #[test]
 fn a_configured_lane_outlasts_the_unused_ones() {
     let pool = Pool::builder()
@@ -66,7 +137,7 @@ fn a_fault_is_reported_with_its_line_its_key_and_its_cause() {
         ),
         (
             "[Pool]",
-            "line 1: Pool: unknown field `Pool`, expected `pool` or `lanes`",
+            "line 1: Pool: unknown field `Pool`, expected one of `pool`, `lanes`, `kinds`",
         ),
         (
             "[pool]\r\n\r\nwait_target = 10",
@@ -155,6 +226,26 @@ fn a_fault_is_reported_with_its_line_its_key_and_its_cause() {
         (
             "lanes.M.circuit_breaker.slow_tasks = { threshold = '1.5 M 30s', share = 0.5 }",
             "line 1: lanes.M.circuit_breaker.slow_tasks.threshold: the unit `M`",
+        ),
+        (
+            "[pool]\nwait_target\u{a0}= '1s'",
+            "line 2: wait_target: not TOML: invalid unquoted key, expected letters, numbers, `-`, `_`; the line has '\\u{a0}'",
+        ),
+        (
+            "[kinds.a]\nmax_running = 0",
+            "line 2: kinds.a.max_running: max_running must be at least 1",
+        ),
+        (
+            "[kinds.a]\nweight = 1",
+            "line 2: kinds.a.weight: unknown field",
+        ),
+        (
+            "[kinds.'*']",
+            "line 1: kinds.\"*\": expected one kind's name",
+        ),
+        (
+            "[lanes.'*']\nweight = 0",
+            "line 2: lanes.\"*\".weight: weight must be",
         ),
         ("# nothing\n", "the configuration is empty"),
     ];

@@ -88,6 +88,18 @@ fn every_key_of_a_lane_keeps_its_meaning() {
 }
 
 #[test]
+fn the_tables_of_defaults_and_of_kinds_keep_their_meaning() {
+    let (config, mut lane) = (
+        EVERY_KEY.parse::<Config>().unwrap(),
+        LaneSettings::default(),
+    );
+    config.lane_defaults.unwrap().apply(&mut lane);
+    assert_eq!(lane.max_running, Some(4));
+    let kinds = [("lifted".into(), None), ("load_user".into(), Some(8))];
+    assert_eq!(config.kinds, kinds);
+}
+
+#[test]
 fn none_lifts_a_limit_and_leaves_the_other_settings() {
     let lifted = lane_over(&EVERY_KEY.parse().unwrap(), "lifted", reports());
     assert_eq!(
