@@ -168,9 +168,11 @@ impl Permit<'_> {
     {
         let header = Header::new(origin, self.kind, is_future);
         let address = LaneAddress::new(self.shared, self.lane);
-        let (runnable, spawned) = joinable::spawn(body, header, ambient, address);
-        self.give(|| Job::Poll(runnable), is_future);
-        spawned
+        ambient.queue_with(|ambient| {
+            let (runnable, spawned) = joinable::spawn(body, header, ambient, address);
+            self.give(|| Job::Poll(runnable), is_future);
+            spawned
+        })
     }
 
     /// Builds the run late to spare it a copy, which would stall on the stores that have just built it.

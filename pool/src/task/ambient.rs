@@ -4,7 +4,7 @@
 use tokio::runtime::Handle;
 
 #[cfg(feature = "tokio")]
-use super::runtime_hold::RuntimeHold;
+use super::runtime_hold::{MissingKeeper, RuntimeHold};
 #[cfg(feature = "tracing")]
 use super::span::InheritedSpan;
 
@@ -33,9 +33,7 @@ impl Ambient {
     pub(crate) fn capture_for_closure() -> Self {
         let runtime = match Self::capture_runtime() {
             #[cfg(feature = "tokio")]
-            Self::Runtime(handle) => {
-                RuntimeHold::new(handle).map_or_else(Self::Runtime, Self::HeldRuntime)
-            }
+            Self::Runtime(handle) => Self::HeldRuntime(RuntimeHold::new(handle)),
             other => other,
         };
         runtime.with_current_span()
@@ -63,6 +61,29 @@ impl Ambient {
     #[inline]
     pub(crate) fn is_empty(&self) -> bool {
         matches!(self, Self::Empty)
+    }
+
+    /// Gives this to code that queues its task. The runtime is made to wait only afterwards, so that
+    /// waking one of tokio's threads does not delay the task's start.
+    #[inline(always)]
+    pub(crate) fn queue_with<T>(self, queue: impl FnOnce(Self) -> T) -> T {
+        #[cfg(feature = "tokio")]
+        let keeper = self.hold().and_then(RuntimeHold::missing_keeper);
+        let queued = queue(self);
+        #[cfg(feature = "tokio")]
+        keeper.into_iter().for_each(MissingKeeper::start);
+        queued
+    }
+
+    #[cfg(feature = "tokio")]
+    #[inline]
+    fn hold(&self) -> Option<&RuntimeHold> {
+        match self {
+            Self::HeldRuntime(hold) => Some(hold),
+            #[cfg(feature = "tracing")]
+            Self::Span(both) => both.1.hold(),
+            _ => None,
+        }
     }
 
     /// Takes what an ended task's output needs. The span stays, so that it ends with the task. The

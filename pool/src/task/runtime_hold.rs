@@ -6,8 +6,9 @@
 
 use std::cell::Cell;
 use std::collections::HashMap;
-use std::sync::atomic::AtomicUsize;
+use std::collections::hash_map::Entry;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+use std::sync::atomic::{AtomicBool, AtomicUsize};
 use std::sync::{Arc, LazyLock};
 use std::thread;
 use std::time::{Duration, Instant};
@@ -26,7 +27,7 @@ const TURN: Duration = Duration::from_millis(20);
 
 type Kept = HashMap<Id, (Arc<Runtime>, u64)>;
 
-/// The runtimes that have a keeper, each with the number of holds taken so far.
+/// The runtimes that have a hold or a keeper, each with the number of holds taken so far.
 static KEPT: LazyLock<Mutex<Kept>> = LazyLock::new(Mutex::default);
 
 thread_local! {
@@ -39,6 +40,8 @@ struct Runtime {
     handle: Handle,
     /// Rises only under the lock of `KEPT`.
     holds: AtomicUsize,
+    /// Set once, under the same lock.
+    has_keeper: AtomicBool,
     released: Condvar,
 }
 
@@ -46,26 +49,25 @@ struct Runtime {
 pub(crate) struct RuntimeHold(Arc<Runtime>);
 
 impl RuntimeHold {
-    /// Gives the handle back if the runtime has shut down, or cannot start a thread.
-    pub(super) fn new(handle: Handle) -> Result<Self, Handle> {
+    /// It takes effect once [`Self::missing_keeper`] has been started.
+    pub(super) fn new(handle: Handle) -> Self {
         let mut kept = KEPT.lock();
-        if let Some((runtime, taken)) = kept.get_mut(&handle.id()) {
-            *taken += 1;
-            runtime.holds.fetch_add(1, Relaxed);
-            return Ok(Self(Arc::clone(runtime)));
-        }
-        let runtime = Arc::new(Runtime {
-            handle: handle.clone(),
-            holds: AtomicUsize::new(1),
-            released: Condvar::new(),
+        let (runtime, taken) = kept.entry(handle.id()).or_insert_with(|| {
+            let runtime = Runtime {
+                handle,
+                holds: AtomicUsize::new(0),
+                has_keeper: AtomicBool::new(false),
+                released: Condvar::new(),
+            };
+            (Arc::new(runtime), 0)
         });
-        // Under the lock, so that no other thread relies on a keeper that tokio has yet to accept.
-        if !Keeper::spawn(&runtime) {
-            drop(kept);
-            return Err(handle);
-        }
-        kept.insert(handle.id(), (Arc::clone(&runtime), 1));
-        Ok(Self(runtime))
+        *taken += 1;
+        runtime.holds.fetch_add(1, Relaxed);
+        Self(Arc::clone(runtime))
+    }
+
+    pub(super) fn missing_keeper(&self) -> Option<MissingKeeper> {
+        (!self.0.has_keeper.load(Acquire)).then(|| MissingKeeper(Arc::clone(&self.0)))
     }
 
     pub(super) fn handle(&self) -> &Handle {
@@ -87,9 +89,30 @@ impl RuntimeHold {
 impl Drop for RuntimeHold {
     fn drop(&mut self) {
         if self.0.holds.fetch_sub(1, Release) == 1 {
-            // The keeper has either not yet read the count, or is already waiting.
-            drop(KEPT.lock());
-            self.0.released.notify_one();
+            // Under the lock, a keeper has either not yet read the count or is already waiting.
+            let (runtime, mut kept) = (&self.0, KEPT.lock());
+            if runtime.has_keeper.load(Relaxed) {
+                drop(kept);
+                runtime.released.notify_one();
+            } else if let Entry::Occupied(entry) = kept.entry(runtime.handle.id())
+                && entry.get().0.holds.load(Relaxed) == 0
+                && Arc::ptr_eq(&entry.get().0, runtime)
+            {
+                entry.remove();
+            }
+        }
+    }
+}
+
+pub(super) struct MissingKeeper(Arc<Runtime>);
+
+impl MissingKeeper {
+    /// Does nothing if the closure has ended, or the runtime has shut down or has no thread.
+    pub(super) fn start(self) {
+        // Under the lock, so that no other thread relies on a keeper that tokio has yet to accept.
+        let (runtime, _kept) = (&self.0, KEPT.lock());
+        if runtime.holds.load(Acquire) > 0 && !runtime.has_keeper.load(Relaxed) {
+            runtime.has_keeper.store(Keeper::spawn(runtime), Release);
         }
     }
 }

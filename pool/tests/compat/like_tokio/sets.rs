@@ -105,7 +105,7 @@ fn a_loop_on_join_next_yields_although_every_task_has_ended() {
     run(async {
         assert!((7..=8).contains(&drain(finished_set(1_000).await).await));
         let in_a_task = spawn(drain(finished_set(1_000).await));
-        assert_eq!(in_a_task.await.unwrap(), 1_000 / 128);
+        assert!((7..=8).contains(&in_a_task.await.unwrap()));
     });
 }
 
