@@ -20,8 +20,7 @@ macro_rules! map_methods {
         impl $owner {
             /// Runs `function` on each item, as one task each, and yields the results in order.
             ///
-            /// It is lazy, and keeps only a bounded [window](Map::window) of items under way. The pool keeps
-    /// its workers while the iterator waits for one slow item.
+            /// It is lazy, and keeps only a bounded [window](Map::window) of items under way.
             $(#[doc = $example])?
             #[track_caller]
             pub fn map<I, F, T>(&self, items: I, function: F) -> Map<I::IntoIter, F, T>

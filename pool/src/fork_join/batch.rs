@@ -7,7 +7,12 @@ pub(super) trait Batch: Send + Sized {
 
     fn len(&self) -> usize;
 
-    /// Whether to halve it, in a loop that wants batches of at most `size` items.
+    /// No part of a split may be shorter.
+    fn min_len(&self) -> usize {
+        1
+    }
+
+    /// Whether to split it, in a loop that wants batches of at most `size` items.
     fn wants_split(&self, size: usize) -> bool {
         self.len() > size
     }

@@ -141,10 +141,12 @@ impl<P: Producer, C: Consumer<P::Item>> Batch for RayonBatch<P, C> {
         self.len
     }
 
+    fn min_len(&self) -> usize {
+        self.producer.min_len().max(1)
+    }
+
     fn wants_split(&self, size: usize) -> bool {
-        self.len > size.min(self.producer.max_len())
-            && self.len / 2 >= self.producer.min_len()
-            && !self.consumer.full()
+        self.len > size.min(self.producer.max_len()) && !self.consumer.full()
     }
 
     fn split_at(self, index: usize) -> (Self, Self) {

@@ -1,5 +1,6 @@
 //! Running a loop's batches as the tasks of a scope.
 
+use std::cell::Cell;
 use std::marker::PhantomData;
 use std::panic::{Location, resume_unwind};
 use std::sync::atomic::AtomicBool;
@@ -23,6 +24,11 @@ use crate::unwind::{self, Payload};
 const SLICE_TIME: Nanos = 1_000_000;
 /// A task spawns no more than this before a batch, so that starting threads is shared out too.
 const FAN_OUT: usize = 2;
+
+thread_local! {
+    /// The thread is in a batch of a loop that has other items for all its tasks.
+    static IS_IN_FULL_LOOP: Cell<bool> = const { Cell::new(false) };
+}
 
 #[derive(Clone, Copy, Debug)]
 pub(super) struct LoopOptions<'a> {
@@ -59,6 +65,7 @@ impl<'a> LoopOptions<'a> {
                     moment(clock::now()),
                 ),
                 tasks: 1,
+                is_solo: IS_IN_FULL_LOOP.get(),
                 panic: None,
             }),
             merge,
@@ -101,6 +108,8 @@ struct State<B: Batch> {
     width: Width,
     /// Those that are queued or running.
     tasks: usize,
+    /// A loop inside a full loop spawns nothing in its first slice, since the cores have work.
+    is_solo: bool,
     /// With the index of its batch's first item.
     panic: Option<(usize, Payload)>,
 }
@@ -122,8 +131,10 @@ where
     fn run_slice<'scope>(&'scope self, scope: &'scope Scope<'scope, '_>) -> bool {
         let (began, mut items) = (Usage::now(), 0);
         while clock::now().saturating_sub(began.at) < SLICE_TIME {
-            let mut start = usize::MAX;
-            match unwind::catch(|| self.run_batch(scope, &mut start)) {
+            let (mut start, was_in_full_loop) = (usize::MAX, IS_IN_FULL_LOOP.get());
+            let ran = unwind::catch(|| self.run_batch(scope, &mut start));
+            IS_IN_FULL_LOOP.set(was_in_full_loop);
+            match ran {
                 Ok(Some(done)) => items += done,
                 Ok(None) => return false,
                 Err(payload) => self.fail(start, payload),
@@ -136,6 +147,7 @@ where
             cpu: ended.cpu_since(&began),
         };
         let (now, state) = (moment(ended.at), &mut *self.state.lock());
+        state.is_solo = false;
         state.width.record(slice, state.tasks, now);
         self.keeps_task(state)
     }
@@ -153,8 +165,12 @@ where
         let locked_at = clock::now();
         let (batch, place) = state.plan.claim().expect("items are left");
         let (length, claim_time) = (batch.len(), clock::now().saturating_sub(locked_at));
-        let room = state.width.get() - state.tasks;
-        let helpers = room.min(FAN_OUT).min(state.plan.items_left());
+        let (width, items_left) = (state.width.get(), state.plan.items_left());
+        let helpers =
+            (width - state.tasks)
+                .min(items_left)
+                .min(if state.is_solo { 0 } else { FAN_OUT });
+        IS_IN_FULL_LOOP.set(state.is_solo || items_left >= width);
         state.tasks += helpers;
         self.publish_room(&state);
         drop(state);

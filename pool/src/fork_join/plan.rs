@@ -12,8 +12,10 @@ use crate::clock::Nanos;
 const BATCH_TIME: Nanos = 50_000;
 /// It should also take this many times its overhead, such as making and merging a `fold`'s state.
 const TIME_PER_OVERHEAD: Nanos = 50;
+/// The last batches shrink no further than this, or than their overhead.
+const SHORTEST_TIME: Nanos = BATCH_TIME / 8;
 /// A batch is at most this many times the one before, since a few items are a poor sample.
-const GROWTH: usize = 4;
+const GROWTH: usize = 8;
 
 /// Where a batch stands in the loop.
 #[derive(Clone, Copy)]
@@ -70,10 +72,12 @@ impl<B: Batch> Plan<B> {
     pub(super) fn claim(&mut self) -> Option<(B, Place)> {
         let (mut batch, mut place) = self.unclaimed.pop()?;
         self.items_left -= batch.len();
-        while batch.len() > 1 && batch.wants_split(self.size) {
-            let middle = batch.len() / 2;
-            let (front, back) = batch.split_at(middle);
-            (batch, place) = (front, self.give_back(place, middle, back));
+        while batch.len() / 2 >= batch.min_len() && batch.wants_split(self.size) {
+            // What the first claim leaves behind is cut as the batches will grow.
+            let parts = if place.start == 0 { GROWTH } else { 2 };
+            let index = (batch.len() / parts).max(batch.min_len());
+            let (front, back) = batch.split_at(index);
+            (batch, place) = (front, self.give_back(place, index, back));
         }
         Some((batch, place))
     }
@@ -119,7 +123,7 @@ impl<B: Batch> Plan<B> {
         let overhead = self.overhead / self.batches;
         let items_in =
             |time: Nanos| (time as f64 * cost.items as f64 / cost.item_time.max(1) as f64) as usize;
-        let share = (self.items_left / (2 * width)).max(items_in(overhead));
+        let share = (self.items_left / (2 * width)).max(items_in(SHORTEST_TIME.max(overhead)));
         let longest = items_in(BATCH_TIME.max(TIME_PER_OVERHEAD * overhead));
         self.size = share
             .min(longest)

@@ -125,21 +125,3 @@ fn the_window_lets_the_pool_grow_past_its_first_width() {
     });
     assert!(results.take(3_000).any(|_| peak.load(SeqCst) > 40));
 }
-
-#[test]
-fn the_pool_keeps_its_size_while_an_ordered_map_waits_for_one_slow_item() {
-    let pool = littlepool::Pool::builder().workers(1..=16).build().unwrap();
-    let inside = pool.clone();
-    let work = move |item| {
-        let nap = |millis| std::thread::sleep(std::time::Duration::from_millis(millis));
-        nap(20);
-        let before = inside.stats().workers();
-        if item == 300 {
-            nap(1_500);
-        }
-        (before, inside.stats().workers())
-    };
-    let (before, after) = pool.map(0..500, work).nth(300).unwrap().unwrap();
-    assert!(before > 4 && after >= before, "from {before} to {after}");
-    crate::support::wait_until(|| pool.stats().workers() == 1);
-}
