@@ -19,8 +19,9 @@ impl Affinity {
 
     /// It fails if the process has lost all those CPUs, and the thread then keeps what it has.
     pub(super) fn adopt(&self) {
-        if let Some(cpus) = &self.0 {
-            _ = sched_setaffinity(None, cpus);
+        // Since Linux 6.2, a thread that has asked for a mask keeps it when its cpuset grows.
+        if let Some(cpus) = self.0.filter(|cpus| sched_getaffinity(None) != Ok(*cpus)) {
+            _ = sched_setaffinity(None, &cpus);
         }
     }
 }
