@@ -21,12 +21,12 @@ pub struct Script {
     pub max: Option<usize>,
 }
 
-/// One task's times, since the script began.
+/// One task's times, since the script began. Its wait counts from when it was due, since tokio
+/// starts its threads in the submitter's time.
 #[derive(Clone, Copy)]
 pub struct Timed {
     pub kind: usize,
     pub arrival: Arrival,
-    pub submitted: Duration,
     pub started: Duration,
     pub finished: Duration,
 }
@@ -61,7 +61,10 @@ impl Stage {
     fn perform(self: Arc<Self>, kind: usize, work: Work) {
         match work {
             Work::Compute(time) => live::compute(time),
-            Work::Both { compute, sleep: time } => {
+            Work::Both {
+                compute,
+                sleep: time,
+            } => {
                 live::compute(compute);
                 sleep(time);
             }
@@ -111,13 +114,16 @@ impl Script {
 
     pub fn on_tokio(&self) -> anyhow::Result<Vec<Timed>> {
         let mut builder = runtime::Builder::new_current_thread();
-        let runtime = builder.max_blocking_threads(self.max.unwrap_or(512)).build()?;
+        let runtime = builder
+            .max_blocking_threads(self.max.unwrap_or(512))
+            .build()?;
         self.play(Target::Tokio(runtime.handle().clone()))
     }
 
     fn play(&self, target: Target) -> anyhow::Result<Vec<Timed>> {
         let kinds = self.kinds.iter().enumerate();
-        let mut tasks = Vec::from_iter(kinds.flat_map(|(kind, it)| it.iter().map(move |it| (kind, *it))));
+        let mut tasks =
+            Vec::from_iter(kinds.flat_map(|(kind, it)| it.iter().map(move |it| (kind, *it))));
         tasks.sort_by_key(|(_, arrival)| arrival.at);
         let (reports, reported) = mpsc::channel();
         let stage = Arc::new(Stage {
@@ -128,12 +134,16 @@ impl Script {
         for &(kind, arrival) in &tasks {
             sleep(arrival.at.saturating_sub(stage.began.elapsed()));
             let (own, reports, began) = (Arc::clone(&stage), reports.clone(), stage.began);
-            let submitted = began.elapsed();
             drop(stage.spawn(kind, move || {
                 let started = began.elapsed();
                 own.perform(kind, arrival.work);
                 let finished = began.elapsed();
-                _ = reports.send(Timed { kind, arrival, submitted, started, finished });
+                _ = reports.send(Timed {
+                    kind,
+                    arrival,
+                    started,
+                    finished,
+                });
             }));
         }
         let next = |_| Ok(reported.recv_timeout(TIME_LIMIT)?);

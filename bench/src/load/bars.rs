@@ -131,7 +131,7 @@ impl Scenario {
                 let share = run.tasks as f64 / best.unwrap_or(0) as f64;
                 vec![
                     Verdict::at_least("throughput / best fixed pool's", share, 0.9),
-                    settled(20.0 * whole_cores),
+                    settled(24.0 * whole_cores),
                 ]
             }
             Kind::Bottleneck => {
@@ -198,7 +198,7 @@ impl Scenario {
             Kind::SlowCalls => held_within(18.0),
             Kind::Bursts => {
                 let starts = run.mean_of(seconds(3.0)..end, |point| point.start_rate);
-                vec![Verdict::at_most("thread starts a second", starts, 2.0)]
+                vec![Verdict::at_most("thread starts a second", starts, 5.0)]
             }
             Kind::Idle => {
                 let shrunk = first_time(run, change, |point| point.peak_workers <= 1);

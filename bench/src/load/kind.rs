@@ -29,7 +29,7 @@ pub enum Kind {
     Idle,
     /// 120/s, of which a fifth sleep 3 s and the rest 10 ms
     LongTasks,
-    /// 200 clients with no think time, and a dependency with 10 slots of 10 ms
+    /// 200 clients that think for 2 ms, and a dependency with 10 slots of 10 ms
     Crowd,
     /// 750/s into a lock that each holds for 2 ms, with at most 12 workers
     Lock,

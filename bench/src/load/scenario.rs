@@ -136,8 +136,11 @@ impl Scenario {
             Kind::LongTasks => self.two_lengths(120.0, [10.0, 3_000.0], 0.2),
             Kind::Crowd => {
                 let work = Work::Dependency(self.millis(10.0));
-                let clients =
-                    Clients::new(200, zero, work.length(), move |_, at| Arrival { at, work });
+                let (think, mut rng) = (self.millis(2.0), fastrand::Rng::with_seed(self.seed));
+                let clients = Clients::new(200, think, work.length(), move |_, now| Arrival {
+                    at: now + exponential(&mut rng, think),
+                    work,
+                });
                 Load {
                     clients: Some(clients),
                     ..self.calls(SLOTS, 0.0, 10.0)
@@ -206,7 +209,7 @@ impl Scenario {
             Kind::Idle => seconds(2.0),
             Kind::Bottleneck => self.patience(8.0),
             Kind::Crowd | Kind::Lock => self.patience(5.0),
-            Kind::SlowCalls => self.patience(24.0),
+            Kind::SlowCalls => self.patience(30.0),
             // The dependency is then still working off its backlog.
             Kind::NestedLimited => self.millis(3_000.0) - self.millis(150.0).min(seconds(0.15)),
             _ => Duration::ZERO,

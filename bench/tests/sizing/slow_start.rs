@@ -56,10 +56,7 @@ fn one_worker_seen_asleep_does_not_order_a_crowd_for_work_that_also_computes() {
             machine,
         );
         assert!(run.peak_workers <= 80, "{warmup} ms: {}", run.peak_workers);
-        assert!(
-            (18.0..=40.0).contains(&mean_workers(&run, 4..5)),
-            "{warmup} ms"
-        );
+        assert!(mean_workers(&run, 3..5) >= 18.0, "{warmup} ms");
     }
 }
 

@@ -196,6 +196,9 @@ impl Builder {
     {
         let location = Location::caller();
         self.states.push((state.key(), location));
+        // Such workers are costly to hold, so the pool spends its target to have fewer.
+        let target = self.settings.for_sizing().target();
+        self.settings.wait_target = Some(target);
         self.try_on_worker_start(move || build().map(|value| state.set(value, location)))
     }
 

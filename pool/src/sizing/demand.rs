@@ -18,13 +18,14 @@ pub(super) fn need(now: &Moment, kind: &Kind) -> usize {
     if !kind.is_late {
         return kind.running;
     }
-    // By Little's law, these extra workers start the backlog in the time that is left.
+    // By Little's law, these extra workers clear the backlog within a target. If they turn out
+    // to be too few, there is still time to give every run a worker.
     let waited = kind.reading.oldest_ready.as_secs_f64();
-    let left = 1.5 * now.patience() - waited;
-    let within = if now.slow_start() {
-        now.startup
+    let is_urgent = waited >= 1.5 * now.patience() && !now.slow_start();
+    let within = if is_urgent {
+        0.0
     } else {
-        left.max(0.0)
+        now.target.max(now.startup)
     };
     let length = kind.mean_length.filter(|_| !kind.is_stalled);
     let share = length.map_or(1.0, |length| (length / within).min(1.0));

@@ -63,12 +63,16 @@ pub(super) struct Kind<'a> {
     pub quickest: Option<f64>,
     /// Whether its runs take at least twice as long as some have.
     pub is_slowed: bool,
+    /// For how long it has had runs in progress and finished none.
+    pub since_finish: f64,
     /// Whether it has gone far longer without a finish than its runs would by chance.
     pub is_stalled: bool,
     /// The runs that no guard may refuse it, since those in progress may wait for queued ones.
     pub escape: Option<usize>,
     /// What was reported at the last look.
     pub limit: Option<Limit>,
+    /// For how long it has been meeting a limit.
+    pub limited_for: f64,
 }
 
 impl Kind<'_> {
@@ -137,9 +141,11 @@ impl History {
             quickest: self.quickest,
             is_slowed: (self.lengths.zip(self.shortest))
                 .is_some_and(|((mean, _), least)| mean >= 2.0 * least),
+            since_finish: now.time - self.progressed_at,
             is_stalled,
             escape: self.escape.map(|(runs, _)| runs),
             limit: self.limit,
+            limited_for: self.met.map_or(0.0, |(_, since, last)| last - since),
         }
     }
 

@@ -20,7 +20,9 @@ impl Pace {
     /// Whether to set the alarm, and the time until the next look.
     pub fn next(&mut self, now: &Moment, size: usize, is_cpu_full: bool) -> (bool, f64) {
         let gap = now.time - std::mem::replace(&mut self.looked_at, now.time);
-        if size > now.size || self.is_alarm_set && gap > now.patience() && now.pool.startable > 0 {
+        // Workers that join a child start others by themselves, and need no closer look for that.
+        let has_ordered = size > now.size.max(now.pool.running + now.pool.starting);
+        if has_ordered || self.is_alarm_set && gap > now.patience() && now.pool.startable > 0 {
             self.in_vain_since = now.time;
         }
         // Brief backlogs can come so often that a timer is cheaper than the alarm.

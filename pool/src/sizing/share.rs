@@ -70,13 +70,17 @@ impl Shares {
     pub fn caps(&mut self, now: &Moment, kinds: &[Kind], claims: &[Claim]) -> Vec<Cap> {
         let (max, max_surging) = (now.settings.max, now.settings.max_surging);
         let harmless = max.saturating_sub(max_surging) / CALM_KINDS;
+        let fair_share = max / kinds.iter().filter(|it| it.runs() > 0).count().max(1);
         let mut surging = Vec::new();
         for (place, kind) in kinds.iter().enumerate() {
             let usual = (self.usuals.entry(kind.reading.id)).or_insert_with(|| Usual::new(kind));
             usual.update(kind);
             let level = level(usual.running);
             let is_piling_up = kind.running as f64 > level && is_overdue(now, kind);
-            if kind.runs() > harmless && (kind.runs() as f64 > 2.0 * level || is_piling_up) {
+            // A kind that has been overloaded from its start has no calm past to compare with.
+            let is_crowding = kind.limit == Some(Limit::Maximum) && kind.running > fair_share;
+            let is_far_above = kind.runs() as f64 > 2.0 * level;
+            if kind.runs() > harmless && (is_far_above || is_piling_up || is_crowding) {
                 surging.push(place);
             }
         }
@@ -101,9 +105,8 @@ impl Shares {
 
         // A kind's backlog may be another's doing, so it may always have its own level.
         let due = |place: usize| {
-            (level(self.usual(&kinds[place])) as usize)
-                .min(max / 2)
-                .max(1)
+            let usual = self.usual(&kinds[place]);
+            (level(usual).min(usual.max(fair_share as f64)) as usize).clamp(1, max.div_ceil(2))
         };
         let (above, within): (Vec<_>, Vec<_>) = surging
             .iter()
@@ -149,9 +152,11 @@ impl Shares {
     }
 }
 
-/// Whether most of a kind's runs in progress should have finished by now.
+/// Whether a kind's runs have stopped finishing, or most should have finished by now.
 fn is_overdue(now: &Moment, kind: &Kind) -> bool {
     let due = (2.0 * kind.mean_length.unwrap_or(0.0)).max(now.target);
     let overdue = kind.reading.running.iter().filter(|run| now.age(run) > due);
-    2 * overdue.count() > kind.running
+    // At its usual pace, a dozen runs would have finished in that time.
+    let has_stopped = kind.since_finish > (6.0 * due / kind.running as f64).max(now.target);
+    has_stopped || 2 * overdue.count() > kind.running
 }

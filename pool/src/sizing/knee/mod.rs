@@ -21,6 +21,7 @@ use super::cap::{Cap, Means};
 use super::kind::Kind;
 use super::moment::Moment;
 use super::reading::{CpuProbe, KindId};
+use super::scales::RECENT;
 use queue::QueueSign;
 use search::{End, Others, Search};
 
@@ -51,8 +52,10 @@ impl Knee {
             return false;
         }
         self.queue.add(now, kind.reading);
+        // A kind that another's surge has only just delayed catches up sooner than this.
+        let is_standing = kind.limit == Some(Limit::Maximum) && kind.limited_for >= 2.0 * RECENT;
         // Workers are surplus only if runs spend most of their time in the queue.
-        kind.is_slowed && (kind.limit == Some(Limit::Maximum) || self.queue.is_shown())
+        kind.is_slowed && (is_standing || self.queue.is_shown())
             || self
                 .known
                 .is_some_and(|cap| kind.running >= RETEST_AT * cap)
