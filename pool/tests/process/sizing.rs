@@ -1,6 +1,6 @@
 //! Sizing on real threads and cores. How soon it acts is tested on virtual time.
 
-use std::sync::Arc;
+use std::sync::{Arc, Barrier};
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 use std::thread;
@@ -16,7 +16,7 @@ use crate::{alone, procfs};
 fn the_process_loses_a_bursts_threads_during_a_trickle() {
     alone(|| {
         let threads = || procfs::status("Threads").unwrap();
-        let pool = Pool::new();
+        let pool = Pool::builder().wait_target(ms(10)).build().unwrap();
         let before = threads();
         let burst = Blockers::submit(&pool.spawner(), 50);
         burst.started.reach(50);
@@ -32,28 +32,25 @@ fn the_process_loses_a_bursts_threads_during_a_trickle() {
     });
 }
 
-/// The most workers that a pool has while it works off a backlog of pure computation.
-fn peak_under_cpu_overload() -> usize {
+/// Waits until a pool works off a backlog of pure computation on at most so many workers.
+fn assert_cpu_overload_settles_at(workers: usize) {
     let (pool, is_over) = (Pool::new(), Arc::new(AtomicBool::new(false)));
     for _ in 0..100_000 {
         let is_over = Arc::clone(&is_over);
         pool.execute(move || spin(2_000_000, || is_over.load(Relaxed)))
             .unwrap();
     }
-    wait_until(|| pool.stats().completed() >= 300 && pool.stats().limit() == Some(Limit::Cpu));
-    let peak = pool.resizes().iter().map(|resize| resize.to()).max();
+    wait_until(|| {
+        let stats = pool.stats();
+        stats.completed() >= 100 && stats.limit() == Some(Limit::Cpu) && stats.workers() <= workers
+    });
     is_over.store(true, Relaxed);
     pool.shutdown();
-    peak.unwrap()
 }
 
 #[test]
-fn cpu_overload_settles_near_the_cores() {
-    alone(|| {
-        let cores = thread::available_parallelism().unwrap().get();
-        let peak = peak_under_cpu_overload();
-        assert!(peak <= 2 * (cores + 1), "{peak} workers on {cores} cores");
-    });
+fn cpu_overload_settles_at_the_cores() {
+    alone(|| assert_cpu_overload_settles_at(thread::available_parallelism().unwrap().get() + 1));
 }
 
 #[test]
@@ -62,8 +59,34 @@ fn a_pool_that_is_pinned_to_one_core_sizes_for_that() {
         let mut one = CpuSet::new();
         one.set(sched_getcpu());
         sched_setaffinity(None, &one).unwrap();
-        let peak = peak_under_cpu_overload();
-        assert!(peak <= 2, "{peak} workers");
+        assert_cpu_overload_settles_at(1);
+    });
+}
+
+#[test]
+fn tasks_that_spin_until_a_later_one_of_their_kind_starts_end() {
+    let (pool, is_set) = (Pool::new(), Arc::new(AtomicBool::new(false)));
+    let spinners = 2 * thread::available_parallelism().unwrap().get();
+    let spawn = |place| {
+        let is_set = Arc::clone(&is_set);
+        pool.spawn_blocking(move || {
+            is_set.fetch_or(place == spinners, Relaxed);
+            while !is_set.load(Relaxed) {}
+        })
+    };
+    let handles = Vec::from_iter((0..=spinners).map(spawn));
+    assert!(handles.into_iter().all(|handle| finish(handle).is_ok()));
+}
+
+#[test]
+fn a_barrier_of_400_ends_beside_100_blocked_workers() {
+    alone(|| {
+        let (pool, barrier) = (Pool::new(), Arc::new(Barrier::new(400)));
+        let busy = Blockers::submit(&pool.spawner(), 100);
+        let meet = |barrier: Arc<Barrier>| pool.spawn_blocking(move || barrier.wait());
+        busy.started.reach(100);
+        let handles = Vec::from_iter(std::iter::repeat_n(barrier, 400).map(meet));
+        assert!(handles.into_iter().all(|handle| finish(handle).is_ok()));
     });
 }
 
