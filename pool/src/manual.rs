@@ -11,6 +11,7 @@ macro_rules! pages {
 pages! {
     #[cfg(all(feature = "hyper", feature = "time"))]
     async_programs: "async.md",
+    command: "command.md",
     #[cfg(feature = "config")]
     configuration: "configuration.md",
     #[cfg(feature = "forecast")]
@@ -20,7 +21,6 @@ pages! {
     migrating: "migrating.md",
     kinds: "kinds.md",
     overload: "overload.md",
-    recording: "recording.md",
     sizing: "sizing.md",
     worker_state: "worker-state.md",
 }

@@ -1,16 +1,12 @@
 //! How much load a trace's pool can take, which kind misses the target first, and why.
 
-use littlepool::sizing::Limit;
-use littlepool::unstable::Settings;
+use littlepool::diagnosis::Cause;
 use serde::Serialize;
 
 use super::mix::{Mix, Part};
 use super::policy::PolicyName;
 use super::simulation::Simulation;
-use super::source::Source;
 use crate::figures;
-use crate::outcome::Outcome;
-use crate::sim::{self, Contender, Machine};
 
 /// No larger load is tried than has this many tasks, or twice the trace's if that is more.
 const MOST_TASKS: f64 = 2e6;
@@ -37,15 +33,16 @@ pub struct Headroom {
     sentence: String,
 }
 
-/// The part that misses the target, and the limit that it is at.
-type Failure = (usize, Option<Limit>);
+/// Why the target is missed, and the kind that this is about.
+type Failure = (Cause, usize);
 
-/// The cores, a dependency or the workers.
+/// The cores, a dependency, a kind's cap or the workers.
 struct Resource {
-    limit: Limit,
+    /// With the kind that uses the most of it.
+    failure: Failure,
     /// The scale at which the mean load uses it up.
     scale: f64,
-    /// How much of it each part uses.
+    /// How much of it each kind uses.
     uses: Vec<f64>,
 }
 
@@ -61,9 +58,10 @@ impl Headroom {
         let mix = source.mix_at(1.0).filter(|mix| !mix.span.is_zero())?;
         let most_workers = match policy {
             PolicyName::Fixed(size) => size,
+            PolicyName::OnDemand => settings.max_surging,
             _ => settings.max,
         };
-        let resources = resources(&mix, machine, most_workers);
+        let resources = resources(&mix, machine.cores, most_workers);
         let first = resources
             .iter()
             .min_by(|a, b| a.scale.total_cmp(&b.scale))?;
@@ -71,26 +69,22 @@ impl Headroom {
         let most = (MOST_TASKS / tasks as f64).max(2.0).min(first.scale);
 
         let play = |scale| {
-            trial(
-                source,
-                scale,
-                simulation.contender(policy),
-                settings,
-                machine,
-            )
+            let members = source.mix_at(scale)?.members();
+            let (run, _) = simulation.watch(policy, simulation.contender(policy), members);
+            let overflowed = (!run.is_complete).then_some(first.failure);
+            run.first_to_miss().map(|kind| kind.root()).or(overflowed)
         };
         let (scale, failure) = search(LEAST_SHARE * first.scale.min(1.0), most, play);
         let is_lower_bound = failure.is_none() && most < first.scale;
-        let heaviest =
-            (0..mix.parts.len()).max_by(|&a, &b| first.uses[a].total_cmp(&first.uses[b]))?;
-        let (part, limit) = failure.unwrap_or((heaviest, Some(first.limit)));
-        // A fixed pool reports no limit, and a brief overload may end before one is reported.
+        let (mut cause, mut part) = failure.unwrap_or(first.failure);
+        // Near its capacity, a resource makes the bursts that the pool is too late for.
         let is_busy = |it: &&Resource| it.uses[part] > 0.0 && scale >= it.scale / 2.0;
-        let nearest = resources
-            .iter()
-            .filter(is_busy)
-            .min_by(|a, b| a.scale.total_cmp(&b.scale));
-        let limit = limit.or(nearest.map(|it| it.limit));
+        let busy = resources.iter().filter(is_busy);
+        if let (Cause::Late, Some(nearest)) =
+            (cause, busy.min_by(|a, b| a.scale.total_cmp(&b.scale)))
+        {
+            (cause, part) = nearest.failure;
+        }
 
         let is_unknown =
             |it: &&Part| it.kind.dependency.is_none() && it.demand.blocked > it.demand.on_core;
@@ -99,7 +93,7 @@ impl Headroom {
             is_lower_bound,
             capacity_scale: first.scale,
             kind: mix.parts[part].kind.name.clone(),
-            limit: limit.map(Limit::as_str),
+            limit: (cause != Cause::Late).then(|| cause.as_str()),
             unknown_dependencies: mix
                 .parts
                 .iter()
@@ -108,7 +102,8 @@ impl Headroom {
                 .collect(),
             sentence: String::new(),
         };
-        headroom.sentence = headroom.describe(&mix.parts[part], limit, source.recorded().is_some());
+        let miss = miss(&mix.parts[part], cause, most_workers, machine.cores);
+        headroom.sentence = headroom.describe(&miss, source.recorded().is_some());
         Some(headroom)
     }
 
@@ -116,39 +111,20 @@ impl Headroom {
         &self.sentence
     }
 
-    fn describe(&self, part: &Part, limit: Option<Limit>, is_recorded: bool) -> String {
-        let place = part
-            .kind
-            .location
-            .as_ref()
-            .map(|place| format!(" ({place})"));
-        let kind = format!("`{}`{}", self.kind, place.unwrap_or_default());
-        let cause = match (limit, part.kind.dependency) {
-            (Some(Limit::Cpu), _) => "because the CPU is saturated".to_owned(),
-            (Some(Limit::Downstream), Some(it)) => {
-                format!("because its dependency serves only {} at once", it.slots)
-            }
-            (Some(Limit::Downstream), None) => {
-                "because the pool takes it to be limited by a dependency".to_owned()
-            }
-            (Some(_), _) => "because the pool is at its maximum of workers".to_owned(),
-            (None, _) => "because bursts come faster than the pool grows".to_owned(),
-        };
+    fn describe(&self, miss: &str, is_recorded: bool) -> String {
         let (what, scale) = (
             if is_recorded { "recording" } else { "trace" },
             times(self.scale),
         );
         let answer = match self.scale {
-            0.0 => format!(
-                "Even a small part of the {what}'s load is too much: {kind} misses the target, {cause}."
-            ),
+            0.0 => format!("Even a small part of the {what}'s load is too much: {miss}."),
             _ if self.is_lower_bound => format!(
-                "Every kind holds the target at {scale} the {what}'s load, the most that was tried. By {}, {kind} misses the target, {cause}.",
+                "Every kind holds the target at {scale} the {what}'s load, the most that was tried. By {}, {miss}.",
                 times(self.capacity_scale)
             ),
-            _ => format!(
-                "Every kind holds the target up to {scale} the {what}'s load. Then {kind} is the first to miss it, {cause}."
-            ),
+            _ => {
+                format!("Every kind holds the target up to {scale} the {what}'s load. Then {miss}.")
+            }
         };
         const NAMED: usize = 3;
         let unknown = &self.unknown_dependencies;
@@ -169,32 +145,60 @@ impl Headroom {
     }
 }
 
+fn miss(Part { kind, .. }: &Part, cause: Cause, workers: usize, cores: f64) -> String {
+    let place = kind.location.as_ref().map(|place| format!(" ({place})"));
+    let name = format!("`{}`{}", kind.name, place.unwrap_or_default());
+    let because = match (cause, kind.dependency, kind.max_running) {
+        (Cause::Maximum, ..) => {
+            let workers = figures::count(workers as u64);
+            return format!(
+                "the pool is too small: its maximum is {workers} workers, and {name} needs the most of them"
+            );
+        }
+        (Cause::Cpu, ..) => format!("the CPU is saturated at {} cores", figures::short(cores)),
+        (Cause::Downstream, Some(it), _) => {
+            format!("its dependency serves only {} at once", it.slots)
+        }
+        (Cause::Downstream, None, _) => {
+            "the pool takes it to be limited by a dependency".to_owned()
+        }
+        (Cause::KindLimit, _, Some(cap)) => format!("the program caps it at {cap} runs"),
+        (Cause::SlowStart, ..) => "workers are slow to start".to_owned(),
+        _ => "bursts come faster than the pool grows".to_owned(),
+    };
+    format!("{name} is the first to miss it, because {because}")
+}
+
 /// Two significant digits, which is what the search finds.
 fn times(scale: f64) -> String {
     let rounded = format!("{scale:.1e}").parse().unwrap_or(scale);
     format!("{} ×", figures::short(rounded))
 }
 
-fn resources(mix: &Mix, machine: Machine, workers: usize) -> Vec<Resource> {
-    let resource = |limit, capacity: f64, used: &dyn Fn(&Part) -> f64| {
-        let uses: Vec<_> = mix.parts.iter().map(used).collect();
+fn resources(mix: &Mix, cores: f64, workers: usize) -> Vec<Resource> {
+    let resource = |cause, capacity: f64, used: &dyn Fn(&Part) -> f64| {
+        let uses = Vec::from_iter(mix.parts.iter().map(used));
+        let heaviest = (0..uses.len()).max_by(|&a, &b| uses[a].total_cmp(&uses[b]));
         Resource {
-            limit,
-            scale: capacity * mix.span.as_secs_f64() / uses.iter().sum::<f64>().max(1e-9),
+            failure: (cause, heaviest.unwrap_or(0)),
+            scale: capacity / mix.busy(used).max(1e-9),
             uses,
         }
     };
-    let mut all = vec![
-        resource(Limit::Cpu, machine.cores, &|it| it.demand.on_core),
-        resource(Limit::Maximum, workers as f64, &|it| {
-            it.demand.on_core + it.demand.blocked
-        }),
-    ];
-    for dependency in mix.parts.iter().filter_map(|part| part.kind.dependency) {
-        let used =
-            |it: &Part| it.demand.blocked * f64::from(it.kind.dependency == Some(dependency));
-        all.push(resource(Limit::Downstream, dependency.slots as f64, &used));
+    let length = |it: &Part| it.demand.on_core + it.demand.blocked;
+    let mut all = vec![resource(Cause::Cpu, cores, &|it| it.demand.on_core)];
+    for Part { kind, .. } in &mix.parts {
+        let calls =
+            |it: &Part| it.demand.blocked * f64::from(it.kind.dependency == kind.dependency);
+        let runs = |it: &Part| length(it) * f64::from(it.kind == *kind);
+        all.extend(
+            (kind.dependency).map(|it| resource(Cause::Downstream, it.slots as f64, &calls)),
+        );
+        all.extend(
+            (kind.max_running).map(|cap| resource(Cause::KindLimit, cap.max(1) as f64, &runs)),
+        );
     }
+    all.push(resource(Cause::Maximum, workers as f64, &length));
     all
 }
 
@@ -215,31 +219,4 @@ fn search(least: f64, most: f64, play: impl Fn(f64) -> Option<Failure>) -> (f64,
         }
     }
     (low, failure)
-}
-
-/// The kind that misses the target by most at this scale, if any does.
-fn trial(
-    source: &Source,
-    scale: f64,
-    contender: Contender,
-    settings: Settings,
-    machine: Machine,
-) -> Option<Failure> {
-    let outcome = sim::run_mix(
-        source.mix_at(scale)?.members(),
-        contender,
-        settings,
-        machine,
-    );
-    let late = |kind: &Outcome| kind.missed as f64 / kind.tasks.max(1) as f64;
-    let kinds = outcome.by_kind().iter().enumerate();
-    let missing = kinds.filter(|(_, kind)| is_late(kind) || outcome.whole.overflowed_at.is_some());
-    let (part, worst) = missing.max_by(|a, b| late(a.1).total_cmp(&late(b.1)))?;
-    Some((part, worst.limits.first().copied()))
-}
-
-/// Over 1% by three standard deviations, so that a rare kind does not fail by chance.
-fn is_late(kind: &Outcome) -> bool {
-    let allowed = 0.01 * kind.tasks as f64;
-    kind.missed as f64 > allowed + 3.0 * allowed.sqrt()
 }

@@ -5,8 +5,8 @@ use std::time::Duration;
 use serde::Serialize;
 
 use super::mix::{Mix, Part};
+use super::run::KindRun;
 use crate::figures::{millis, number, percent};
-use crate::outcome::Outcome;
 
 const COLUMNS: [&str; 9] = [
     "kind",
@@ -16,8 +16,24 @@ const COLUMNS: [&str; 9] = [
     "CPU",
     "slots",
     "p99 ms",
-    "missed",
-    "limits",
+    "late",
+    "target",
+];
+
+/// What the less obvious columns mean.
+pub const LEGEND: [(&str, &str); 3] = [
+    (
+        "offered, served",
+        "The tasks that arrive, and those that finish, while the load lasts",
+    ),
+    (
+        "length, CPU",
+        "A task's mean length when nothing delays it, and the part that computes",
+    ),
+    (
+        "slots",
+        "The calls that the kind's dependency serves at once, if that is known",
+    ),
 ];
 
 #[derive(Debug, Serialize)]
@@ -33,12 +49,15 @@ pub struct KindSummary {
     slots: Option<usize>,
     wait_p99_ms: f64,
     limits: Vec<&'static str>,
+    /// `None` if it holds the target.
+    cause: Option<&'static str>,
 }
 
 impl KindSummary {
     /// The rates are those of the time over which tasks arrive, or for a batch of the whole run.
-    pub fn of_all(mix: &Mix, outcomes: &[Outcome]) -> Vec<Self> {
-        let summary = |(Part { kind, demand, .. }, outcome): (&Part, &Outcome)| {
+    pub fn of_all(mix: &Mix, runs: &[KindRun]) -> Vec<Self> {
+        let summary = |(Part { kind, demand, .. }, run): (&Part, &KindRun)| {
+            let outcome = &run.outcome;
             let span = if mix.span.is_zero() {
                 outcome.finished
             } else {
@@ -58,9 +77,10 @@ impl KindSummary {
                 slots: kind.dependency.map(|it| it.slots),
                 wait_p99_ms: millis(outcome.wait_p99),
                 limits: outcome.limits.iter().map(|limit| limit.as_str()).collect(),
+                cause: run.misses().then(|| run.root().0.as_str()),
             }
         };
-        mix.parts.iter().zip(outcomes).map(summary).collect()
+        mix.parts.iter().zip(runs).map(summary).collect()
     }
 
     /// A header and a row for each kind; nothing, if there is none.
@@ -73,32 +93,20 @@ impl KindSummary {
     }
 
     fn row(&self) -> Vec<String> {
-        const LONGEST_NAME: usize = 40;
-        let or_dash = |text: String| {
-            if text.is_empty() {
-                "-".to_owned()
-            } else {
-                text
-            }
-        };
-        let cut = self.name.char_indices().nth(LONGEST_NAME);
         vec![
-            cut.map_or_else(
-                || self.name.clone(),
-                |(end, _)| format!("{}...", &self.name[..end]),
-            ),
+            self.name.clone(),
             number(self.arrival_rate),
             number(self.throughput),
             number(self.mean_length_ms),
             percent(self.cpu_share),
-            or_dash(
-                self.slots
-                    .map(|slots| slots.to_string())
-                    .unwrap_or_default(),
-            ),
+            self.slots.map_or("-".to_owned(), |slots| slots.to_string()),
             number(self.wait_p99_ms),
             percent(self.tasks_over_target as f64 / self.tasks.max(1) as f64),
-            or_dash(self.limits.join(",")),
+            match self.cause {
+                None => "holds".to_owned(),
+                Some("late") => "misses".to_owned(),
+                Some(cause) => format!("misses: {cause}"),
+            },
         ]
     }
 }

@@ -38,12 +38,27 @@ impl Mix {
         }
     }
 
+    /// The mean of what the kinds use at once, given the seconds that each uses in all.
+    pub fn busy(&self, seconds: impl Fn(&Part) -> f64) -> f64 {
+        self.parts.iter().map(seconds).sum::<f64>() / self.span.as_secs_f64()
+    }
+
+    pub fn busy_cores(&self) -> f64 {
+        self.busy(|part| part.demand.on_core)
+    }
+
+    /// Of the dependency that this kind calls.
+    pub fn busy_slots(&self, kind: usize) -> f64 {
+        let own = self.parts[kind].kind.dependency;
+        self.busy(|part| part.demand.blocked * f64::from(part.kind.dependency == own))
+    }
+
     pub fn members(&self) -> Vec<Member> {
         let member = |(index, part): (usize, &Part)| {
             let own = part.kind.dependency;
             let is_shared = |other: &Part| own.is_some() && other.kind.dependency == own;
             Member {
-                max_running: None,
+                max_running: part.kind.max_running,
                 load: Load {
                     dependency: own
                         .map(|it| Dependency::with_slots(it.slots))

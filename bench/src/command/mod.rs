@@ -3,6 +3,7 @@
 mod bench;
 mod conclusion;
 mod demo;
+mod diagnosis;
 mod fixed_pool;
 mod headroom;
 mod kind_summary;
@@ -12,6 +13,7 @@ mod plan;
 mod policy;
 mod replay;
 mod results;
+mod run;
 mod scenario;
 mod simulate;
 mod simulation;

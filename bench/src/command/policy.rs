@@ -116,10 +116,13 @@ impl PolicyName {
                 "erlang",
                 "The default: a worker for each ready task, or with --target the fewest that meet it",
             ),
-            Self::Little => value("little", "Arrival rate × service time, with headroom"),
+            Self::Little => value(
+                "little",
+                "With --target: the workers that are busy on average, plus a margin",
+            ),
             Self::WaitProbability => value(
                 "wait-probability",
-                "Keeps the M/M/s probability of waiting under one half",
+                "With --target: enough workers that fewer than half of the tasks wait",
             ),
             Self::Predictive => value(
                 "predictive",

@@ -7,7 +7,8 @@ use anyhow::{Context, Result, ensure};
 
 use super::metrics;
 use super::policy::{PolicyName, PoolArgs};
-use super::results::{Detail, ResultArgs, Run, progress_bar};
+use super::results::{Detail, ResultArgs, progress_bar};
+use super::run::Run;
 use super::scenario::cores;
 use super::simulation::Simulation;
 use super::source::{Source, SourceArgs};
@@ -78,7 +79,8 @@ pub fn run(args: &Args) -> Result<()> {
     })?;
     drop(bar);
 
-    let mut runs = vec![Run::new(args.pool.policy, played.outcome, &source)];
+    let is_complete = source.is_finished_by(&played.outcome);
+    let mut runs = vec![Run::new(args.pool.policy, played.outcome, is_complete)];
     if args.results.needs_baseline() && args.pool.policy != PolicyName::FixedBest {
         // Playing it live would take as long again, and the search for its size many times that.
         let best = PolicyName::FixedBest;
@@ -92,7 +94,7 @@ pub fn run(args: &Args) -> Result<()> {
     }
     let detail = Detail::Live {
         submitted_late_p99_ms: millis(played.late_p99),
-        baseline: runs.get(1).map(|run| Summary::new(&run.name, &run.outcome)),
+        baseline: runs.get(1).map(Summary::of),
     };
     args.results.publish(&source, &args.pool, &runs, &detail)
 }
@@ -130,8 +132,7 @@ fn check_pace(source: &Source) -> Result<()> {
     );
     if source.span > LONG_RUN {
         output::aside(format_args!(
-            "note: this will take {span}; --speed or --until shortens it, \
-             and --time-unit corrects times that are numbers but not seconds"
+            "note: this will take {span}; --speed or --until shortens it"
         ));
     }
     Ok(())

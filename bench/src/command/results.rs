@@ -10,14 +10,16 @@ use serde::Serialize;
 
 use super::conclusion;
 use super::headroom::Headroom;
-use super::kind_summary::KindSummary;
+use super::kind_summary::{self, KindSummary};
 use super::policy::{PolicyName, PoolArgs};
+use super::run::Run;
 use super::source::Source;
-use super::summary::{LEGEND, Summary};
+use super::summary::{self, Summary};
 use crate::figures::{self, millis};
-use crate::outcome::Outcome;
 use crate::output;
 use crate::report::{Entry, Report};
+
+const NO_BEST: &str = "No fixed pool holds the target, and a larger one than this is no help";
 
 #[derive(Debug, clap::Args)]
 #[command(next_help_heading = "Results")]
@@ -28,34 +30,6 @@ pub struct ResultArgs {
     /// Write a page with the conclusion, the figures and plots; a name in .svg gets one plot alone
     #[arg(long, value_name = "FILE.html")]
     report: Option<PathBuf>,
-}
-
-/// One policy's run.
-pub struct Run {
-    pub policy: PolicyName,
-    pub name: String,
-    pub outcome: Outcome,
-    /// Each kind's part of a simulated run.
-    pub kinds: Vec<Outcome>,
-    /// A run that deadlocked would otherwise look like one without waits.
-    pub is_complete: bool,
-}
-
-impl Run {
-    pub fn new(policy: PolicyName, outcome: Outcome, source: &Source) -> Self {
-        Self {
-            policy,
-            name: policy.to_string(),
-            is_complete: source.is_finished_by(&outcome),
-            outcome,
-            kinds: Vec::new(),
-        }
-    }
-
-    /// Whether 99% of the tasks started within the target.
-    pub fn holds(&self) -> bool {
-        self.is_complete && self.outcome.missed <= self.outcome.tasks / 100
-    }
 }
 
 /// What is particular to a live run or to a simulation.
@@ -85,6 +59,7 @@ struct Json<'a> {
     load: &'a str,
     target_ms: f64,
     conclusion: &'a str,
+    findings: Vec<serde_json::Value>,
     #[serde(flatten)]
     chosen: &'a Summary,
     #[serde(flatten)]
@@ -126,7 +101,7 @@ impl ResultArgs {
         runs: &[Run],
         detail: &Detail,
     ) -> Result<()> {
-        let summaries = Summary::of_all(runs);
+        let summaries = Vec::from_iter(runs.iter().map(Summary::of));
         let rows = Summary::rows("policy", &summaries);
         let how = match detail {
             Detail::Live {
@@ -144,7 +119,7 @@ impl ResultArgs {
         };
         let intro = format!("{} {how}", source.describe());
         let (title, target, notes) = (&source.name, source.target, &source.notes);
-        let (mut conclusion, mut kinds) = (conclusion::of(runs, target), Vec::new());
+        let (mut conclusion, mut kinds) = (conclusion::of(runs, source), Vec::new());
         if let Detail::Simulated {
             kinds: all,
             headroom,
@@ -155,13 +130,25 @@ impl ResultArgs {
             conclusion.extend(headroom.iter().flat_map(|it| ["\n", it.sentence()]));
         }
         let conclusion = &conclusion;
-        let mut settings = vec![("Wait target", figures::time(target))];
+        let policies = runs.iter().map(|run| match run.policy {
+            PolicyName::FixedBest if !run.holds() => (run.name.clone(), NO_BEST.to_owned()),
+            policy => (run.name.clone(), policy.help()),
+        });
+        let legend = Vec::from_iter(terms(&summary::LEGEND).into_iter().chain(policies));
+        let kinds_legend = terms(&kind_summary::LEGEND);
+        let line = if source.is_eager {
+            "Late after"
+        } else {
+            "Wait target"
+        };
+        let mut settings = vec![(line, figures::time(target))];
         settings.extend(pool.facts(source));
         settings.push(("Run", how));
         let entries = runs.iter().map(|run| Entry {
             name: &run.name,
             outcome: &run.outcome,
             holds: run.holds(),
+            verdict: run.verdict(),
         });
 
         // A failure of either destination must not cost the other its results.
@@ -173,7 +160,8 @@ impl ResultArgs {
             notes,
             rows: &rows,
             kinds: &kinds,
-            legend: LEGEND,
+            legend: &legend,
+            kinds_legend: &kinds_legend,
             target,
             runs: &entries.collect::<Vec<_>>(),
         };
@@ -186,22 +174,59 @@ impl ResultArgs {
                 load: title,
                 target_ms: millis(target),
                 conclusion,
+                findings: findings(&runs[0]),
                 chosen: &summaries[0],
                 detail,
                 notes,
             })
         } else {
-            let kinds = match &kinds[..] {
-                [] => String::new(),
-                kinds => format!("Under {}:\n{}\n\n", runs[0].name, figures::table(kinds, 1)),
-            };
-            output::line(format_args!(
-                "{title}: {intro}\n\n{}\n\n{LEGEND}\n\n{kinds}{conclusion}",
-                figures::table(&rows, 1)
-            ))
+            let mut parts = vec![
+                format!("{title}: {intro}"),
+                explained(rows.clone(), &legend),
+            ];
+            if !kinds.is_empty() {
+                let table = explained(kinds.clone(), &kinds_legend);
+                parts.push(format!("Under {}:\n{table}", runs[0].name));
+            }
+            output::line(format_args!("{}\n\n{conclusion}", parts.join("\n\n")))
         };
         saved.and(printed)
     }
+}
+
+fn terms(legend: &[(&str, &str)]) -> Vec<(String, String)> {
+    Vec::from_iter(
+        legend
+            .iter()
+            .map(|&(term, text)| (term.into(), text.into())),
+    )
+}
+
+/// A table for the terminal, where a long name cannot wrap, and its legend.
+fn explained(mut rows: Vec<Vec<String>>, legend: &[(String, String)]) -> String {
+    const LONGEST_NAME: usize = 40;
+    for name in rows.iter_mut().map(|row| &mut row[0]) {
+        if let Some((end, _)) = name.char_indices().nth(LONGEST_NAME) {
+            name.replace_range(end.., "...");
+        }
+    }
+    let terms = legend
+        .iter()
+        .map(|(term, text)| vec![format!("  {term}"), text.clone()]);
+    let legend = figures::table(&Vec::from_iter(terms), 2);
+    format!("{}\n\n{legend}", figures::table(&rows, 1))
+}
+
+fn findings(run: &Run) -> Vec<serde_json::Value> {
+    let findings = conclusion::findings(run).iter().map(|finding| {
+        serde_json::json!({
+            "cause": finding.cause().as_str(),
+            "kind": finding.kind().map(|id| &run.kinds[id].name),
+            "summary": finding.summary(),
+            "remedy": finding.remedy(),
+        })
+    });
+    findings.collect()
 }
 
 fn is_svg(path: &Path) -> bool {

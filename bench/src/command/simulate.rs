@@ -104,7 +104,7 @@ pub fn run(args: &Args) -> Result<()> {
     }
     let detail = Detail::Simulated {
         cores: machine.cores,
-        policies: Summary::of_all(&runs),
+        policies: runs.iter().map(Summary::of).collect(),
         kinds: (source.mix())
             .map(|mix| KindSummary::of_all(mix, &runs[0].kinds))
             .unwrap_or_default(),

@@ -4,15 +4,17 @@ use std::sync::OnceLock;
 use std::time::Duration;
 
 use anyhow::{Error, Result, anyhow};
+use littlepool::diagnosis::unstable::Figures;
 use littlepool::sizing::{Little, Predictive, WaitProbability};
 use littlepool::unstable::Settings;
 
+use super::diagnosis;
 use super::fixed_pool::{self, MAX_WORKERS};
 use super::policy::PolicyName;
-use super::results::Run;
+use super::run::Run;
 use super::source::Source;
 use crate::figures;
-use crate::sim::{self, Contender, FixedSizes, MAX_QUEUED, Machine, Member};
+use crate::sim::{self, Contender, FixedSizes, MAX_QUEUED, Machine, Member, Watch};
 
 /// A load, a pool's settings and a machine, on which policies are tried.
 pub struct Simulation<'a> {
@@ -51,22 +53,26 @@ impl<'a> Simulation<'a> {
         }
     }
 
-    /// The largest size that is tried, if none holds.
+    /// The smallest size that holds the target or, if none does, past which more workers are no help.
     fn best_fixed_size(&self) -> usize {
         let source = self.source;
-        let most = if source.only_sleeps() {
-            MAX_WORKERS
-        } else {
-            self.settings.max
+        let most = match source.is_trace() {
+            true => MAX_WORKERS,
+            false => self.settings.max,
         };
-        let holds = |workers| {
+        let is_enough = |workers| {
             if source.only_sleeps() {
                 return fixed_pool::holds(source.load(), source.tasks, workers, source.target);
             }
-            self.play(PolicyName::Fixed(workers))
-                .is_ok_and(|run| run.holds())
+            let policy = PolicyName::Fixed(workers);
+            self.prepare(policy).is_ok_and(|contender| {
+                let (run, watch) = self.watch(policy, contender, source.members());
+                let is_complete = source.is_finished_by(&run.outcome);
+                let is_never_full = watch.peak_running < workers;
+                is_complete && (run.holds() || is_never_full) || run.saturated().is_some()
+            })
         };
-        fixed_pool::smallest(most, holds).unwrap_or(most)
+        fixed_pool::smallest(most, is_enough).unwrap_or(most)
     }
 
     /// The policy's contender, unless its queue is sure to pass the limit. That is quicker to tell
@@ -93,14 +99,43 @@ impl<'a> Simulation<'a> {
         contender: Contender,
         members: Vec<Member>,
     ) -> Result<Run> {
-        let outcome = sim::run_mix(members, contender, self.settings, self.machine);
-        if let Some(at) = outcome.whole.overflowed_at {
-            return Err(overflow(outcome.whole.peak_workers, at));
+        let (mut run, _) = self.watch(policy, contender, members);
+        if let Some(at) = run.outcome.overflowed_at {
+            return Err(overflow(run.outcome.peak_workers, at));
         }
-        Ok(Run {
-            kinds: outcome.by_kind().to_vec(),
-            ..Run::new(policy, outcome.whole, self.source)
-        })
+        run.is_complete = self.source.is_finished_by(&run.outcome);
+        Ok(run)
+    }
+
+    /// Runs the source's kinds at any scale, and diagnoses those that miss the target.
+    pub fn watch(
+        &self,
+        policy: PolicyName,
+        contender: Contender,
+        members: Vec<Member>,
+    ) -> (Run, Watch) {
+        let Self {
+            source,
+            settings,
+            machine,
+            ..
+        } = *self;
+        let pool = Figures {
+            wait_target: source.target,
+            max_workers: match contender {
+                Contender::Fixed(size) => size,
+                Contender::OnDemand => settings.max_surging,
+                Contender::Sized(_) => settings.max,
+            },
+            worker_start_time: machine.warmup,
+            ..Figures::default()
+        };
+        let mut watch = Watch::new(machine.cores, source.target, source.span);
+        let outcome = sim::watch_mix(members, contender, settings, machine, Some(&mut watch));
+        let kinds = diagnosis::of_kinds(&outcome, &watch, &source.kinds(), &pool);
+        let is_complete = outcome.whole.overflowed_at.is_none();
+        let run = Run::new(policy, outcome.whole, is_complete);
+        (Run { kinds, ..run }, watch)
     }
 
     /// Prepares and runs a policy.

@@ -280,6 +280,15 @@ impl Source {
         self.mix().map_or_else(alone, Mix::members)
     }
 
+    /// In the order of the members.
+    pub fn kinds(&self) -> Vec<trace::Kind> {
+        let all = trace::Kind {
+            name: self.name.clone(),
+            ..trace::Kind::default()
+        };
+        (self.kinds.as_ref()).map_or(vec![all], |kinds| kinds.trace.kinds.clone())
+    }
+
     pub fn mix(&self) -> Option<&Mix> {
         Some(&self.kinds.as_ref()?.mix)
     }
@@ -302,9 +311,13 @@ impl Source {
         self.pool.as_ref()
     }
 
+    pub fn is_trace(&self) -> bool {
+        matches!(self.origin, Origin::Trace { .. })
+    }
+
     /// Whether every task blocks for a time that nothing else affects.
     pub fn only_sleeps(&self) -> bool {
-        matches!(self.origin, Origin::Trace { .. }) && self.kinds.is_none()
+        self.is_trace() && self.kinds.is_none()
     }
 
     /// Whether the run finished every task that it should have.
@@ -368,9 +381,12 @@ impl Source {
             Duration::ZERO => String::new(),
             from => format!(" The figures count from {} on.", figures::time(from)),
         };
-        format!(
-            "{what} {when}, with a wait target of {}.{scored}",
-            figures::time(self.target)
-        )
+        let target = figures::time(self.target);
+        match self.is_eager {
+            true => format!(
+                "{what} {when}. No target is set, so workers start at once, and a wait over {target} is late.{scored}"
+            ),
+            false => format!("{what} {when}, with a wait target of {target}.{scored}"),
+        }
     }
 }

@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use super::results::Run;
+use super::run::Run;
 use crate::figures::{self, millis, number, percent};
 use crate::outcome::Outcome;
 
@@ -25,16 +25,45 @@ pub struct Summary {
     resizes: u64,
     thread_starts: u64,
     limits: Vec<&'static str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    holds: Option<bool>,
+    #[serde(skip)]
+    verdict: Option<String>,
 }
 
-const COLUMNS: [&str; 12] = [
-    "tasks", "p50 ms", "p99 ms", "max ms", "missed", "workers", "peak", "worker-s", "under",
-    "over", "resizes", "limits",
+const COLUMNS: [&str; 11] = [
+    "tasks",
+    "p50 ms",
+    "p99 ms",
+    "max ms",
+    "late",
+    "workers",
+    "peak",
+    "worker-seconds",
+    "too few",
+    "too many",
+    "resizes",
 ];
 
 /// What the less obvious columns mean.
-pub const LEGEND: &str = "p50, p99, max: queue wait. missed: tasks that waited longer than the target. \
-workers: the mean.\nunder, over: the share of time with too few workers for the target, or well more than it needs.";
+pub const LEGEND: [(&str, &str); 7] = [
+    ("p50, p99, max", "The wait for a worker"),
+    ("late", "The tasks that waited longer than the target"),
+    ("workers, peak", "The pool's mean size, and its largest"),
+    (
+        "worker-seconds",
+        "The cost: workers × the seconds for which they exist",
+    ),
+    ("too few", "The share of the time in which tasks were late"),
+    (
+        "too many",
+        "The share of the time with over a quarter more workers than were needed",
+    ),
+    (
+        "target",
+        "Whether each kind starts 99% of its tasks in time with nothing saturated, or why not",
+    ),
+];
 
 impl Summary {
     pub fn new(policy: &str, outcome: &Outcome) -> Self {
@@ -56,26 +85,28 @@ impl Summary {
             resizes: outcome.resizes,
             thread_starts: outcome.thread_starts,
             limits: outcome.limits.iter().map(|limit| limit.as_str()).collect(),
+            holds: None,
+            verdict: None,
         }
     }
 
-    pub fn of_all(runs: &[Run]) -> Vec<Self> {
-        runs.iter()
-            .map(|run| Self::new(&run.name, &run.outcome))
-            .collect()
+    pub fn of(run: &Run) -> Self {
+        Self {
+            holds: Some(run.holds()),
+            verdict: Some(run.verdict()),
+            ..Self::new(&run.name, &run.outcome)
+        }
     }
 
     /// A header that starts with `corner`, and a row for each run.
     pub fn rows<'a>(corner: &str, runs: impl IntoIterator<Item = &'a Self>) -> Vec<Vec<String>> {
-        let header = [corner]
-            .into_iter()
-            .chain(COLUMNS)
-            .map(str::to_owned)
-            .collect();
-        [header]
-            .into_iter()
-            .chain(runs.into_iter().map(Self::row))
-            .collect()
+        let runs = Vec::from_iter(runs);
+        let has_verdicts = runs.iter().any(|run| run.verdict.is_some());
+        let last = if has_verdicts { "target" } else { "limits" };
+        let header = [corner].into_iter().chain(COLUMNS).chain([last]);
+        let mut rows = vec![header.map(str::to_owned).collect()];
+        rows.extend(runs.into_iter().map(Self::row));
+        rows
     }
 
     fn row(&self) -> Vec<String> {
@@ -93,10 +124,10 @@ impl Summary {
             of_the_time(self.under_provisioned_seconds),
             of_the_time(self.over_provisioned_seconds),
             figures::count(self.resizes),
-            if self.limits.is_empty() {
-                "-".to_owned()
-            } else {
-                self.limits.join(",")
+            match &self.verdict {
+                Some(verdict) => verdict.clone(),
+                None if self.limits.is_empty() => "-".to_owned(),
+                None => self.limits.join(","),
             },
         ]
     }

@@ -61,6 +61,11 @@ impl<Caller> Slots<Caller> {
         }
     }
 
+    /// Those that have a slot or wait for one.
+    pub fn callers(&self) -> usize {
+        self.taken + self.waiting.len()
+    }
+
     pub fn request(&mut self, caller: Caller) {
         self.waiting.push_back(caller);
     }

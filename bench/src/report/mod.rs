@@ -9,8 +9,8 @@ use anyhow::Result;
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 
 use crate::figures::{number, percent};
-use crate::outcome::Outcome;
 use chart::{Figure, NARROW, WIDE};
+pub use plots::Entry;
 use plots::Plots;
 
 /// A name and its value.
@@ -27,17 +27,11 @@ pub struct Report<'a> {
     pub rows: &'a [Vec<String>],
     /// The first run's figures by kind, likewise; or nothing.
     pub kinds: &'a [Vec<String>],
-    pub legend: &'a str,
+    /// The terms of each table, and what they mean.
+    pub legend: &'a [(String, String)],
+    pub kinds_legend: &'a [(String, String)],
     pub target: Duration,
     pub runs: &'a [Entry<'a>],
-}
-
-/// One policy's run.
-#[derive(Clone, Copy)]
-pub struct Entry<'a> {
-    pub name: &'a str,
-    pub outcome: &'a Outcome,
-    pub holds: bool,
 }
 
 impl Report<'_> {
@@ -55,15 +49,16 @@ impl Report<'_> {
                 }
                 body {
                     h1 { (self.title) }
-                    @for line in self.conclusion.lines() { p.conclusion { (line) } }
+                    @for (index, line) in self.conclusion.lines().enumerate() {
+                        p.conclusion[index == 0] { (line) }
+                    }
                     .facts { (facts("Settings", self.settings)) (facts("Input", self.input)) }
                     @for note in self.notes { p.aside { "Note: " (note) "." } }
-                    @if !self.kinds.is_empty() { h2 { "Kinds under " (self.runs[0].name) } (table(self.kinds)) }
+                    @if !self.kinds.is_empty() { h2 { "Kinds under " (self.runs[0].name) } (table(self.kinds, self.kinds_legend)) }
                     h2 { "Mean workers" }
                     (self.bars())
                     h2 { "Figures" }
-                    (table(self.rows))
-                    p.aside { (self.legend) }
+                    (table(self.rows, self.legend))
                     h2 { "Over time" }
                     p.aside {
                         "All plots have the same axes. A wait line follows the worst p99 of the short steps around "
@@ -107,7 +102,7 @@ impl Report<'_> {
     }
 }
 
-fn table(rows: &[Vec<String>]) -> Markup {
+fn table(rows: &[Vec<String>], legend: &[(String, String)]) -> Markup {
     html! {
         p.aside.narrow { "Scroll sideways for more columns." }
         .scroll tabindex="0" { table {
@@ -115,6 +110,7 @@ fn table(rows: &[Vec<String>]) -> Markup {
                 tr { @for cell in row { @if index == 0 { th { (cell) } } @else { td { (cell) } } } }
             }
         } }
+        dl.aside { @for (term, meaning) in legend { dt { (term) } dd { (meaning) } } }
     }
 }
 
@@ -122,9 +118,8 @@ fn facts(title: &str, facts: &[Fact]) -> Markup {
     html! { section { h2 { (title) } dl { @for (name, value) in facts { dt { (name) } dd { (value) } } } } }
 }
 
-fn verdict(Entry { outcome, holds, .. }: &Entry) -> Markup {
-    let late = percent(outcome.missed as f64 / outcome.tasks.max(1) as f64);
-    html! { span.verdict.holds[*holds] { @if *holds { "holds" } @else { "misses" } ", " (late) " late" } }
+fn verdict(run: &Entry) -> Markup {
+    html! { span.verdict.holds[run.holds] { (run.verdict) } }
 }
 
 /// Shrinking a wide plot would shrink its text too, so a phone gets one of its own.

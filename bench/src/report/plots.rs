@@ -4,10 +4,18 @@ use std::time::Duration;
 
 use plotters::style::RGBColor;
 
-use super::Entry;
 use super::chart::{Figure, Line, PALETTE, Panel, REFERENCE, Scale};
 use crate::figures::millis;
 use crate::outcome::{Outcome, Point};
+
+/// One policy's run.
+pub struct Entry<'a> {
+    pub name: &'a str,
+    pub outcome: &'a Outcome,
+    pub holds: bool,
+    /// That in words.
+    pub verdict: String,
+}
 
 /// The lines of every run, in the runs' order, and those that runs are compared with.
 pub struct Plots {

@@ -13,6 +13,7 @@ use slab::Slab;
 
 use super::cores::SharedCores;
 use super::manager::Manager;
+use super::watch::{KindState, Watch};
 use super::{Machine, Member, MixOutcome};
 use crate::load::{Clients, Slots};
 use crate::outcome::{Outcome, Recorder, nanos};
@@ -95,7 +96,7 @@ impl Engine {
         }
     }
 
-    pub fn run(mut self) -> MixOutcome {
+    pub fn run(mut self, mut watch: Option<&mut Watch>) -> MixOutcome {
         let (length, cut_off) = (nanos(self.kinds[0].load.length), self.kinds[0].load.cut_off);
         let mut arrival = self.next_arrival();
         let has_clients = self.kinds.iter().any(|kind| kind.load.clients.is_some());
@@ -108,6 +109,9 @@ impl Engine {
             let over = cut_off || (work == NEVER && !self.may_start_more());
             if next == NEVER || (over && next > length) {
                 break;
+            }
+            if let Some(watch) = watch.as_deref_mut().filter(|_| next > self.now) {
+                self.show(watch, Duration::from_nanos(next));
             }
             self.now = self.now.max(next);
             if next == computed {
@@ -145,6 +149,36 @@ impl Engine {
                 ..self.recorder.finish(end)
             },
             kinds: recorders.map(|recorder| recorder.finish(end)).collect(),
+        }
+    }
+
+    /// Shows the present state, which lasts `until` then.
+    fn show(&self, watch: &mut Watch, until: Duration) {
+        let state = |kind: &Kind| {
+            let (totals, dependency) = (&kind.totals, &self.dependencies[kind.dependency]);
+            let oldest =
+                (totals.backlog > 0).then(|| self.dispatcher.oldest_ready_at(Some(totals.id)));
+            let holds = self
+                .workers
+                .holds
+                .iter()
+                .filter(|it| it.kinds.contains(&totals.id));
+            let caps = holds.map(|it| it.most_running).chain(totals.max_running);
+            KindState {
+                running: kind.running,
+                computing: kind.computing,
+                queued: totals.backlog,
+                oldest_ready: until - oldest.flatten().unwrap_or(until),
+                finished: totals.runs_finished,
+                limit: kind.limit,
+                max_running: kind.limit.map_or(totals.max_running, |_| caps.min()),
+                slots: dependency.total,
+                calls: dependency.callers(),
+            }
+        };
+        if until >= self.kinds[0].load.scored_from {
+            let workers = self.running.len() + self.workers.idle.len();
+            watch.observe(until, workers, self.kinds.iter().map(state));
         }
     }
 

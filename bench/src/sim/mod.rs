@@ -5,6 +5,7 @@
 mod cores;
 mod engine;
 mod manager;
+mod watch;
 
 use std::time::Duration;
 
@@ -14,6 +15,7 @@ use littlepool::unstable::{Settings, Sizer};
 use crate::load::Load;
 use crate::outcome::Outcome;
 use manager::Manager;
+pub use watch::{Bottleneck, KindState, KindWatch, Moment, Watch};
 
 /// The most tasks that may be queued. A run that passes it is abandoned, to spare the memory.
 pub const MAX_QUEUED: u64 = 4_000_000;
@@ -100,10 +102,21 @@ pub fn run(load: Load, contender: Contender, settings: Settings, machine: Machin
 
 /// Plays several kinds on one pool, for as long as the first says. There must be at least one.
 pub fn run_mix(
+    members: Vec<Member>,
+    contender: Contender,
+    settings: Settings,
+    machine: Machine,
+) -> MixOutcome {
+    watch_mix(members, contender, settings, machine, None)
+}
+
+/// As [`run_mix`], and shows the scored part to `watch`.
+pub fn watch_mix(
     mut members: Vec<Member>,
     contender: Contender,
     mut settings: Settings,
     machine: Machine,
+    watch: Option<&mut Watch>,
 ) -> MixOutcome {
     let (manager, first) = match contender {
         Contender::Sized(policy) => (Manager::Sized(Box::new(Sizer::new(policy))), settings.min),
@@ -114,7 +127,7 @@ pub fn run_mix(
             (Manager::OnDemand, settings.min)
         }
     };
-    engine::Engine::new(members, manager, first, settings, machine).run()
+    engine::Engine::new(members, manager, first, settings, machine).run(watch)
 }
 
 /// The fewest workers with which a fixed pool starts 99% of the tasks within the target, or the

@@ -7,7 +7,8 @@ use crate::{Desk, number};
 const COUNTS: &str = "simulate counts.csv --time when --count hits --service 200ms";
 
 fn conclusion(result: &Value) -> &str {
-    result["conclusion"].as_str().unwrap()
+    let paragraphs = result["conclusion"].as_str().unwrap();
+    paragraphs.lines().next().unwrap()
 }
 
 /// Twelve tasks of 100 ms at once, every 3 s.
@@ -31,7 +32,10 @@ fn the_best_fixed_pool_holds_the_target_on_bursts_that_the_formula_misses() {
     assert_eq!(result["policies"][1]["peak_workers"], 12);
     assert_eq!(result["policies"][1]["tasks_over_target"], 0);
     assert!(conclusion(&result).starts_with("fixed-peak misses the 10 ms target"));
-    assert!(conclusion(&result).ends_with("The smallest fixed pool that holds it has 12 workers."));
+    assert!(
+        conclusion(&result)
+            .ends_with("The smallest fixed pool that holds it (fixed-best) has 12 workers.")
+    );
 }
 
 #[test]
@@ -60,12 +64,17 @@ fn the_conclusion_gives_what_holds_its_workers_and_its_saving() {
     assert_eq!(
         conclude("--policy fixed:18 --compare fixed-best"),
         "fixed:18 holds the 10 ms target with 18 workers. \
-         That is 50% more worker-seconds than the smallest fixed pool that holds it, which has 12 workers."
+         That is 50% more worker-seconds than the smallest fixed pool that holds it (fixed-best), which has 12 workers."
     );
     assert_eq!(
         conclude("--policy fixed:6 --compare fixed:30,fixed:15"),
         "fixed:6 misses the 10 ms target: 50.0% of tasks wait longer, and the p99 wait is 100 ms. \
-         fixed:15 holds it with 15 workers."
+         The cause is the pool's size, which is at most 6. fixed:15 holds it with 15 workers."
+    );
+    assert_eq!(
+        conclude("--policy fixed:20 --compare fixed:6,fixed:15,fixed:18"),
+        "fixed:20 holds the 10 ms target with 20 workers. \
+         fixed:15 holds it for 25% less than fixed:20, with 15 workers."
     );
     assert!(
         conclude("--policy fixed:6 --compare fixed:7").ends_with("No other policy here holds it.")

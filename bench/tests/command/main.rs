@@ -1,9 +1,11 @@
 //! The `littlepool` command, run as its users run it.
 
 mod baselines;
+mod causes;
 mod errors;
 mod live;
 mod logs;
+mod made_up;
 mod plan;
 mod public_traces;
 mod recordings;

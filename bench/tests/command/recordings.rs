@@ -36,7 +36,7 @@ fn a_location_cannot_send_control_codes_to_the_terminal() {
 }
 
 #[test]
-fn version_1_needs_no_flags() {
+fn a_stored_recording_of_version_1_opens_whole() {
     let result = simulate(VERSION_1, "");
     assert_eq!([&result["cores"], &result["target_ms"]], [3.5, 25.0]);
     let figures = |kind: &Value| {
@@ -72,6 +72,8 @@ fn version_1_needs_no_flags() {
     let pool = read(VERSION_1).unwrap().pool.unwrap();
     assert_eq!((pool.min_workers, pool.max_workers), (Some(2), Some(64)));
     assert_eq!(pool.keep_alive, Some(Duration::from_secs(2)));
+    assert_eq!(pool.worker_start, Some(Duration::from_micros(90)));
+    assert!(!pool.is_eager && !result["notes"].to_string().contains("does not know"));
 }
 
 #[test]

@@ -15,7 +15,7 @@ fn it_opens_with_the_conclusion_and_then_gives_the_settings_and_the_input() {
     let parts = [
         conclusion,
         "<h2>Settings",
-        "1 to 512",
+        "1 to 1024",
         "<h2>Input",
         "6,000",
         "<dd>42",

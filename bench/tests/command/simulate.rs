@@ -155,7 +155,7 @@ fn a_backlog_past_the_limit_is_refused_or_costs_only_its_own_policy() {
 #[test]
 fn a_long_trace_gets_a_forecast_only_if_it_is_wanted() {
     let desk = Desk::new();
-    desk.write("sparse.csv", "t\n0\n100000s\n");
+    desk.write("sparse.csv", "t\n0\n22000s\n");
     let run = |flags| desk.json(&format!("simulate sparse.csv --time t {flags}"));
     assert!(!policies(&run("")).contains(&"predictive"));
     assert!(

@@ -132,7 +132,8 @@ impl State {
         ids.extend(limits.keys());
         for id in ids {
             let limit = limits.get(&id).map(|limit| limit.as_str().to_owned());
-            let hold = status.holds.iter().find(|hold| hold.kinds.contains(&id));
+            let holds = status.holds.iter().filter(|hold| hold.kinds.contains(&id));
+            let hold = holds.min_by_key(|hold| hold.most_running);
             let first = hold.and_then(|hold| hold.kinds.first());
             let first = first.filter(|&&first| first != id && limit.is_some());
             let first = first.map(|&first| self.kind(shared, first, out, at).cell.clone());

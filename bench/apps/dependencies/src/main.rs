@@ -4,7 +4,9 @@ mod postgres;
 mod run;
 mod sqlite;
 mod waits;
+mod what_if;
 
+use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -28,8 +30,29 @@ fn main() -> Result<()> {
             );
             waits::show(&server.query()?, &sqlite::writer(other.path())?)
         }
+        Some("what-if") => check_prediction(folder.path()),
         _ => bail!("name the dependency, sqlite or postgres, or ask for the waits of both"),
     }
+}
+
+/// `what-if postgres` or `what-if sqlite`, and then any cases.
+fn check_prediction(folder: &Path) -> Result<()> {
+    let words = Vec::from_iter(std::env::args().skip(2));
+    let server;
+    let (call, slots) = match words.first().map(String::as_str) {
+        Some("sqlite") => (sqlite::writer(folder)?, 1),
+        Some("postgres") => {
+            server = postgres::Server::start(folder)?;
+            (server.query()?, postgres::CONNECTIONS as usize)
+        }
+        _ => bail!("name the dependency after what-if: sqlite or postgres"),
+    };
+    let dependency = what_if::Dependency {
+        call: &call,
+        capacity: capacity(&call, slots)?,
+        slots,
+    };
+    what_if::run(&dependency, folder, &words[1..])
 }
 
 fn compare(call: &Call) -> Result<()> {

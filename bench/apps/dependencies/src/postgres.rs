@@ -14,7 +14,7 @@ use crate::run::Call;
 
 /// Where Debian puts each version's programs.
 const VERSIONS: &str = "/usr/lib/postgresql";
-const CONNECTIONS: u32 = 8;
+pub const CONNECTIONS: u32 = 8;
 
 /// Stops when dropped.
 pub struct Server {

@@ -21,10 +21,11 @@ pub(super) struct Kind {
     /// The keys of its tasks that wait at a meeting.
     pub meeting: Vec<usize>,
     pub limit: Option<Limit>,
+    /// Its runs in progress, and those of them that are on a core or wait for one.
+    pub running: usize,
+    pub computing: usize,
     /// What sizing will be told, but for the runs in progress and the age of the backlog.
     pub totals: KindReading,
-    /// The runs that waited longer than the target.
-    pub runs_late: u64,
     /// The recent runs' time on a core, their whole time, and how many runs those are worth.
     recent: [f64; 3],
     pub recorder: Option<Recorder>,
@@ -38,12 +39,13 @@ impl Kind {
             dependency: member.dependency,
             meeting: Vec::new(),
             limit: None,
+            running: 0,
+            computing: 0,
             totals: KindReading {
                 id,
                 max_running: member.max_running,
                 ..KindReading::default()
             },
-            runs_late: 0,
             recent: [0.0; 3],
             recorder: recorded_with.map(|target| Recorder::new(target, member.load.scored_from)),
             load: member.load,
@@ -51,6 +53,7 @@ impl Kind {
     }
 
     pub fn count_finish(&mut self, run: FinishedRun, on_core: Duration) {
+        self.running -= 1;
         let totals = &mut self.totals;
         totals.runs_finished += 1;
         totals.finished_time = totals.finished_time.saturating_add(run.length);

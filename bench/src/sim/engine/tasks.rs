@@ -69,7 +69,7 @@ impl Engine {
         let task = self.queued.remove(key);
         let (kind, wait) = (&mut self.kinds[task.kind], self.now - task.submitted);
         kind.totals.backlog -= 1;
-        kind.runs_late += u64::from(wait > nanos(self.settings.target()));
+        kind.running += 1;
         self.wait_time = self.wait_time.saturating_add(Duration::from_nanos(wait));
         let key = self.running.insert(Run {
             task,
@@ -118,6 +118,7 @@ impl Engine {
 
     fn compute(&mut self, key: usize, time: Duration) {
         let run = &mut self.running[key];
+        self.kinds[run.task.kind].computing += 1;
         (run.computes, run.on_core) = (true, run.on_core.saturating_add(time));
         self.cores.begin(self.now, key, nanos(time));
     }
@@ -140,7 +141,7 @@ impl Engine {
             return;
         };
         let run = &mut self.running[key];
-        run.computes = false;
+        self.kinds[run.task.kind].computing -= usize::from(std::mem::take(&mut run.computes));
         let task = run.task;
         match task.work {
             _ if run.is_spinning => self.compute(key, SPIN),

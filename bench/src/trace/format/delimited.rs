@@ -7,6 +7,7 @@ use anyhow::{Result, ensure};
 use csv::ByteRecord;
 
 use super::header::{Header, cell, reader};
+use super::text::HEAD_LINES;
 use crate::trace::fields::{Record, Visit};
 
 /// Appended to the text. Only a quote that is never closed takes it into a cell.
@@ -96,7 +97,9 @@ pub fn record<'a>(
         names.len(),
         char::from(header.separator),
     );
-    let cells = row.iter().map(cell).chain(std::iter::repeat(Cow::from("")));
+    // The first rows show every column, even if they are short.
+    let padding = names.len() * usize::from(line <= header.line + HEAD_LINES as u64);
+    let cells = row.iter().map(cell).chain(vec![Cow::from(""); padding]);
     let record = Record(names.iter().map(Cow::from).zip(cells).collect());
     // Files that were joined repeat their header.
     let is_header = record.0.iter().all(|(name, cell)| name == cell);

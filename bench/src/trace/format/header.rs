@@ -48,7 +48,9 @@ pub fn candidates(head: &str) -> impl Iterator<Item = Header> {
                 row.is_some_and(|row| split(row.trim_matches(' '), separator).len() == names.len())
             };
             let has_values = names.iter().any(|name| name.contains('='));
-            let is_possible = !is_declared && separator != b' ' || !has_values && fits();
+            let is_plain = !is_declared && separator != b' ';
+            let has_tabs = separator == b'\t' && row.is_some_and(|row| row.contains('\t'));
+            let is_possible = is_plain || has_tabs || !has_values && fits();
             is_possible.then_some(Header {
                 line: line as u64,
                 separator,

@@ -131,7 +131,7 @@ fn a_header_may_be_in_a_comment_and_a_time_in_two_columns() {
 #[test]
 fn jmeters_sub_results_are_part_of_their_request() {
     let header = "timeStamp,elapsed,label,threadName\n";
-    let mut rows = vec![
+    let mut rows = [
         "1735732800000,100,Login,a\n",
         "1735732800000,40,Login-0,a\n",
         "1735732800040,60,Login-1,a\n",

@@ -1,16 +1,19 @@
 //! A flood of 10 µs tasks, with and without a recording. Every core is busy, so the time of the
 //! thread that writes counts too.
+//!
+//! `cargo bench -p littlepool-bench --bench recording`
 
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use littlepool::Pool;
-use littlepool_bench::live::compute;
+use littlepool_bench::live::{calibrate, compute};
 
 const TASKS: u64 = 100_000;
 const ROUNDS: usize = 21;
 
-pub fn run() -> Result<()> {
+fn main() -> Result<()> {
+    calibrate();
     let (pool, folder) = (Pool::new(), tempfile::tempdir()?);
     let flood = || {
         let start = Instant::now();
@@ -35,7 +38,7 @@ pub fn run() -> Result<()> {
     let [low, median, high] = [1, 2, 3].map(|quarter| 100.0 * (ratios[ROUNDS * quarter / 4] - 1.0));
     println!(
         "A recording adds {median:.1}% to a 10 µs task (quartiles {low:.1}% and {high:.1}%; bar 5%). \
-         It dropped {dropped} tasks, and takes {} bytes a task.\n",
+         It dropped {dropped} tasks, and takes {} bytes a task.",
         bytes / TASKS
     );
     Ok(())
