@@ -46,10 +46,11 @@ fn every_task_ends_once_and_every_value_is_dropped_once() {
     );
     println!("seed {seed}");
     let (mut rng, watchdog) = (fastrand::Rng::with_seed(seed), Watchdog::start());
-    // The timers' thread starts with the first timer that has to wait, and stays.
+    // The timers' two threads start with the first timer that has to wait, and stay.
+    let timer_threads = if cfg!(feature = "time") { 2 } else { 0 };
+    let threads_at_rest = procfs::status("Threads").map(|threads| threads + timer_threads);
     #[cfg(feature = "time")]
     futures::FutureExt::now_or_never(littlepool::time::sleep(support::HOUR));
-    let threads_at_rest = procfs::status("Threads");
     let largest_round = (tasks / 10).clamp(100, 500_000) as f64;
     let (mut rounds, mut accepted, mut progress) = (0, 0, Progress::toward(tasks));
     let mut reasons = [0; Reason::ALL.len()];

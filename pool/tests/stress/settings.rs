@@ -91,9 +91,11 @@ macro_rules! limit {
 pub fn pool(room: usize, rng: &mut Rng) -> Builder {
     let mut builder = Pool::builder()
         .workers(workers(rng))
-        .wait_target(ms(rng.u64(0..=4)))
         .keep_alive(ms(rng.u64(0..=4)))
         .lane_keep_alive(ms(rng.u64(0..=4)));
+    if rng.bool() {
+        builder = builder.wait_target(ms(rng.u64(0..=4)));
+    }
     limit!(builder, rng, room, 5);
     if one_in(rng, 4) {
         builder = builder.max_active_lanes(rng.usize(1..=3));
@@ -115,6 +117,7 @@ fn hold(pool: &Pool, rng: &mut Rng) {
     let (one, other) = kinds.split_at(rng.usize(1..=2));
     let holds = [one, other].map(|kinds| (kinds, rng.usize(1..=3)));
     hold_kinds(pool, &holds[..rng.usize(..=2)]);
+    pool.limit_kind(kinds[0], rng.bool().then(|| rng.usize(1..=3)));
 }
 
 /// Gets or creates one of a few lanes, and perhaps changes it.
