@@ -144,14 +144,14 @@ impl Condvar {
 
 #[cfg(not(all(test, littlepool_loom)))]
 mod imp {
+    use std::cell::Cell;
     pub(crate) use std::sync::atomic::{AtomicBool, AtomicU8, AtomicU64, AtomicUsize, fence};
     pub(crate) use std::thread::{Thread, current, park};
 
-    use crossbeam_utils::Backoff;
     pub(crate) use parking_lot::{Condvar, Mutex, MutexGuard};
 
     /// Tries at a lock before the thread gives up its core: a few microseconds in all.
-    const SPINS: usize = 8;
+    const TRIES: u32 = 8;
 
     #[inline]
     pub(super) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
@@ -159,14 +159,24 @@ mod imp {
     }
 
     /// Taking a batch lasts longer than parking_lot spins for, and less than yielding the core.
+    ///
+    /// Threads that meet at almost every lock would spend most of their time passing its data from
+    /// core to core. So such a thread stands back for a while, and lets the other do many steps.
     #[cold]
     fn lock_contended<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-        let backoff = Backoff::new();
-        let retry = |_| {
-            backoff.spin();
+        thread_local!(static LAST_CONTENDED: Cell<u64> = const { Cell::new(0) });
+        let taken = super::shared_locks_taken();
+        let is_again = taken - LAST_CONTENDED.replace(taken) <= u64::from(TRIES);
+        let retry = |attempt: u32| {
+            let spins = if is_again {
+                1 << (TRIES - 1)
+            } else {
+                1 << attempt
+            };
+            (0..spins).for_each(|_| std::hint::spin_loop());
             mutex.try_lock()
         };
-        (0..SPINS).find_map(retry).unwrap_or_else(|| mutex.lock())
+        (0..TRIES).find_map(retry).unwrap_or_else(|| mutex.lock())
     }
 }
 

@@ -1,7 +1,8 @@
 //! Servers and timers on littlepool beside tokio. Each has its defaults, and they take turns.
 //!
-//! An argument picks the cases: `servers`, `blocking`, `timer` or `sleepers`.
+//! An argument picks the cases: `servers`, `ends`, `blocking`, `timer` or `sleepers`.
 
+mod both_ends;
 mod client;
 mod server;
 mod timers;
@@ -20,8 +21,9 @@ fn main() {
     {
         return timers::sleep_in_this_process(runtime);
     }
-    let cases: [(&str, fn()); 4] = [
+    let cases: [(&str, fn()); 5] = [
         ("servers", servers),
+        ("ends", both_ends::compare),
         ("blocking", blocking),
         ("timer", timers::beside_a_backlog),
         ("sleepers", timers::sleepers),

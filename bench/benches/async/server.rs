@@ -78,6 +78,15 @@ macro_rules! accept_loop {
 }
 
 impl Server {
+    /// Runs a client on the server's own runtime.
+    pub fn spawn(&self, future: impl Future<Output = ()> + Send + 'static) {
+        match (&self.pool, &self.tokio) {
+            (Some(pool), _) => drop(pool.spawn(future)),
+            (_, Some(tokio)) => drop(tokio.spawn(future)),
+            _ => spawn_on_smol(future),
+        }
+    }
+
     pub fn start(runtime: Runtime, protocol: Protocol) -> Self {
         let listener = listen();
         let mut server = Self {

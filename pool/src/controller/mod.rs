@@ -147,10 +147,11 @@ impl Controller {
     }
 }
 
-/// Finds a worker for runs that their own worker kept and has not come back to.
+/// Finds another thread for what a worker kept and has not come back to: runs, or the reactor.
 fn watch(shared: &Arc<Shared>, now: Nanos) -> Option<Nanos> {
     let period = (shared.settings.wait_target() / 4).clamp(250_000, 5_000_000);
     holds::recall_stalled(shared, now.saturating_sub(period));
+    shared.reactor.ensure_polled();
     shared.keep_watch().then_some(now + period)
 }
 

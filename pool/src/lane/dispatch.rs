@@ -34,6 +34,39 @@ impl<J: Queued> Lanes<J> {
         self.review(id, now);
     }
 
+    /// Whether a task of this kind would be direct, and behind a backlog that workers already know
+    /// of. Such a task needs no check, and changes nothing but counts.
+    #[inline]
+    pub(crate) fn has_direct_backlog(&self, kind: KindId) -> bool {
+        !(self.is_closed || self.has_pool_limits)
+            && self.lanes[DEFAULT_LANE].queues.free.due > 0
+            && self.holds.held(kind).is_none()
+    }
+
+    /// Admits and pushes such a task, with the effect that a review would have.
+    #[inline(always)]
+    pub(crate) fn join_direct_backlog(&mut self, run: Run<J>) {
+        self.admissions.accepted.add(run.ready_at);
+        self.kind_admissions.change(run.kind).queued += 1;
+        let lane = &mut self.lanes[DEFAULT_LANE];
+        lane.queues.free.fresh.push_back(run);
+        let of_lane = [
+            &mut lane.queues.free.due,
+            &mut lane.due,
+            &mut lane.usage.unstarted,
+        ];
+        let of_pool = [
+            &mut self.free_due,
+            &mut self.due,
+            &mut self.usage.unstarted,
+            &mut self.queued,
+        ];
+        of_lane
+            .into_iter()
+            .chain(of_pool)
+            .for_each(|count| *count += 1);
+    }
+
     /// Queues runs that were in workers' deques. Those that are older than the backlog go first.
     pub(crate) fn put_back(&mut self, mut runs: Vec<Run<J>>, now: Nanos) {
         if runs.is_empty() {

@@ -11,6 +11,7 @@ use async_task::Runnable;
 use super::cpu_sampler::CpuSampler;
 use super::deque::Deque;
 use super::shared::Shared;
+use super::sleep::Parker;
 use super::states::States;
 use super::suspended::SuspendedList;
 use crate::clock::{self, Nanos};
@@ -34,6 +35,8 @@ pub(crate) struct Context {
     pub(super) cpu_sampler: CpuSampler,
     /// The future that a worker has just polled, if it was woken meanwhile.
     pub(super) yielded: Cell<Option<Runnable<Header>>>,
+    /// The worker's parker, while it is asleep on the reactor.
+    pub(super) polling_reactor: Cell<Option<Arc<Parker>>>,
     pub(super) suspended: OnceCell<Arc<SuspendedList<Shared>>>,
     pub(super) must_retire: Cell<bool>,
     /// Present while the thread cancels displaced tasks: those that it has yet to.
@@ -97,6 +100,7 @@ impl Context {
             run: CurrentRun::default(),
             cpu_sampler: CpuSampler::default(),
             yielded: Cell::new(None),
+            polling_reactor: Cell::new(None),
             suspended: OnceCell::new(),
             must_retire: Cell::new(false),
             displaced: RefCell::new(None),

@@ -22,10 +22,14 @@ pub(super) fn wake(runnable: Runnable<Header>, info: ScheduleInfo) {
         && context.shared.address() == suspension.pool
         && let Some(deque) = &context.deque
     {
-        return match info.woken_while_running {
-            true => context.yielded.set(Some(runnable)),
-            false => context.push_woken(deque, runnable, clock::now()),
-        };
+        if info.woken_while_running {
+            return context.yielded.set(Some(runnable));
+        }
+        // The worker that got the event serves it, so it is the one to wake.
+        if let Some(parker) = context.polling_reactor.take() {
+            context.shared.signals.workers.wake(&parker);
+        }
+        return context.push_woken(deque, runnable, clock::now());
     }
     // Once the run is queued, the task and its reference to the pool may be gone.
     let (owner, lane) = (Arc::clone(&suspension.owner), suspension.lane);
@@ -34,7 +38,7 @@ pub(super) fn wake(runnable: Runnable<Header>, info: ScheduleInfo) {
 
 #[inline(always)]
 fn suspension(runnable: &Runnable<Header>) -> &Suspension {
-    let suspension = runnable.metadata().suspension.get();
+    let suspension = runnable.metadata().suspension();
     suspension.expect("only a future that has been pending is woken")
 }
 
@@ -51,6 +55,7 @@ pub(super) fn woken_run(runnable: Runnable<Header>, ready_at: Nanos) -> Run {
 
 impl FutureOwner for SuspendedList<Shared> {
     fn schedule(&self, run: Run, lane: LaneId) {
+        self.pool.reactor.note_outside_wake();
         self.pool.lanes().push(lane, run, None);
     }
 

@@ -18,7 +18,7 @@ use crate::unwind::{self, Payload};
 impl Context {
     #[inline]
     fn suspend(&self, header: &Header, waker: &Waker) {
-        if header.suspension.get().is_none() {
+        if header.suspension().is_none() {
             self.suspend_for_the_first_time(header, waker);
         }
         // An abort or a timed shutdown may have come since this run's verdict. If the task was still
@@ -33,15 +33,13 @@ impl Context {
         let list = self
             .suspended
             .get_or_init(|| self.shared.suspended.add(&self.shared));
-        header.suspension.get_or_init(|| {
-            Box::new(Suspension {
-                owner: Arc::clone(list) as _,
-                key: list.insert(waker),
-                pool: self.shared.address(),
-                lane: self.run.lane.get(),
-                charge: self.run.charge.get(),
-                progress: SavedProgress::new(self.run.ready_at.get()),
-            })
+        header.set_suspension(Suspension {
+            owner: Arc::clone(list) as _,
+            key: list.insert(waker),
+            pool: self.shared.address(),
+            lane: self.run.lane.get(),
+            charge: self.run.charge.get(),
+            progress: SavedProgress::new(self.run.ready_at.get()),
         });
     }
 
@@ -51,7 +49,7 @@ impl Context {
             owner,
             key: Some(key),
             ..
-        }) = header.suspension.get()
+        }) = header.suspension()
         {
             owner.release(*key);
         }
@@ -193,7 +191,7 @@ pin_project_lite::pin_project! {
             let mut this = this.project();
             if this.body.is_some() {
                 unwind::contain(|| this.ambient.enter(|| this.body.set(None)));
-                if this.header.suspension.get().is_some() {
+                if this.header.suspension().is_some() {
                     Context::serving().end_task(this.header, Outcome::Cancelled(Reason::Shutdown));
                 }
             }

@@ -5,6 +5,7 @@ use std::sync::{Arc, Weak};
 
 use crossbeam_utils::CachePadded;
 
+use super::reactor::Reactor;
 use super::settings::{Hooks, LiveSettings, PoolSettings};
 use super::shared::{Control, LanesGuard, Shared};
 use super::sleep::{Signals, Wakeups, Workers};
@@ -51,6 +52,7 @@ pub(crate) fn launch(
         stealers: CachePadded::default(),
         suspended: SuspendedLists::new(),
         signals: CachePadded::new(Signals::new(Workers::new(range.clone()))),
+        reactor: Reactor::default(),
         offload: Offload::new(Arc::clone(&threads)),
         threads,
         ledger: CachePadded::new(Ledger::new(cores)),

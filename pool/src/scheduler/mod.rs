@@ -14,7 +14,7 @@
 //! | `context`, `holds`, `directory` | A thread's state; applying holds; finding a handle's pool |
 //! | `shared` | The parts below, and the lock around the lanes |
 //! | `sleep`, `deque`, `suspended` | The wake protocol; work stealing; the lists of pending futures |
-//! | `timers`, `recalls`, `settings`, `status`, `states`, `cpu_sampler` | Parts that stand alone |
+//! | `timers`, `recalls`, `reactor`, `settings`, `status`, `states`, `cpu_sampler` | Parts that stand alone |
 
 mod context;
 mod cpu_sampler;
@@ -27,6 +27,7 @@ pub(crate) mod launch;
 #[cfg(all(test, littlepool_loom))]
 mod models;
 pub(crate) mod observe;
+mod reactor;
 mod recalls;
 mod serve;
 mod settings;

@@ -10,6 +10,7 @@ use std::time::Duration;
 use crossbeam_utils::CachePadded;
 
 use super::deque::Stealers;
+use super::reactor::Reactor;
 use super::recalls::Recalls;
 use super::settings::{Hooks, LiveSettings};
 use super::sleep::{Signals, Urgency, Wakeups};
@@ -51,6 +52,7 @@ pub(crate) struct Shared {
     pub(super) suspended: SuspendedLists<Self>,
     pub(crate) signals: CachePadded<Signals>,
 
+    pub(crate) reactor: Reactor,
     pub(crate) threads: Arc<Threads>,
     pub(super) offload: Arc<Offload>,
     pub(crate) ledger: CachePadded<Ledger>,
@@ -71,10 +73,7 @@ impl Shared {
     #[inline]
     #[track_caller]
     pub(crate) fn lanes(self: &Arc<Self>) -> LanesGuard<'_> {
-        LanesGuard {
-            shared: self,
-            lanes: Some(self.lanes.lock()),
-        }
+        LanesGuard::new(self, self.lanes.lock())
     }
 
     #[inline]
@@ -192,6 +191,17 @@ pub(crate) struct LanesGuard<'a> {
     shared: &'a Arc<Shared>,
     /// `None` only while dropping.
     lanes: Option<MutexGuard<'a, Lanes, { rank::LANES }>>,
+}
+
+impl<'a> LanesGuard<'a> {
+    #[inline]
+    pub(super) fn new(
+        shared: &'a Arc<Shared>,
+        lanes: MutexGuard<'a, Lanes, { rank::LANES }>,
+    ) -> Self {
+        let lanes = Some(lanes);
+        Self { shared, lanes }
+    }
 }
 
 impl Deref for LanesGuard<'_> {

@@ -12,8 +12,9 @@ use super::sleep::Urgency;
 use super::waiting::{Wait, block_on};
 use crate::clock::{self, Nanos};
 use crate::kind::KindId;
-use crate::lane::{Admission, DEFAULT_LANE, LaneId, LaneKey, Patience, Request, Start};
+use crate::lane::{Admission, DEFAULT_LANE, LaneId, LaneKey, Lanes, Patience, Request, Start};
 use crate::stats::Entry;
+use crate::sync::{MutexGuard, rank};
 use crate::task::{Ambient, Call, Charge, Header, Job, Origin, Refusal, Run};
 
 /// Which lane a new task goes to, and how.
@@ -53,6 +54,8 @@ pub(crate) struct Permit<'a> {
 enum Destination<'a> {
     /// The deque of the calling worker.
     Deque(Rc<Context>),
+    /// The usual way from outside. It wakes nobody, so it needs only the bare lock.
+    Backlog(MutexGuard<'a, Lanes, { rank::LANES }>),
     Lanes(LanesGuard<'a>, Accepted),
 }
 
@@ -79,15 +82,16 @@ pub(crate) fn admit<'a>(
         Route::Unlimited => (DEFAULT_LANE, false),
     };
     let parent = Context::of(shared).filter(|context| context.is_parent());
-    let is_direct = |parent: &Context| {
-        parent.deque.is_some()
-            && shared.is_direct(lane, kind, is_fresh)
-            && origin.deadline().is_none()
-            && !matches!(route, Route::InOrder)
-    };
-    let (now, destination) = match parent {
-        Some(parent) if is_direct(&parent) => (clock::now(), Destination::Deque(parent)),
-        parent => {
+    let may_be_direct = shared.is_direct(lane, kind, is_fresh) && origin.deadline().is_none();
+    let has_deque = |parent: &Context| parent.deque.is_some() && !matches!(route, Route::InOrder);
+    let mut now = clock::now();
+    let destination = match parent {
+        Some(parent) if may_be_direct && has_deque(&parent) => Destination::Deque(parent),
+        parent => 'lanes: {
+            let lanes = shared.lanes.lock();
+            if may_be_direct && is_fresh && lanes.has_direct_backlog(kind) {
+                break 'lanes Destination::Backlog(lanes);
+            }
             let request = Request {
                 kind,
                 cost: origin.cost(),
@@ -97,7 +101,9 @@ pub(crate) fn admit<'a>(
                 is_unlimited: !is_fresh,
             };
             let closure = parent.filter(|it| it.is_in_closure());
-            ask_lanes(shared, lane, request, closure.map(|it| it.run.kind.get()))?
+            let closure = closure.map(|it| it.run.kind.get());
+            let lanes = LanesGuard::new(shared, lanes);
+            ask_lanes(shared, lanes, lane, request, closure, &mut now)?
         }
     };
     Ok(Permit {
@@ -110,26 +116,26 @@ pub(crate) fn admit<'a>(
     })
 }
 
-fn ask_lanes(
-    shared: &Arc<Shared>,
+/// If it has to wait, that moves `now`.
+fn ask_lanes<'a>(
+    shared: &'a Arc<Shared>,
+    mut lanes: LanesGuard<'a>,
     lane: LaneId,
     mut request: Request,
     parent: Option<KindId>,
-) -> Result<(Nanos, Destination<'_>), Denial<'_>> {
+    now: &mut Nanos,
+) -> Result<Destination<'a>, Denial<'a>> {
     if request.patience == Patience::Policy && Context::is_inside(shared) {
         request.patience = Patience::OwnThread;
     }
     loop {
-        let (now, mut lanes) = (clock::now(), shared.lanes());
-        let denial = match lanes.admit(lane, &request, now) {
-            Admission::Queue => {
-                return Ok((now, Destination::Lanes(lanes, Accepted::Queue(parent))));
-            }
+        let denial = match lanes.admit(lane, &request, *now) {
+            Admission::Queue => return Ok(Destination::Lanes(lanes, Accepted::Queue(parent))),
             Admission::Displace(victim) => {
-                return Ok((now, Destination::Lanes(lanes, Accepted::Displace(victim))));
+                return Ok(Destination::Lanes(lanes, Accepted::Displace(victim)));
             }
             Admission::CallerRuns(charge) => {
-                return Ok((now, Destination::Lanes(lanes, Accepted::CallerRuns(charge))));
+                return Ok(Destination::Lanes(lanes, Accepted::CallerRuns(charge)));
             }
             Admission::Wait(ticket) => Ok(ticket),
             Admission::Refuse(refusal) => Err(refusal),
@@ -146,6 +152,7 @@ fn ask_lanes(
             Patience::Policy => block_on(wait),
             _ => return Err(Denial::NoRoom(wait)),
         }
+        (*now, lanes) = (clock::now(), shared.lanes());
     }
 }
 
@@ -200,6 +207,7 @@ impl Permit<'_> {
                 deque.push_child(run());
                 context.announce_own(deque, urgency);
             }
+            Destination::Backlog(mut lanes) => lanes.join_direct_backlog(run()),
             Destination::Lanes(lanes, accepted) => {
                 give_to_lanes(shared, lanes, lane, run(), accepted)
             }

@@ -3,12 +3,13 @@
 
 use std::rc::Rc;
 use std::sync::Arc;
+use std::task::Poll;
 
 use super::context::Context;
 use super::deque::Deque;
 use super::enqueue::woken_run;
 use super::shared::Shared;
-use super::sleep::{Parker, Urgency, Wakeups};
+use super::sleep::{Next, Parker, Urgency, Wakeups};
 use super::states::States;
 use crate::clock::{self, Nanos};
 use crate::lane::{DEFAULT_LANE, Event, Start, Startable};
@@ -22,10 +23,6 @@ const TICK_RUNS: usize = 256;
 /// How often in a row a future that woke itself is polled again at once, before it is queued.
 const REPOLLS: u32 = 15;
 
-/// The least time between two batches of quick runs, if the first emptied the lanes. A worker
-/// that kept up with a submitter run by run would slow them both.
-const BATCH_PAUSE: Nanos = 15_000;
-
 struct Worker<'a> {
     context: &'a Context,
     shared: &'a Arc<Shared>,
@@ -36,7 +33,6 @@ struct Worker<'a> {
     recalls: usize,
     served: u64,
     batch: Vec<Run>,
-    pause_until: Nanos,
     tick_at: Nanos,
     runs_until_tick: usize,
 }
@@ -67,7 +63,6 @@ pub(super) fn work(shared: &Arc<Shared>, enrolled: Enrolled, states: &Rc<States>
         recalls: 0,
         served: 0,
         batch: Vec::new(),
-        pause_until: 0,
         tick_at: 0,
         runs_until_tick: 0,
     };
@@ -85,10 +80,54 @@ pub(super) fn work(shared: &Arc<Shared>, enrolled: Enrolled, states: &Rc<States>
 
 impl Worker<'_> {
     fn serve(&mut self) {
+        let (parker, mut is_searching) = (Parker::for_this_thread(), false);
+        while !self.shared.reactor.is_used() {
+            if !(self.serve_until_idle(&parker, is_searching) && parker.wait()) {
+                return;
+            }
+            is_searching = true;
+        }
+        self.serve_with_reactor(&parker, is_searching);
+    }
+
+    /// The same loop, but the worker waits for events while it sleeps.
+    fn serve_with_reactor(&mut self, parker: &Arc<Parker>, mut is_searching: bool) {
+        let (context, shared, mut is_asleep) = (self.context, self.shared, false);
+        shared.reactor.block_on(|waker| {
+            parker.wake_through(waker);
+            context.polling_reactor.take();
+            loop {
+                if is_asleep {
+                    let Poll::Ready(stays) = parker.poll() else {
+                        context.polling_reactor.set(Some(Arc::clone(parker)));
+                        return Poll::Pending;
+                    };
+                    if !stays {
+                        return Poll::Ready(());
+                    }
+                    // Its next task may block, and the watch then hands the reactor on.
+                    shared.start_watch();
+                    is_searching = true;
+                }
+                is_asleep = self.serve_until_idle(parker, is_searching);
+                if !is_asleep {
+                    return Poll::Ready(());
+                }
+            }
+        });
+    }
+
+    /// True if the worker is then listed as asleep, and false if it has retired.
+    fn serve_until_idle(&mut self, parker: &Arc<Parker>, mut is_searching: bool) -> bool {
         let (context, shared) = (self.context, self.shared);
-        let parker = Parker::for_this_thread();
-        while let Some(start) = shared.next_work(&parker, context.must_retire.get(), || self.find())
-        {
+        loop {
+            let (was_searching, must_retire) =
+                (std::mem::take(&mut is_searching), context.must_retire.get());
+            let start = match shared.next_work(parker, was_searching, must_retire, || self.find()) {
+                Next::Work(start) => start,
+                Next::Sleep => return true,
+                Next::Retire => return false,
+            };
             shared.note_activity();
             self.runs_until_tick -= 1;
             self.served += 1;
@@ -145,10 +184,8 @@ impl Worker<'_> {
         let is_emptied = lanes.startable() == Startable::Nothing;
         drop(lanes);
 
-        self.pause_until = 0;
         if !self.batch.is_empty() {
             self.push_batch();
-            self.pause_until = if is_emptied { now + BATCH_PAUSE } else { 0 };
         }
         self.tick_at = now + TICK_TIME;
         self.runs_until_tick = if is_emptied {
@@ -177,9 +214,6 @@ impl Worker<'_> {
         let mut is_first = true;
         while self.may_go_on() && (is_first || !self.is_tick_due() || self.tick()) {
             let Some(run) = self.deque.pop().or_else(|| self.pop_or_steal()) else {
-                while self.pause_until != 0 && clock::now() < self.pause_until {
-                    std::hint::spin_loop();
-                }
                 return;
             };
             is_first = false;

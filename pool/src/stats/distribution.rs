@@ -57,13 +57,18 @@ impl Distribution {
         }
     }
 
-    #[inline]
-    pub(crate) fn record(&mut self, time: Nanos) {
-        self.histogram
-            .record(time.min(LONGEST))
-            .expect("it grows to fit");
+    #[cfg(test)]
+    fn record(&mut self, time: Nanos) {
+        self.add_to_bucket((time, 1));
         self.sum += u128::from(time);
         self.max = self.max.max(time);
+    }
+
+    #[inline(never)]
+    fn add_to_bucket(&mut self, (time, count): (Nanos, u64)) {
+        if count > 0 {
+            (self.histogram.record_n(time.min(LONGEST), count)).expect("it grows to fit");
+        }
     }
 
     pub(crate) fn add(&mut self, other: &Self) {
@@ -136,6 +141,53 @@ impl Distribution {
     }
 }
 
+/// Fills a [`Distribution`] in a third of the time, which is much of what an empty task costs.
+///
+/// Times that come together mostly fall into a few buckets, so it counts those first.
+#[derive(Clone)]
+pub(super) struct DistributionBuilder {
+    distribution: Distribution,
+    /// The least time of each bucket, and its count. The length is a power of two.
+    recent: Box<[(Nanos, u64)]>,
+    /// The bits of a time that no bucket tells apart, and the most that one does.
+    unit_bits: u32,
+    leading_bits: u32,
+}
+
+impl DistributionBuilder {
+    pub(super) fn new(precision: Precision) -> Self {
+        let (unit, leading_bits, slots) = match precision {
+            Precision::Fine => (FINEST, 8, 128),
+            Precision::Coarse => (COARSE_UNIT, 5, 4),
+        };
+        Self {
+            distribution: Distribution::new(precision),
+            recent: vec![(0, 0); slots].into(),
+            unit_bits: unit.ilog2(),
+            leading_bits,
+        }
+    }
+
+    #[inline(always)]
+    pub(super) fn record(&mut self, time: Nanos) {
+        let shift = ((time >> self.leading_bits) << 1 | 1 << self.unit_bits).ilog2();
+        let (bucket, distribution) = (time >> shift << shift, &mut self.distribution);
+        let slot = (time >> shift) as usize & (self.recent.len() - 1);
+        let recent = &mut self.recent[slot];
+        if recent.0 != bucket {
+            distribution.add_to_bucket(std::mem::replace(recent, (bucket, 0)));
+        }
+        recent.1 += 1;
+        distribution.sum += u128::from(time);
+        distribution.max = distribution.max.max(time);
+    }
+
+    pub(super) fn add_to(&self, total: &mut Distribution) {
+        total.add(&self.distribution);
+        self.recent.iter().for_each(|&it| total.add_to_bucket(it));
+    }
+}
+
 impl fmt::Display for Distribution {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let (median, p99) = (self.quantile(0.5), self.quantile(0.99));
@@ -177,6 +229,23 @@ mod tests {
                 );
             }
             assert_eq!(distribution.mean(), Duration::from_micros(500_500));
+        }
+    }
+
+    #[test]
+    fn the_builder_changes_no_figure() {
+        let rng = &mut fastrand::Rng::with_seed(1);
+        for precision in [Precision::Fine, Precision::Coarse] {
+            let [mut plain, mut built] = [(); 2].map(|()| Distribution::new(precision));
+            let mut builder = DistributionBuilder::new(precision);
+            for time in (0..20_000).map(|_| rng.u64(..) >> rng.u32(..64)) {
+                plain.record(time);
+                builder.record(time);
+            }
+            builder.add_to(&mut built);
+            assert!(
+                (built.histogram, built.sum, built.max) == (plain.histogram, plain.sum, plain.max)
+            );
         }
     }
 

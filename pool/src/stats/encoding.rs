@@ -203,6 +203,7 @@ fn outcome_of(tag: u64) -> Outcome {
 mod tests {
     use super::super::distribution::Precision;
     use super::super::recorder::Recorder;
+    use super::super::records::Records;
     use super::*;
     use crate::task::Progress;
 
@@ -229,14 +230,21 @@ mod tests {
                 progress = Progress::new(now);
             }
             // In its parts, so that this also checks the recorder's short cut for whole tasks.
-            sample.run.inspect(|&run| direct.add_run(run));
-            sample.task.inspect(|task| direct.add_task(task));
+            let parts = [sample.run.map(Entry::Run), sample.task.map(Entry::Task)];
+            parts
+                .into_iter()
+                .flatten()
+                .for_each(|part| direct.add(part, Marks::default()));
             let before = words.len();
             encode_sample(&sample, Marks::default(), |word| words.push(word));
             assert!(words.len() - before <= LONGEST_SAMPLE);
         }
         decode(words, &mut decoded);
-        let [decoded, direct] = [decoded, direct].map(|all| format!("{:?}", all.into_records()));
+        let [decoded, direct] = [decoded, direct].map(|all| {
+            let mut records = Records::new(Precision::Fine);
+            all.add_to(&mut records);
+            format!("{records:?}")
+        });
         assert_eq!(decoded, direct);
     }
 

@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 use std::time::Duration;
 
-use super::distribution::{Distribution, Precision};
+use super::distribution::{Distribution, DistributionBuilder, Precision};
 use super::encoding::{Entry, Sink};
 use super::meter::RunInProgress;
 use super::sums::Moments;
@@ -63,10 +63,20 @@ pub(crate) struct KindTimes {
     pub service_time: Distribution,
 }
 
-#[derive(Default)]
 pub(super) struct KindTally {
     pub unread: KindCounts,
-    pub times: KindTimes,
+    pub queue_wait: DistributionBuilder,
+    pub service_time: DistributionBuilder,
+}
+
+impl Default for KindTally {
+    fn default() -> Self {
+        Self {
+            unread: KindCounts::default(),
+            queue_wait: DistributionBuilder::new(Precision::Coarse),
+            service_time: DistributionBuilder::new(Precision::Coarse),
+        }
+    }
 }
 
 impl Default for KindTimes {
@@ -179,8 +189,8 @@ impl KindCounts {
 impl Sink for ByKind<KindTally> {
     #[inline(always)]
     fn add(&mut self, entry: Entry, marks: Marks) {
-        let KindTally { unread, times } = self.change(marks.kind);
-        let counts = &mut unread.counts;
+        let tally = self.change(marks.kind);
+        let counts = &mut tally.unread.counts;
         match entry {
             Entry::Accepted { at } => {
                 counts.accepted.add(at);
@@ -189,7 +199,7 @@ impl Sink for ByKind<KindTally> {
             Entry::Woken => counts.queued += 1,
             Entry::Dropped => counts.dropped += u64::from(!marks.was_never_queued),
             Entry::Hooks { time } => counts.hook_time += u128::from(time),
-            Entry::LongRun { started_at, time } => unread.add_long_run((started_at, time)),
+            Entry::LongRun { started_at, time } => tally.unread.add_long_run((started_at, time)),
             Entry::Cpu { on_core, time } => {
                 let sample = [on_core as f64, time as f64];
                 counts.cpu.append(&CpuSamples {
@@ -202,14 +212,14 @@ impl Sink for ByKind<KindTally> {
             Entry::WholeTask { run, .. } => {
                 counts.add_run(run, marks);
                 counts.add_end(Outcome::Completed, marks);
-                times.queue_wait.record(run.wait);
-                times.service_time.record(run.time);
+                tally.queue_wait.record(run.wait);
+                tally.service_time.record(run.time);
             }
             Entry::Task(task) => {
                 counts.add_end(task.outcome, marks);
-                times.queue_wait.record(task.queue_wait);
+                tally.queue_wait.record(task.queue_wait);
                 task.service_time
-                    .inspect(|&time| times.service_time.record(time));
+                    .inspect(|&time| tally.service_time.record(time));
             }
         }
     }

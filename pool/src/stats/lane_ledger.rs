@@ -5,6 +5,7 @@ use super::encoding::{Sink, decode, encode_sample, entries};
 use super::kind_tally::Counts;
 use super::meter::RunInProgress;
 use super::recorder::Recorder;
+use super::records::Records;
 use super::sums::Admissions;
 use super::totals::Totals;
 use crate::clock::Nanos;
@@ -51,7 +52,8 @@ impl LaneLedger {
         now: Nanos,
     ) -> Totals {
         running.for_each(|run| self.counts.add_in_progress(&run));
-        let records = self.take_recorder().into_records();
+        let mut records = Records::new(Precision::Coarse);
+        self.take_recorder().add_to(&mut records);
         self.counts.totals(records, self.admissions, now)
     }
 

@@ -10,6 +10,7 @@ use super::encoding::{Entry, Sink, decode, encode, encode_sample};
 use super::kind_tally::{Counts, KindCounts, KindTally, KindTimes};
 use super::meter::Meter;
 use super::recorder::Recorder;
+use super::records::Records;
 use super::sums::Admissions;
 use super::tap::TapSlot;
 use super::totals::Totals;
@@ -24,7 +25,7 @@ pub(crate) struct Ledger {
     books: Mutex<Books, { rank::BOOKS }>,
     /// A ring drains into the first that is free, so workers do not wait for each other. Each is
     /// made at its first use.
-    shards: Box<[CachePadded<Mutex<Option<Box<Shard>>>>]>,
+    shards: Box<[CachePadded<ShardSlot>]>,
     pub tap: TapSlot,
 }
 
@@ -36,6 +37,8 @@ pub(crate) struct Books {
     pub total: Counts,
     pub kinds: ByKind<KindCounts>,
 }
+
+type ShardSlot = Mutex<Option<Box<Shard>>>;
 
 struct Shard {
     recorder: Recorder,
@@ -157,8 +160,8 @@ impl Ledger {
         self.visit_shards(|shard| {
             for (kind, times) in kinds.clone().zip(&mut all) {
                 if let Some(tally) = shard.kinds.get(kind) {
-                    times.queue_wait.add(&tally.times.queue_wait);
-                    times.service_time.add(&tally.times.service_time);
+                    tally.queue_wait.add_to(&mut times.queue_wait);
+                    tally.service_time.add_to(&mut times.service_time);
                 }
             }
         });
@@ -186,8 +189,8 @@ impl Ledger {
     /// Everything so far, and the time that it is true of.
     pub(crate) fn totals(&self, admissions: impl FnOnce() -> Admissions) -> (Totals, Nanos) {
         drop(self.gather());
-        let mut recorder = Recorder::new(Precision::Fine);
-        self.visit_shards(|shard| recorder.merge(&shard.recorder));
+        let mut records = Records::new(Precision::Fine);
+        self.visit_shards(|shard| shard.recorder.add_to(&mut records));
 
         let books = self.gather();
         let mut counts = books.total;
@@ -195,7 +198,7 @@ impl Ledger {
         running.for_each(|run| counts.add_in_progress(&run));
         drop(books);
         let (admissions, now) = (admissions(), clock::now());
-        let totals = counts.totals(recorder.into_records(), admissions, now);
+        let totals = counts.totals(records, admissions, now);
         (totals, now)
     }
 

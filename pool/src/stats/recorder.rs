@@ -1,80 +1,63 @@
 //! Adds samples up with as few histogram updates as will do.
 
-use super::distribution::{Distribution, Precision};
+use super::distribution::{DistributionBuilder, Precision};
 use super::encoding::{Entry, Sink};
 use super::records::Records;
-use crate::clock::Nanos;
-use crate::task::{Marks, Outcome, RunTimes, TaskTimes};
+use super::sums::{ByReason, Moments};
+use crate::task::{Marks, Outcome};
 
-/// Most tasks complete in their only run, whose times are then the task's too. Those are recorded
-/// once, and added to both the runs' and the tasks' histograms when read.
 #[derive(Clone)]
 pub(super) struct Recorder {
-    only_run_wait: Distribution,
-    only_run_time: Distribution,
-    other_run_wait: Distribution,
-    other_run_time: Distribution,
-    records: Records,
+    /// Most tasks complete in their only run, whose times are then the task's too. Those are
+    /// recorded once, and added to both the runs' and the tasks' histograms when read.
+    whole_tasks: Times,
+    other_runs: Times,
+    other_tasks: Times,
+    sojourn: DistributionBuilder,
+    completed: u64,
+    panicked: u64,
+    cancelled: ByReason,
+    ended: Moments,
+}
+
+#[derive(Clone)]
+struct Times {
+    wait: DistributionBuilder,
+    time: DistributionBuilder,
 }
 
 impl Recorder {
     pub(super) fn new(precision: Precision) -> Self {
+        let times = || Times {
+            wait: DistributionBuilder::new(precision),
+            time: DistributionBuilder::new(precision),
+        };
         Self {
-            only_run_wait: Distribution::new(precision),
-            only_run_time: Distribution::new(precision),
-            other_run_wait: Distribution::new(precision),
-            other_run_time: Distribution::new(precision),
-            records: Records::new(precision),
+            whole_tasks: times(),
+            other_runs: times(),
+            other_tasks: times(),
+            sojourn: DistributionBuilder::new(precision),
+            completed: 0,
+            panicked: 0,
+            cancelled: ByReason::default(),
+            ended: Moments::default(),
         }
     }
 
-    #[inline]
-    fn add_whole_task(&mut self, run: RunTimes, ended_at: Nanos) {
-        self.only_run_wait.record(run.wait);
-        self.only_run_time.record(run.time);
-        self.records.sojourn.record(run.wait + run.time);
-        self.records.ended.add(ended_at);
-        self.records.completed += 1;
-    }
-
-    #[inline]
-    pub(super) fn add_run(&mut self, run: RunTimes) {
-        self.other_run_wait.record(run.wait);
-        self.other_run_time.record(run.time);
-    }
-
-    pub(super) fn add_task(&mut self, task: &TaskTimes) {
-        let records = &mut self.records;
-        records.queue_wait.record(task.queue_wait);
-        if let Some(time) = task.service_time {
-            records.service_time.record(time);
+    pub(super) fn add_to(&self, records: &mut Records) {
+        for runs in [&self.whole_tasks, &self.other_runs] {
+            runs.wait.add_to(&mut records.run_wait);
+            runs.time.add_to(&mut records.run_time);
         }
-        records.sojourn.record(task.sojourn);
-        records.ended.add(task.ended_at);
-        match task.outcome {
-            Outcome::Completed => records.completed += 1,
-            Outcome::Panicked => records.panicked += 1,
-            Outcome::Cancelled(reason) => records.cancelled.add(reason),
+        for tasks in [&self.whole_tasks, &self.other_tasks] {
+            tasks.wait.add_to(&mut records.queue_wait);
+            tasks.time.add_to(&mut records.service_time);
         }
-    }
-
-    pub(super) fn merge(&mut self, other: &Self) {
-        self.only_run_wait.add(&other.only_run_wait);
-        self.only_run_time.add(&other.only_run_time);
-        self.other_run_wait.add(&other.other_run_wait);
-        self.other_run_time.add(&other.other_run_time);
-        self.records.merge(&other.records);
-    }
-
-    pub(super) fn into_records(self) -> Records {
-        let (mut records, only_run_time) = (self.records, self.only_run_time);
-        records.run_wait = self.other_run_wait;
-        records.run_time = self.other_run_time;
-        records.run_wait.add(&self.only_run_wait);
-        records.queue_wait.add(&self.only_run_wait);
-        records.run_time.add(&only_run_time);
-        records.service_time.add(&only_run_time);
-        records
+        self.sojourn.add_to(&mut records.sojourn);
+        records.completed += self.completed;
+        records.panicked += self.panicked;
+        records.cancelled.merge(&self.cancelled);
+        records.ended += self.ended;
     }
 }
 
@@ -82,9 +65,28 @@ impl Sink for Recorder {
     #[inline(always)]
     fn add(&mut self, entry: Entry, _: Marks) {
         match entry {
-            Entry::Run(run) => self.add_run(run),
-            Entry::WholeTask { run, ended_at } => self.add_whole_task(run, ended_at),
-            Entry::Task(task) => self.add_task(&task),
+            Entry::Run(run) => {
+                self.other_runs.wait.record(run.wait);
+                self.other_runs.time.record(run.time);
+            }
+            Entry::WholeTask { run, ended_at } => {
+                self.whole_tasks.wait.record(run.wait);
+                self.whole_tasks.time.record(run.time);
+                self.sojourn.record(run.wait + run.time);
+                self.ended.add(ended_at);
+                self.completed += 1;
+            }
+            Entry::Task(task) => {
+                self.other_tasks.wait.record(task.queue_wait);
+                (task.service_time).inspect(|&time| self.other_tasks.time.record(time));
+                self.sojourn.record(task.sojourn);
+                self.ended.add(task.ended_at);
+                match task.outcome {
+                    Outcome::Completed => self.completed += 1,
+                    Outcome::Panicked => self.panicked += 1,
+                    Outcome::Cancelled(reason) => self.cancelled.add(reason),
+                }
+            }
             _ => {}
         }
     }

@@ -32,18 +32,6 @@ impl Records {
         }
     }
 
-    pub(crate) fn merge(&mut self, other: &Self) {
-        self.run_wait.add(&other.run_wait);
-        self.run_time.add(&other.run_time);
-        self.queue_wait.add(&other.queue_wait);
-        self.service_time.add(&other.service_time);
-        self.sojourn.add(&other.sojourn);
-        self.completed += other.completed;
-        self.panicked += other.panicked;
-        self.cancelled.merge(&other.cancelled);
-        self.ended += other.ended;
-    }
-
     pub(crate) fn since(&self, earlier: &Self) -> Self {
         Self {
             run_wait: self.run_wait.since(&earlier.run_wait),

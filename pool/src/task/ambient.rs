@@ -47,15 +47,22 @@ impl Ambient {
         Self::Empty
     }
 
-    #[inline]
+    #[inline(always)]
     fn with_current_span(self) -> Self {
         #[cfg(feature = "tracing")]
         if tracing::level_filters::LevelFilter::current() > tracing::level_filters::LevelFilter::OFF
-            && let Some(span) = InheritedSpan::capture()
         {
-            return Self::Span(Box::new((span, self)));
+            return self.with_enabled_span();
         }
         self
+    }
+
+    #[cfg(feature = "tracing")]
+    fn with_enabled_span(self) -> Self {
+        match InheritedSpan::capture() {
+            Some(span) => Self::Span(Box::new((span, self))),
+            None => self,
+        }
     }
 
     #[inline]

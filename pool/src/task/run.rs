@@ -1,6 +1,6 @@
 //! What the queues hold.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use async_task::Runnable;
 use once_cell::race::OnceBox;
@@ -148,11 +148,17 @@ pub(crate) struct Header {
     pub kind: KindId,
     pub is_future: bool,
     flags: AtomicU8,
+    /// Boxed, because most tasks need none of it, and one of up to 120 bytes is much cheaper for
+    /// glibc to free from another thread.
+    extras: OnceBox<Extras>,
+}
+
+#[derive(Default)]
+struct Extras {
     /// Made when someone asks for its id or an abort handle.
-    remote: OnceBox<Arc<Remote>>,
-    /// Set at the first `Pending`, before any wake-up can be scheduled. Boxed, because most tasks
-    /// end sooner, and one of up to 120 bytes is much cheaper for glibc to free from another thread.
-    pub suspension: OnceBox<Suspension>,
+    remote: OnceLock<Arc<Remote>>,
+    /// Set at the first `Pending`, before any wake-up can be scheduled.
+    suspension: OnceLock<Suspension>,
 }
 
 const ABORTED: u8 = 1;
@@ -169,14 +175,27 @@ impl Header {
             kind,
             is_future,
             flags: AtomicU8::new(0),
-            remote: OnceBox::new(),
-            suspension: OnceBox::new(),
+            extras: OnceBox::new(),
         }
     }
 
     #[inline]
+    pub(crate) fn suspension(&self) -> Option<&Suspension> {
+        self.extras.get()?.suspension.get()
+    }
+
+    pub(crate) fn set_suspension(&self, suspension: Suspension) {
+        let extras = self.extras.get_or_init(Box::default);
+        extras.suspension.get_or_init(|| suspension);
+    }
+
+    fn existing_remote(&self) -> Option<&Arc<Remote>> {
+        self.extras.get()?.remote.get()
+    }
+
+    #[inline]
     pub(crate) fn saved_progress(&self) -> Option<&SavedProgress> {
-        self.suspension.get().map(|it| &it.progress)
+        self.suspension().map(|it| &it.progress)
     }
 
     pub(crate) fn abort(&self) {
@@ -187,7 +206,7 @@ impl Header {
     pub(crate) fn is_aborted(&self) -> bool {
         let flags = self.flags.load(Acquire);
         flags & (ABORTED | HAS_REMOTE) != 0
-            && (flags & ABORTED != 0 || self.remote.get().is_some_and(|it| it.is_aborted()))
+            && (flags & ABORTED != 0 || self.existing_remote().is_some_and(|it| it.is_aborted()))
     }
 
     pub(crate) fn set_awaited(&self) {
@@ -197,7 +216,11 @@ impl Header {
     }
 
     pub(crate) fn remote(&self) -> &Arc<Remote> {
-        let remote = self.remote.get_or_init(Box::default);
+        let remote = self
+            .extras
+            .get_or_init(Box::default)
+            .remote
+            .get_or_init(Arc::default);
         if self.flags.fetch_or(HAS_REMOTE, AcqRel) & ENDED != 0 {
             remote.set_ended();
         }
@@ -210,7 +233,7 @@ impl Header {
         // Only the one end adds this, and an addition is a cheaper instruction than `fetch_or`.
         let flags = self.flags.fetch_add(ENDED, AcqRel);
         if flags & HAS_REMOTE != 0 {
-            self.remote.get().inspect(|remote| remote.set_ended());
+            self.existing_remote().inspect(|remote| remote.set_ended());
         }
         flags & AWAITED != 0
     }

@@ -10,7 +10,7 @@ use loom::thread;
 
 use super::check;
 use crate::clock::Nanos;
-use crate::scheduler::sleep::{Parker, Signals, Urgency, Wakeups, Workers};
+use crate::scheduler::sleep::{Next, Parker, Signals, Urgency, Wakeups, Workers};
 use crate::scheduler::timers::Duty;
 use crate::sync::Ordering::Relaxed;
 use crate::sync::{AtomicBool, AtomicUsize, Condvar, Mutex};
@@ -107,7 +107,16 @@ impl Model {
     fn work(&self, blocks: bool) {
         let parker = Parker::for_this_thread();
         let take = || (self.lanes.take() || self.deque.take()).then_some(());
-        while self.next_work(&parker, false, take).is_some() {
+        let mut is_searching = false;
+        loop {
+            match self.next_work(&parker, std::mem::take(&mut is_searching), false, take) {
+                Next::Work(()) => {}
+                Next::Sleep if parker.wait() => {
+                    is_searching = true;
+                    continue;
+                }
+                _ => return,
+            }
             *self.started.lock() += 1;
             self.has_started.notify_one();
             if blocks {
@@ -167,7 +176,10 @@ fn a_retiring_worker_leaves_its_work_to_the_one_that_stays() {
         // A worker that requeues its own run in a lane announces nothing, as it expects to be back.
         model.lanes.push();
         let parker = Parker::for_this_thread();
-        assert!(model.next_work(&parker, true, || Some(())).is_none());
+        assert!(matches!(
+            model.next_work(&parker, false, true, || Some(())),
+            Next::Retire
+        ));
         peer.join().unwrap();
         assert_eq!(model.signals.workers.count().ready, 1);
     });
@@ -268,5 +280,21 @@ fn a_watch_that_is_ending_sees_a_new_run_or_is_asked_for_again() {
         let goes_on = model.keep_watch();
         worker.join().unwrap();
         assert!(goes_on || timers.has(|duty| duty == Duty::Watch));
+    });
+}
+
+#[test]
+fn a_worker_that_wakes_itself_for_an_event_is_one_searcher() {
+    check(|| {
+        let model = Model::new(1..=1, 1);
+        let (workers, parker) = (&model.signals.workers, Parker::for_this_thread());
+        assert!(workers.sleep(&parker, false));
+        let submitter = model.on_thread(Model::submit);
+        workers.wake(&parker);
+        assert!(parker.wait());
+        let first = model.next_work(&parker, true, false, || Some(()));
+        submitter.join().unwrap();
+        assert!(matches!(first, Next::Work(())));
+        model.assert_served_or_notified();
     });
 }

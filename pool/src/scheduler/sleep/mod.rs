@@ -7,5 +7,5 @@ mod flag;
 mod signals;
 mod workers;
 
-pub(crate) use signals::{Signals, Urgency, Wakeups};
+pub(crate) use signals::{Next, Signals, Urgency, Wakeups};
 pub(crate) use workers::{Available, Parker, Workers};

@@ -43,6 +43,13 @@ pub(crate) enum Urgency {
     IfStranded,
 }
 
+pub(crate) enum Next<T> {
+    Work(T),
+    /// It is listed as asleep, and must wait on its parker. It is a searcher when it wakes.
+    Sleep,
+    Retire,
+}
+
 /// The protocol, over the real queues or a model's.
 pub(crate) trait Wakeups {
     fn signals(&self) -> &Signals;
@@ -68,6 +75,11 @@ pub(crate) trait Wakeups {
     #[inline]
     fn announce_in_deque(&self, urgency: Urgency) {
         self.announce(urgency);
+        self.start_watch();
+    }
+
+    #[inline]
+    fn start_watch(&self) {
         if self.signals().watch.raise() {
             self.call_controller(Duty::Watch, AT_ONCE);
         }
@@ -96,41 +108,34 @@ pub(crate) trait Wakeups {
         }
     }
 
-    /// A worker's next work, after as much sleep as that takes; `None` once it has retired.
-    ///
-    /// `take` looks at every queue.
+    /// What a worker does next. `take` looks at every queue.
     #[inline]
     fn next_work<T>(
         &self,
         parker: &Arc<Parker>,
+        is_searching: bool,
         must_retire: bool,
-        mut take: impl FnMut() -> Option<T>,
-    ) -> Option<T>
+        take: impl FnOnce() -> Option<T>,
+    ) -> Next<T>
     where
         Self: Sized,
     {
         let workers = &self.signals().workers;
-        if (must_retire || workers.has_surplus()) && workers.retire(must_retire) {
+        if !is_searching && (must_retire || workers.has_surplus()) && workers.retire(must_retire) {
             self.hand_over();
-            return None;
+            return Next::Retire;
         }
-        let mut is_searching = false;
-        loop {
-            if let Some(run) = take() {
-                if is_searching {
-                    workers.stop_searching();
-                    self.hand_over();
-                }
-                return Some(run);
+        if let Some(work) = take() {
+            if is_searching {
+                workers.stop_searching();
+                self.hand_over();
             }
-            let stays = workers.sleep(parker, is_searching);
-            // If there is work after all, this wakes the latest sleeper: most likely the caller.
-            self.hand_over();
-            if !(stays && parker.wait()) {
-                return None;
-            }
-            is_searching = true;
+            return Next::Work(work);
         }
+        let stays = workers.sleep(parker, is_searching);
+        // If there is work after all, this wakes the latest sleeper: most likely the caller.
+        self.hand_over();
+        if stays { Next::Sleep } else { Next::Retire }
     }
 
     /// Lets the controller's thread end. If it must stay, its next wait returns at once.

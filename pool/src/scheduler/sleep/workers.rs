@@ -2,13 +2,14 @@
 
 use std::collections::VecDeque;
 use std::ops::RangeInclusive;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
+use std::task::{Poll, Waker};
 
 use crossbeam_utils::CachePadded;
 
 use crate::clock::{self, Nanos};
 use crate::sync::Ordering::{Acquire, Relaxed, Release};
-use crate::sync::{self, AtomicBool, AtomicU8, AtomicUsize, Mutex, Thread};
+use crate::sync::{self, AtomicBool, AtomicU8, AtomicUsize, Mutex, MutexGuard, Thread};
 
 const ASLEEP: u8 = 0;
 const SEARCH: u8 = 1;
@@ -18,6 +19,8 @@ const RETIRE: u8 = 2;
 pub(crate) struct Parker {
     signal: AtomicU8,
     thread: Thread,
+    /// Takes the place of `thread` once the worker waits on the reactor.
+    waker: OnceLock<Waker>,
 }
 
 impl Parker {
@@ -25,22 +28,38 @@ impl Parker {
         Arc::new(Self {
             signal: AtomicU8::new(ASLEEP),
             thread: sync::current(),
+            waker: OnceLock::new(),
         })
     }
 
-    /// Waits for a signal. True means to search, and false that the worker has been retired.
+    /// Call before the worker next sleeps.
+    pub(crate) fn wake_through(&self, waker: &Waker) {
+        self.waker.get_or_init(|| waker.clone());
+    }
+
+    /// True means to search, and false that the worker has been retired.
+    pub(crate) fn poll(&self) -> Poll<bool> {
+        match self.signal.load(Acquire) {
+            ASLEEP => Poll::Pending,
+            signal => Poll::Ready(signal == SEARCH),
+        }
+    }
+
     pub(crate) fn wait(&self) -> bool {
         loop {
-            match self.signal.load(Acquire) {
-                ASLEEP => sync::park(),
-                signal => return signal == SEARCH,
+            match self.poll() {
+                Poll::Pending => sync::park(),
+                Poll::Ready(stays) => return stays,
             }
         }
     }
 
     fn signal(&self, signal: u8) {
         self.signal.store(signal, Release);
-        self.thread.unpark();
+        match self.waker.get() {
+            Some(waker) => waker.wake_by_ref(),
+            None => self.thread.unpark(),
+        }
     }
 }
 
@@ -168,11 +187,23 @@ impl Workers {
 
     /// Makes a sleeper a searcher, unless there is a searcher by now. False if there is neither.
     pub(crate) fn wake_one(&self) -> bool {
-        let mut state = self.state.lock();
-        if self.searching.load(Relaxed) > 0 {
-            return true;
-        }
-        let Some(parker) = state.sleepers.pop_back() else {
+        let state = self.state.lock();
+        let latest = state.sleepers.len().checked_sub(1);
+        self.searching.load(Relaxed) > 0 || self.wake_at(state, latest)
+    }
+
+    /// Makes this worker a searcher, unless it has been woken or retired.
+    pub(crate) fn wake(&self, parker: &Arc<Parker>) {
+        let state = self.state.lock();
+        let place = state
+            .sleepers
+            .iter()
+            .rposition(|it| Arc::ptr_eq(it, parker));
+        self.wake_at(state, place);
+    }
+
+    fn wake_at(&self, mut state: MutexGuard<'_, State>, place: Option<usize>) -> bool {
+        let Some(parker) = place.and_then(|place| state.sleepers.remove(place)) else {
             return false;
         };
         self.searching.fetch_add(1, Release);
