@@ -18,9 +18,9 @@ impl Pool {
     /// The loop starts with one item in flight for each core, and widens only while that finishes
     /// items sooner. It times the items and groups them into batches. So the same call suits items
     /// that take nanoseconds, items that block, and a mix. If a batch of quick items meets slow ones,
-    /// a free worker shares the rest of that batch after at most eight of them.
+    /// it hands back the rest: within eight items if a worker is free, and within 256 in any case.
     ///
-    /// One task maps items for about a millisecond, or maps one item that takes longer. The tasks
+    /// A task maps items for a few milliseconds, or for one if other tasks are waiting. The tasks
     /// are those of a [`scope`](Self::scope), so calls nest, finish even on one worker, and stay in
     /// the calling task's lane. Items may run one after another, so none may wait for another.
     ///

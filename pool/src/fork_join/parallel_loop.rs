@@ -15,13 +15,17 @@ use super::usage::{self, Usage};
 use super::width::{Moment, Slice, Width};
 use crate::Pool;
 use crate::clock::{self, Nanos};
-use crate::scheduler::Context;
+use crate::scheduler::{Context, Wakeups};
 use crate::scope::Scope;
 use crate::task::Origin;
 use crate::unwind::{self, Payload};
 
-/// A task ends after this long and spawns its successor, so that other work gets its turns.
+/// After this long a task makes way for other work that waits, and spawns its successor.
 const SLICE_TIME: Nanos = 1_000_000;
+/// It does so after this long in any case, for work that waits behind a limit.
+const TASK_TIME: Nanos = 8 * SLICE_TIME;
+/// A batch reads the clock at one in this many of its looks for a recall, even if nobody asks.
+const LOOKS_PER_CLOCK_READ: usize = 32;
 /// A task spawns no more than this before a batch, so that starting threads is shared out too.
 const FAN_OUT: usize = 2;
 
@@ -69,16 +73,19 @@ impl<'a> LoopOptions<'a> {
                 panic: None,
             }),
             merge,
-            location: self.location,
+            options: self,
             has_room: CachePadded::default(),
             code: PhantomData::<fn() -> Code>,
         };
+        // Every task may be in an overlong batch, with none left over to ask for a share.
+        let recall = || parallel_loop.has_room.store(true, Relaxed);
         let ended = unwind::catch(|| {
-            self.pool.scope(|scope| match Context::lane_in(shared) {
-                // This task cannot give up its worker, so it has no successor.
-                Some(_) => while parallel_loop.run_slice(scope) {},
-                None => parallel_loop.spawn(scope),
-            });
+            self.pool
+                .scope_with_patrol(&recall, |scope| match Context::lane_in(shared) {
+                    // This task cannot give up its worker, so it has no successor.
+                    Some(_) => while parallel_loop.run_slice(scope) {},
+                    None => parallel_loop.spawn(scope),
+                });
         });
         let State { plan, panic, .. } = parallel_loop.state.into_inner();
         let output = plan.into_output();
@@ -94,10 +101,10 @@ fn moment(at: Nanos) -> Moment {
     Moment { at, children_cpu }
 }
 
-struct Loop<Code, B: Batch, Merge> {
+struct Loop<'a, Code, B: Batch, Merge> {
     state: Mutex<State<B>>,
     merge: Merge,
-    location: &'static Location<'static>,
+    options: LoopOptions<'a>,
     /// Whether another task could share an overlong batch. Running batches read it often.
     has_room: CachePadded<AtomicBool>,
     code: PhantomData<fn() -> Code>,
@@ -114,15 +121,18 @@ struct State<B: Batch> {
     panic: Option<(usize, Payload)>,
 }
 
-impl<Code, B, Merge> Loop<Code, B, Merge>
+impl<Code, B, Merge> Loop<'_, Code, B, Merge>
 where
     B: Batch,
     Merge: Fn(B::Output, B::Output) -> B::Output + Sync,
 {
     fn spawn<'scope>(&'scope self, scope: &'scope Scope<'scope, '_>) {
-        scope.spawn_as::<Code, _, _>(Origin::at(self.location), || {
-            if self.run_slice(scope) {
-                self.spawn(scope);
+        scope.spawn_as::<Code, _, _>(Origin::at(self.options.location), move || {
+            let ends_at = clock::now() + TASK_TIME;
+            while self.run_slice(scope) {
+                if clock::now() >= ends_at || self.options.pool.shared().has_work() {
+                    return self.spawn(scope);
+                }
             }
         });
     }
@@ -179,11 +189,17 @@ where
         *start = place.start;
         let began_at = clock::now();
         let age = || clock::now().saturating_sub(began_at);
+        let looks = Cell::new(0);
+        let is_recalled = || {
+            looks.update(|looks| looks + 1);
+            (self.has_room.load(Relaxed) || looks.get() % LOOKS_PER_CLOCK_READ == 0)
+                && age() > SLICE_TIME
+        };
         let Ran {
             output,
             rest,
             item_time,
-        } = batch.run(|| self.has_room.load(Relaxed) && age() > SLICE_TIME);
+        } = batch.run(is_recalled);
         let items = length - rest.as_ref().map_or(0, Batch::len);
         let place = rest.map_or(place, |rest| {
             self.state.lock().plan.give_back(place, items, rest)

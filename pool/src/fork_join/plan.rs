@@ -1,6 +1,6 @@
 //! Which items of a loop are left, how many make a batch, and which outputs wait for a neighbor.
 //!
-//! Batches are made by halving, so they are the leaves of a tree of logarithmic depth. Outputs are
+//! Batches are made by splitting, so they are the leaves of a tree of logarithmic depth. Outputs are
 //! merged up that tree, in order, by whoever brings the second half.
 
 use slab::Slab;
@@ -8,12 +8,12 @@ use slab::Slab;
 use super::batch::Batch;
 use crate::clock::Nanos;
 
-/// A batch should take at least this long, which makes the plan's own cost about 1%.
-const BATCH_TIME: Nanos = 50_000;
+/// A batch should take at least this long, which keeps the plan's own cost under 1%.
+const BATCH_TIME: Nanos = 200_000;
 /// It should also take this many times its overhead, such as making and merging a `fold`'s state.
 const TIME_PER_OVERHEAD: Nanos = 50;
-/// The last batches shrink no further than this, or than their overhead.
-const SHORTEST_TIME: Nanos = BATCH_TIME / 8;
+/// The last batches shrink to this fraction of that time, and no further.
+const LAST_BATCH_DIVISOR: Nanos = 16;
 /// A batch is at most this many times the one before, since a few items are a poor sample.
 const GROWTH: usize = 8;
 
@@ -120,15 +120,13 @@ impl<B: Batch> Plan<B> {
     /// Sizes the next batch. Batches shrink toward the end, so that `width` tasks end together.
     pub(super) fn learn(&mut self, cost: &Cost, width: usize) {
         (self.batches, self.overhead) = (self.batches + 1, self.overhead + cost.overhead);
-        let overhead = self.overhead / self.batches;
+        let batch_time = BATCH_TIME.max(TIME_PER_OVERHEAD * self.overhead / self.batches);
         let items_in =
             |time: Nanos| (time as f64 * cost.items as f64 / cost.item_time.max(1) as f64) as usize;
-        let share = (self.items_left / (2 * width)).max(items_in(SHORTEST_TIME.max(overhead)));
-        let longest = items_in(BATCH_TIME.max(TIME_PER_OVERHEAD * overhead));
-        self.size = share
-            .min(longest)
-            .min(cost.items.saturating_mul(GROWTH))
-            .max(1);
+        let shortest = items_in(batch_time / LAST_BATCH_DIVISOR);
+        let grown = cost.items.saturating_mul(GROWTH).max(self.size);
+        let share = (self.items_left / width).max(shortest);
+        self.size = share.min(items_in(batch_time)).min(grown).max(1);
     }
 
     /// `None` if a batch or a merge never ended.

@@ -19,7 +19,7 @@ const NARROWED: f64 = 0.8;
 /// Each failed trial doubles the pause before the next, this many times at most.
 const MOST_DOUBLINGS: u32 = 10;
 
-/// The work of one task, which is about a millisecond or one longer item.
+/// About a millisecond of one task's work, or one item that takes longer.
 #[derive(Clone, Copy, Default)]
 pub(super) struct Slice {
     pub items: usize,

@@ -55,6 +55,14 @@ impl Pool {
     where
         F: for<'scope> FnOnce(&'scope Scope<'scope, 'env>) -> T,
     {
+        self.scope_with_patrol(&|| (), body)
+    }
+
+    /// Like [`Self::scope`]. While the caller waits it calls `patrol` now and then, which must not panic.
+    pub(crate) fn scope_with_patrol<'env, F, T>(&self, patrol: &dyn Fn(), body: F) -> T
+    where
+        F: for<'scope> FnOnce(&'scope Scope<'scope, 'env>) -> T,
+    {
         let scope = Scope {
             pool: self.clone(),
             lane: Context::lane_in(self.shared()),
@@ -62,7 +70,7 @@ impl Pool {
             lifetimes: PhantomData,
         };
         let result = unwind::catch(|| body(&scope));
-        scope.registry.finish_all(self);
+        scope.registry.finish_all(self, patrol);
         match (result, scope.registry.take_panic()) {
             (Ok(value), None) => value,
             (Ok(value), Some(payload)) => {

@@ -12,7 +12,7 @@ use crate::scheduler::Context;
 use crate::task::Ambient;
 use crate::unwind::{self, Payload};
 
-/// How often a waiter from outside the pool asks again whether the pool is stalled.
+/// How often a waiter patrols, and asks again whether the pool is stalled.
 const LOOK_INTERVAL: Duration = Duration::from_millis(50);
 
 pub(super) type Id = u64;
@@ -86,7 +86,7 @@ impl Registry {
     }
 
     /// Like [`Self::finish`], for every closure, those that are yet to be spawned included.
-    pub(super) fn finish_all(&self, pool: &Pool) {
+    pub(super) fn finish_all(&self, pool: &Pool, patrol: &dyn Fn()) {
         let mut state = self.state.lock();
         while !state.unfinished.is_empty() {
             let takes_queued = takes_queued(&mut state, pool);
@@ -96,6 +96,7 @@ impl Registry {
                 .or_else(|| takes_queued.then(|| state.queued.pop_first())?);
             if !state.unfinished.is_empty() {
                 self.run_or_wait(&mut state, next, takes_queued);
+                patrol();
             }
         }
     }

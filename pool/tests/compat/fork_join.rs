@@ -172,6 +172,24 @@ fn slow_items_in_a_batch_of_quick_ones_are_shared_out() {
 }
 
 #[test]
+fn a_loop_widens_although_every_batch_has_met_slow_items() {
+    let (pool, items) = (Pool::new(), Vec::from_iter(0..200_000));
+    let map = || {
+        let (in_flight, slow) = (InFlight::default(), AtomicUsize::new(0));
+        let wide = 2 * thread::available_parallelism().unwrap().get();
+        pool.par_map(&items, |&item| {
+            if item >= 100_000 && in_flight.most() <= wide {
+                slow.fetch_add(1, SeqCst);
+                in_flight.during(|| thread::sleep(Duration::from_millis(2)));
+            }
+        });
+        assert!(slow.load(SeqCst) < 300 * wide, "{slow:?}");
+    };
+    map();
+    pool.scope(|scope| _ = scope.spawn(map));
+}
+
+#[test]
 fn par_map_passes_on_a_panic_and_drops_its_results() {
     let (items, result) = (Vec::from_iter(0..50_000), Arc::new(()));
     for pool in pools() {
