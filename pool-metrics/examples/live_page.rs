@@ -4,7 +4,7 @@
 //! `cargo run -p littlepool-metrics --example live_page [ADDRESS]`
 
 use std::f64::consts::TAU;
-use std::sync::{Condvar, Mutex};
+use std::sync::{Condvar, Mutex, mpsc};
 use std::thread::sleep;
 use std::time::{Duration, Instant};
 
@@ -14,10 +14,7 @@ use littlepool::{Lane, Pool};
 const LENGTH: Duration = Duration::from_secs(120);
 
 fn main() -> Result<(), Box<dyn std::error::Error>> {
-    let pool = Pool::builder()
-        .name("db")
-        .wait_target(Duration::from_millis(5))
-        .build()?;
+    let pool = Pool::builder().name("app").build()?;
     littlepool_metrics::register(&pool);
     let address = std::env::args()
         .nth(1)
@@ -37,7 +34,7 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
         .task()
         .kind("rebuild_index")
         .name("rebuild index")
-        .spawn_blocking(|| sleep(LENGTH));
+        .spawn_blocking(wait_for_indexer);
 
     let start = Instant::now();
     let mut due = Duration::ZERO;
@@ -58,16 +55,35 @@ fn find_products(lane: &Lane) {
     lane.spawn_blocking(|| sleep(exponential(0.015)));
 }
 
-/// The database has four connections, which serve 130 queries a second.
 fn load_user(lane: &Lane) {
-    static FREE: Mutex<usize> = Mutex::new(4);
-    static RETURNED: Condvar = Condvar::new();
-    lane.spawn_blocking(|| {
-        *(RETURNED.wait_while(FREE.lock().unwrap(), |free| *free == 0)).unwrap() -= 1;
-        sleep(Duration::from_millis(30));
-        *FREE.lock().unwrap() += 1;
-        RETURNED.notify_one();
-    });
+    lane.spawn_blocking(run_query);
+}
+
+/// The database has four connections, which serve 130 queries a second in order of arrival.
+#[inline(never)]
+fn run_query() {
+    get_connection();
+    sleep(Duration::from_millis(30));
+    TICKETS.lock().unwrap().1 += 1;
+    RETURNED.notify_all();
+}
+
+/// Those taken and those returned.
+static TICKETS: Mutex<(usize, usize)> = Mutex::new((0, 0));
+static RETURNED: Condvar = Condvar::new();
+
+#[inline(never)]
+fn get_connection() {
+    let mut tickets = TICKETS.lock().unwrap();
+    tickets.0 += 1;
+    let ticket = tickets.0;
+    drop(RETURNED.wait_while(tickets, |(_, returned)| ticket > *returned + 4));
+}
+
+#[inline(never)]
+fn wait_for_indexer() {
+    let (_indexer, reply) = mpsc::channel::<()>();
+    let _ = reply.recv_timeout(LENGTH);
 }
 
 fn exponential(mean_seconds: f64) -> Duration {

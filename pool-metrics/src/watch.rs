@@ -72,8 +72,8 @@ impl Watch {
 
     pub(crate) fn view(&self, pool: &Pool) -> PoolView {
         let mut state = self.state.lock();
-        let (stats, findings, options) = (pool.stats(), pool.diagnosis(), state.options.clone());
-        let now = stats.age();
+        let (stats, options) = (pool.stats(), state.options.clone());
+        let (findings, now) = (stats.diagnosis().to_vec(), stats.age());
         PoolView {
             id: self.id,
             label: self.label.clone(),

@@ -35,7 +35,7 @@ fn prometheus_agrees_with_two_loaded_processes_and_answers_every_shipped_query()
         return replica::obey();
     }
     let mut replicas = [Replica::start(), Replica::start()];
-    let prometheus = Prometheus::start(&replicas);
+    let prometheus = Prometheus::start(&replicas, "500ms");
     eventually("a scrape of each", || {
         prometheus.query("up == 1", None).len() == 2
     });
@@ -47,6 +47,9 @@ fn prometheus_agrees_with_two_loaded_processes_and_answers_every_shipped_query()
         compare(&prometheus, &replica.address, &figures);
     }
 
+    // A scrape must end within its interval, and the trouble saturates the CPU.
+    drop(prometheus);
+    let prometheus = Prometheus::start(&replicas, "3s");
     for (number, replica) in replicas.iter_mut().enumerate() {
         replica.order(&format!("trouble {number}"));
     }
@@ -166,11 +169,11 @@ struct Prometheus {
 }
 
 impl Prometheus {
-    fn start(replicas: &[Replica]) -> Self {
+    fn start(replicas: &[Replica], interval: &str) -> Self {
         let directory = tempfile::tempdir().unwrap();
         let targets: Vec<_> = replicas.iter().map(|replica| &replica.address).collect();
         let config = json!({
-            "global": { "scrape_interval": "500ms", "evaluation_interval": "1s" },
+            "global": { "scrape_interval": interval, "evaluation_interval": "1s" },
             "rule_files": [format!("{CRATE}/deploy/alerts.yml"), format!("{CRATE}/deploy/replicas.yml")],
             "scrape_configs": [{ "job_name": "api", "static_configs": [{ "targets": targets, "labels": { "namespace": "shop" } }] }],
         });

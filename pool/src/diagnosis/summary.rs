@@ -1,11 +1,23 @@
-//! The text of [`Stats`].
+//! The diagnosis in [`Stats`], and their text.
 
 use std::fmt;
 
+use super::Finding;
 use crate::Stats;
 
 /// The worst few. The rest are mostly their victims.
 const FINDINGS_SHOWN: usize = 5;
+
+impl Stats {
+    /// The pool's [diagnosis](crate::Pool::diagnosis) at the moment of this snapshot. A lane has none.
+    ///
+    /// ```
+    /// assert!(littlepool::Pool::new().stats().diagnosis().is_empty());
+    /// ```
+    pub fn diagnosis(&self) -> &[Finding] {
+        &self.findings
+    }
+}
 
 impl fmt::Display for Stats {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {

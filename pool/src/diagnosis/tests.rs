@@ -152,6 +152,16 @@ fn a_held_kind_is_alone_in_trouble_and_is_told_what_is_kept_for_whom() {
 }
 
 #[test]
+fn nothing_is_said_to_be_kept_for_another_kind_that_surges() {
+    let surging = |name| KindFigures {
+        running: 15,
+        ..held(waiting(name, 30), Some(Limit::Maximum))
+    };
+    let pool = pool(32, 44, [healthy("a", 2), surging("b"), surging("c")]);
+    assert!(headline(&pool).contains("30 workers beside `c`, and 14 more are kept for `a`."));
+}
+
+#[test]
 fn a_cap_that_the_user_set_is_a_warning() {
     let pool = pool(8, 512, [held(waiting("capped", 8), None)]);
     assert_eq!(causes(&pool), [(KindLimit, Some(0))]);

@@ -78,6 +78,13 @@ pub(super) fn stalled(pool: &Figures, kind: &KindFigures) -> Finding {
         }
         _ => String::new(),
     };
+    let more = match (kind.limit, kind.max_running) {
+        (_, None) if !others(pool, kind).is_empty() => cap_for_others(kind),
+        (None | Some(Limit::Downstream), Some(_)) => {
+            "If they wait for queued tasks of their own kind, it needs a higher cap.".to_owned()
+        }
+        _ => "If they wait for queued tasks, raise the maximum in `workers`.".to_owned(),
+    };
     Finding::of_kind(
         Cause::Stalled,
         kind,
@@ -89,13 +96,7 @@ pub(super) fn stalled(pool: &Figures, kind: &KindFigures) -> Finding {
             time(kind.longest_run),
             backlog(kind),
         ),
-        match kind.max_running {
-            Some(_) => "Find what its runs wait for, and give that call a timeout.".to_owned(),
-            None => format!(
-                "Find what its runs wait for, and give that call a timeout. {}",
-                cap_for_others(kind)
-            ),
-        },
+        format!("Find what its runs wait for, and give that call a timeout. {more}"),
     )
 }
 
@@ -328,22 +329,36 @@ impl Finding {
     }
 }
 
-/// The names of the other kinds that have work.
-fn others<'a>(pool: &'a Figures, kind: &KindFigures) -> Vec<&'a str> {
+/// The other kinds that have work.
+fn others<'a>(pool: &'a Figures, kind: &KindFigures) -> Vec<&'a KindFigures> {
     let has_work = |it: &KindFigures| it.runs > 0 || it.running + it.queued > 0;
     let others = (pool.kinds.iter()).filter(|it| it.id != kind.id && has_work(it));
-    others.map(|it| it.name.as_str()).collect()
+    others.collect()
 }
 
-/// How the maximum is divided between a surging kind and the calm ones.
+/// How the maximum is divided between the surging kinds and the calm ones.
 fn share(pool: &Figures, kind: &KindFigures, cap: usize) -> String {
-    let others = others(pool, kind);
-    let kept = match pool.max_workers.saturating_sub(cap) {
-        0 => "which is the pool's maximum".to_owned(),
-        kept if others.is_empty() => format!("and {kept} more are kept for other kinds"),
-        kept => format!("and {kept} more are kept for {}", list(&others)),
+    let is_surging = |it: &&KindFigures| {
+        it.max_running.is_some() && matches!(it.limit, Some(Limit::Maximum | Limit::Stalled))
     };
-    format!("It is held at {}, {kept}.", count(cap as u64, "worker"))
+    let (surging, calm): (Vec<_>, Vec<_>) = others(pool, kind).into_iter().partition(is_surging);
+    let names = |kinds: &[&KindFigures]| list(&Vec::from_iter(kinds.iter().map(|it| &*it.name)));
+    let (together, taken) = match surging.iter().map(|it| it.running).sum::<usize>() {
+        0 => (String::new(), cap),
+        running => (
+            format!(" beside {}", names(&surging)),
+            cap.max(kind.running + running),
+        ),
+    };
+    let kept = match pool.max_workers.saturating_sub(taken) {
+        0 => "and the pool is at its maximum".to_owned(),
+        kept if calm.is_empty() => format!("and {kept} more are kept for other kinds"),
+        kept => format!("and {kept} more are kept for {}", names(&calm)),
+    };
+    format!(
+        "It is held at {}{together}, {kept}.",
+        count(cap as u64, "worker")
+    )
 }
 
 fn cap_for_others(kind: &KindFigures) -> String {
