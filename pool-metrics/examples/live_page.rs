@@ -52,7 +52,7 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
 }
 
 fn find_products(lane: &Lane) {
-    lane.spawn_blocking(|| sleep(exponential(0.015)));
+    let _unless_rate_limited = lane.execute(|| sleep(exponential(0.015)));
 }
 
 fn load_user(lane: &Lane) {

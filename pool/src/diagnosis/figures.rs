@@ -113,16 +113,20 @@ impl Figures {
             less(tasks, earlier.shed_for(*reason));
         }
         for kind in &mut self.kinds {
-            let Ok(index) = earlier.kinds.binary_search_by_key(&kind.id, |it| it.id) else {
+            let Some(before) = earlier.kind(kind.id) else {
                 continue;
             };
-            let before = &earlier.kinds[index];
             less(&mut kind.runs, before.runs);
             less(&mut kind.late_runs, before.late_runs);
             less(&mut kind.completed, before.completed);
             less(&mut kind.panicked, before.panicked);
             kind.busy_time = kind.busy_time.saturating_sub(before.busy_time);
         }
+    }
+
+    pub(super) fn kind(&self, id: usize) -> Option<&KindFigures> {
+        let index = self.kinds.binary_search_by_key(&id, |kind| kind.id);
+        index.ok().map(|index| &self.kinds[index])
     }
 
     pub(super) fn shed_for(&self, reason: Reason) -> u64 {

@@ -50,6 +50,15 @@ impl History {
         while (self.checkpoints.get(1)).is_some_and(|next| is_older(next, WINDOW - STEP)) {
             self.checkpoints.pop_front();
         }
+        // Late runs stay in the window after their limit ends, and that limit is still their cause.
+        for kind in now.kinds.iter_mut().filter(|kind| kind.limit.is_none()) {
+            let newest_first = self.checkpoints.iter().rev();
+            let lately = newest_first.take_while(|it| !is_older(it, WINDOW + STEP));
+            let mut states = lately.filter_map(|it| it.kind(kind.id));
+            if let Some(limited) = states.find(|it| it.limit.is_some()) {
+                (kind.limit, kind.max_running) = (limited.limit, limited.max_running);
+            }
+        }
         let start = &self.checkpoints[0];
         now.subtract(start);
         now.window = age.saturating_sub(start.window).min(WINDOW);

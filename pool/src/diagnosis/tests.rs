@@ -261,6 +261,34 @@ fn what_came_before_a_rest_is_not_recent() {
 }
 
 #[test]
+fn late_runs_are_blamed_on_their_limit_until_they_leave_the_window() {
+    let mut history = History::default();
+    let found = [1, 2, 3, 4, 5, 6].map(|second| {
+        let kind = KindFigures {
+            limit: (second < 3).then_some(Limit::Downstream),
+            late_runs: 100 * second.min(3),
+            ..healthy("a", 8)
+        };
+        let totals = Figures {
+            window: ms(1000 * second),
+            ..pool(8, 512, [kind])
+        };
+        causes(&history.recent(totals)).first().map(|it| it.0)
+    });
+    assert_eq!(found[..4], [Some(Downstream); 4]);
+    assert_eq!(found[4..], [None; 2]);
+}
+
+#[test]
+fn a_brief_test_below_the_knee_is_not_given_as_the_dependencys_size() {
+    let kind = KindFigures {
+        busy_time: WINDOW * 10,
+        ..held(waiting("a", 3), Some(Limit::Downstream))
+    };
+    assert!(headline(&pool(10, 512, [kind])).contains("no more than 10 do"));
+}
+
+#[test]
 fn a_finding_that_flickers_is_logged_once_as_it_begins_and_once_as_it_ends() {
     let trouble = pool(2, 512, [held(waiting("a", 2), Some(Limit::Cpu))]);
     let (mut history, mut log) = (History::default(), Vec::new());

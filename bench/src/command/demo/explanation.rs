@@ -12,19 +12,24 @@ const PROFILE_LENGTH: Duration = Duration::from_secs(1);
 pub struct Explanation {
     /// A finding, and the profile that began with it. The load must go on meanwhile.
     taken: Option<(Finding, JoinHandle<String>)>,
+    /// The queue of that finding's kind.
+    queued: usize,
 }
 
 impl Explanation {
-    /// Takes a profile when a kind is first in trouble, and again if a deeper cause appears.
+    /// Takes a profile whenever a kind in trouble has the longest queue so far.
     pub fn note(&mut self, pool: &Pool, findings: &[Finding]) {
         let Some(finding) = findings.first().filter(|it| it.is_critical()) else {
             return;
         };
-        if (self.taken.as_ref()).is_some_and(|(known, _)| known.cause() <= finding.cause()) {
+        if (self.taken.as_ref()).is_some_and(|(_, profile)| !profile.is_finished()) {
             return;
         }
         let mut kinds = pool.kinds().into_iter();
-        if let Some(kind) = kinds.find(|kind| Some(kind.id()) == finding.kind()) {
+        if let Some(kind) = kinds.find(|kind| Some(kind.id()) == finding.kind())
+            && kind.queued() > self.queued
+        {
+            self.queued = kind.queued();
             let profile = move || match littlepool_metrics::profile_waits(PROFILE_LENGTH) {
                 Ok(profile) => profile.describe(kind.name()).unwrap_or_default(),
                 Err(error) => format!("What it waits in is unknown, since {error}."),
@@ -37,7 +42,7 @@ impl Explanation {
     pub fn finish(self) -> Option<String> {
         let (finding, profile) = self.taken?;
         Some(format!(
-            "During the overload, the pool said:\n{}\n{}\n\nA wait profile then showed:\n{}",
+            "At the worst of the overload, the pool said:\n{}\n{}\n\nA wait profile then showed:\n{}",
             finding.summary(),
             finding.remedy(),
             profile.join().ok()?
