@@ -2,6 +2,7 @@
 
 use super::Limit;
 use super::kind::Kind;
+use super::moment::Moment;
 use super::reading::Hold;
 
 /// A full hold still lets a kind with no run in progress start one. Workers are started for this
@@ -36,8 +37,57 @@ pub(super) struct Claim {
     pub limit: Option<Limit>,
 }
 
+/// What the guards have left of the kinds' demand.
+#[derive(Debug, Default)]
+pub(super) struct Plan {
+    pub claims: Vec<Claim>,
+    pub caps: Vec<Cap>,
+    /// The workers claimed before the maximum cut any.
+    pub unbounded: usize,
+    /// Whether a cap is only being tried.
+    pub is_testing: bool,
+}
+
+impl Plan {
+    pub fn apply(&mut self, kinds: &[Kind], caps: Vec<Cap>) {
+        caps.iter().for_each(|cap| cap.cut(kinds, &mut self.claims));
+        self.caps.extend(caps);
+    }
+
+    pub fn is_cut(&self) -> bool {
+        self.claims.iter().any(|claim| claim.is_cut)
+    }
+
+    /// The workers that the claims come to.
+    pub fn workers(&self, now: &Moment) -> usize {
+        let (pool, claimed) = (now.pool, total(&self.claims));
+        if self.is_cut() {
+            return claimed;
+        }
+        // A kind's backlog takes in runs that lanes keep back, so the kinds may claim them twice.
+        let is_exact = self.caps.is_empty() && pool.turned_away == 0;
+        let claimed = if is_exact {
+            claimed.min(now.runs())
+        } else {
+            claimed
+        };
+        // A worker that blocks on a child may have started another by itself.
+        claimed.max(pool.running + pool.starting.min(pool.startable))
+    }
+
+    /// Whether an overload has workers from before its limit was found. It will not need them again.
+    pub fn has_surplus(&self, kinds: &[Kind]) -> bool {
+        self.caps.iter().any(|cap| {
+            let kind = &kinds[cap.members[0]];
+            matches!(kind.limit, Some(Limit::Cpu | Limit::Downstream))
+                && kind.running > cap.most_running
+                && (kinds.len() == 1 || cap.means != Means::Size)
+        })
+    }
+}
+
 impl Cap {
-    pub fn cut(&self, kinds: &[Kind], claims: &mut [Claim]) {
+    fn cut(&self, kinds: &[Kind], claims: &mut [Claim]) {
         let members = || self.members.iter().copied();
         if total(members().map(|place| &claims[place])) <= self.most_running {
             return;

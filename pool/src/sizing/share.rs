@@ -1,8 +1,8 @@
 //! Keeps a kind that surges from taking the workers that calm kinds need.
 //!
 //! A kind's *usual* is a slow mean of its runs in progress, and its *level* is what chance seldom
-//! takes that past. It *surges* while it has more than twice its level of runs. Nothing is reserved
-//! while no kind surges.
+//! takes that past. It *surges* while it has more than twice its level of runs, or is above its level
+//! with runs that do not finish. Nothing is reserved while no kind surges.
 
 use std::collections::BTreeMap;
 
@@ -136,7 +136,13 @@ impl Shares {
             .usuals
             .iter()
             .filter(|(id, it)| is_active(it) && is_calm(**id));
-        let usual = calm.map(|(_, it)| it.running).reduce(|a, b| a + b)?;
+        // A kind that usually has several runs and now has none has stopped, and needs little.
+        let has_runs = |id| kinds.iter().any(|it| it.reading.id == id && it.runs() > 0);
+        let need = |(id, usual): (&KindId, &Usual)| match usual.running {
+            running if running > 1.0 && !has_runs(*id) => 1.0,
+            running => running,
+        };
+        let usual = calm.map(need).reduce(|a, b| a + b)?;
         let max = now.settings.max as f64;
         // A burst that fits, or growth that is being served, may borrow the calm kinds' margin.
         let runs: f64 = surging().map(|kind| kind.runs() as f64).sum();

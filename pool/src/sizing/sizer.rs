@@ -1,9 +1,10 @@
 //! Turns readings into decisions: each kind's demand, cut by each guard's caps in turn.
 
+use std::cmp::Ordering;
 use std::collections::BTreeMap;
 
 use super::adviser::Adviser;
-use super::cap::{Cap, Claim, Means, total};
+use super::cap::{Claim, Plan, total};
 use super::cores::Cores;
 use super::demand::{self, RecentPeak};
 use super::kind::{History, Kind};
@@ -32,23 +33,6 @@ pub struct Sizer {
     size: usize,
     wanted: usize,
     limit: Option<Limit>,
-}
-
-/// What the guards have left of the kinds' demand.
-#[derive(Default)]
-struct Plan {
-    claims: Vec<Claim>,
-    caps: Vec<Cap>,
-    /// The workers claimed before the maximum cut any.
-    unbounded: usize,
-    is_testing: bool,
-}
-
-impl Plan {
-    fn apply(&mut self, kinds: &[Kind], caps: Vec<Cap>) {
-        caps.iter().for_each(|cap| cap.cut(kinds, &mut self.claims));
-        self.caps.extend(caps);
-    }
 }
 
 impl Sizer {
@@ -181,71 +165,43 @@ impl Sizer {
     }
 
     fn choose_size(&mut self, now: &Moment, kinds: &[Kind], plan: &Plan) -> (usize, ResizeReason) {
-        let pool = now.pool;
-        let is_guarded = plan.claims.iter().any(|claim| claim.is_cut);
-        let mut claimed = total(&plan.claims);
-        if !is_guarded && plan.caps.is_empty() && pool.turned_away == 0 {
-            // A kind's backlog takes in the runs that its lanes keep back.
-            claimed = claimed.min(now.runs());
-        }
-        // A worker that blocks on a child may have started another by itself.
-        claimed = claimed
-            .max(usize::from(!is_guarded) * (pool.running + pool.starting.min(pool.startable)));
+        let (pool, is_cut, claimed) = (now.pool, plan.is_cut(), plan.workers(now));
         // A policy would extrapolate from run times that a saturated CPU or dependency inflates.
-        if plan.claims.iter().any(|claim| claim.limit.is_some()) || plan.is_testing {
+        if plan.is_testing || plan.claims.iter().any(|claim| claim.limit.is_some()) {
             self.guarded_until = now.time + RECENT;
         }
-        let advice = if now.time < self.guarded_until {
-            0
-        } else {
-            self.adviser.workers
+        let is_guarded = now.time < self.guarded_until;
+        let advice = match self.adviser.workers {
+            _ if is_guarded => 0,
+            advice if pool.backlog == 0 || now.slow_start() && !is_cut => advice,
+            // A backlog gets its workers by demand, which the guards have seen.
+            advice => advice.min(now.size),
         };
-        let is_short = claimed > pool.running;
-        let need = if is_guarded || is_short || now.time < self.guarded_until && !now.is_eager() {
+
+        // With a target, chance peaks above the policy's size are no reason to keep workers.
+        let needed = if is_cut || claimed > pool.running {
             claimed
-        } else if now.is_eager() || now.slow_start() {
+        } else if now.settings.wait_target.is_none() || now.slow_start() {
             claimed.max(pool.peak_running.min(now.size))
         } else {
-            0
+            usize::from(is_guarded) * claimed
         };
-
-        // The workers that an overload had before its limit was found will not be needed again.
-        let is_surplus = |cap: &Cap| {
-            let kind = &kinds[cap.members[0]];
-            let is_found = matches!(kind.limit, Some(Limit::Cpu | Limit::Downstream));
-            is_found
-                && kind.running > cap.most_running
-                && (kinds.len() == 1 || cap.means != Means::Size)
-        };
-        let is_cut_back = plan.caps.iter().any(is_surplus);
-        let keep = demand::keep_time(now, self.adviser.forecast.is_some());
-        let memory = if is_cut_back { 0.0 } else { keep };
-        let advice = if pool.backlog == 0 || now.slow_start() && !is_guarded {
-            advice
+        let keep = if plan.has_surplus(kinds) {
+            0.0
         } else {
-            advice.min(now.size)
+            demand::keep_time(now, self.adviser.forecast.is_some())
         };
-        let kept = self
-            .needed
-            .add(now.time, need.max(advice), memory)
-            .min(now.size);
+        let kept = self.needed.add(now.time, needed.max(advice), keep);
 
-        let size = kept.max(claimed).max(advice);
-        let reason = if size > now.size && advice < size {
-            let is_stalled = kinds.iter().any(|kind| kind.escape.is_some());
-            if is_stalled {
-                ResizeReason::Stall
-            } else {
-                ResizeReason::Backlog
-            }
-        } else if size < now.size && plan.is_testing {
-            ResizeReason::Probe
-        } else if size < now.size && is_guarded {
-            ResizeReason::Limit
-        } else if advice == 0 && now.runs() == 0 {
-            ResizeReason::Idle
-        } else {
-            ResizeReason::Policy
+        let size = kept.min(now.size).max(claimed).max(advice);
+        let is_stalled = || kinds.iter().any(|kind| kind.escape.is_some());
+        let reason = match size.cmp(&now.size) {
+            Ordering::Greater if size > advice && is_stalled() => ResizeReason::Stall,
+            Ordering::Greater if size > advice => ResizeReason::Backlog,
+            Ordering::Less if plan.is_testing => ResizeReason::Probe,
+            Ordering::Less if is_cut => ResizeReason::Limit,
+            _ if advice == 0 && now.runs() == 0 => ResizeReason::Idle,
+            _ => ResizeReason::Policy,
         };
         (size, reason)
     }

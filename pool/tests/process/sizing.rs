@@ -1,8 +1,8 @@
 //! Sizing on real threads and cores. How soon it acts is tested on virtual time.
 
-use std::sync::{Arc, Barrier};
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
+use std::sync::{Arc, Barrier};
 use std::thread;
 
 use littlepool::Pool;
@@ -76,6 +76,19 @@ fn tasks_that_spin_until_a_later_one_of_their_kind_starts_end() {
     };
     let handles = Vec::from_iter((0..=spinners).map(spawn));
     assert!(handles.into_iter().all(|handle| finish(handle).is_ok()));
+}
+
+#[test]
+fn a_chain_of_tasks_that_block_on_their_children_ends_with_or_without_a_target() {
+    fn link(links: usize) -> usize {
+        let (ends, ended) = std::sync::mpsc::channel();
+        littlepool::spawn_blocking(move || ends.send(links.checked_sub(1).map_or(0, link)));
+        ended.recv().unwrap() + 1
+    }
+    for builder in [Pool::builder(), Pool::builder().wait_target(ms(2))] {
+        let pool = builder.build().unwrap();
+        assert_eq!(finish(pool.spawn_blocking(|| link(50))).unwrap(), 51);
+    }
 }
 
 #[test]

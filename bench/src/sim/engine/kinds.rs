@@ -26,6 +26,7 @@ pub(super) struct Kind {
     pub computing: usize,
     /// What sizing will be told, but for the runs in progress and the age of the backlog.
     pub totals: KindReading,
+    pub finished_when_read: u64,
     /// The recent runs' time on a core, their whole time, and how many runs those are worth.
     recent: [f64; 3],
     pub recorder: Option<Recorder>,
@@ -46,6 +47,7 @@ impl Kind {
                 max_running: member.max_running,
                 ..KindReading::default()
             },
+            finished_when_read: 0,
             recent: [0.0; 3],
             recorder: recorded_with.map(|target| Recorder::new(target, member.load.scored_from)),
             load: member.load,

@@ -197,6 +197,14 @@ impl Engine {
             });
         }
         let times = kinds.iter().map(|kind| kind.finished_time);
+        let finished_time = times.fold(Duration::ZERO, Duration::saturating_add);
+        let runs_finished = kinds.iter().map(|kind| kind.runs_finished).sum();
+        // As in a live pool, a kind is left out unless it has had runs since the last reading.
+        kinds.retain(|it| {
+            let read = &mut self.kinds[usize::from(it.id)].finished_when_read;
+            std::mem::replace(read, it.runs_finished) != it.runs_finished
+                || it.backlog + it.running.len() > 0
+        });
         Reading {
             now,
             startup: self.workers.startup,
@@ -207,10 +215,10 @@ impl Engine {
             backlog: self.queued.len(),
             startable: self.dispatcher.startable(),
             oldest_ready: age(None).unwrap_or_default(),
-            runs_finished: kinds.iter().map(|kind| kind.runs_finished).sum(),
+            runs_finished,
             turned_away: 0,
             wait_time: self.wait_time,
-            finished_time: times.fold(Duration::ZERO, Duration::saturating_add),
+            finished_time,
             kinds,
         }
     }

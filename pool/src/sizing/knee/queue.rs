@@ -84,7 +84,7 @@ fn shows_a_queue(runs: &[FinishedRun], size: usize) -> bool {
         .map(|it| (it[0].0 - it[1].0, it[0].1 - it[1].1))
         .unzip();
     // Runs that all end at the next barrier or batch have that slope too. In a queue, finishes
-    // advance several times during a run.
+    // keep pace with starts, and advance several times during a run.
     let advances = || gaps.iter().zip(&changes).map(|(gap, change)| gap + change);
     let advance = advances().map(|it| it * it).sum::<f64>() / advances().map(f64::abs).sum::<f64>();
     let length = blocks.iter().map(|(_, length)| length).sum::<f64>() / blocks.len() as f64;
@@ -92,6 +92,7 @@ fn shows_a_queue(runs: &[FinishedRun], size: usize) -> bool {
     let (slope, sigmas) = regression(&gaps, &changes);
     SLOPES.contains(&slope)
         && length > 2.0 * advance
+        && 2.0 * advances().sum::<f64>() > gaps.iter().sum()
         && sigmas.max(regression(&ranks(&gaps), &ranks(&changes)).1) < -SIGMAS
 }
 

@@ -121,10 +121,10 @@ impl Search {
         others: Others,
         probe: &mut dyn CpuProbe,
     ) -> Option<End> {
-        if kind.runs() >= self.cap {
-            self.needed_at = now.time;
-        } else if now.time - self.needed_at > RECENT.max(kind.mean_length.unwrap_or(0.0)) {
+        if now.time - self.needed_at > RECENT.max(kind.mean_length.unwrap_or(0.0)) {
             return Some(End::Unneeded);
+        } else if kind.runs() >= self.cap {
+            self.needed_at = now.time;
         }
         if kind.escape.is_some() || kind.running > self.cap {
             self.round = None;
