@@ -34,6 +34,7 @@ groups:
         expr: |
           max by (namespace, job, pool, kind) (
             max_over_time(littlepool_kind_limit{limit=~"downstream|stalled"}[2m]) == 1
+            or max_over_time(littlepool_kind_finding{cause="stalled"}[2m]) == 1
             or max_over_time(littlepool_limit{limit=~"downstream|stalled"}[2m]) == 1
           )
 
@@ -70,13 +71,18 @@ groups:
           or littlepool:replicas:current and littlepool:replicas:cores_each
 
       # While one kind waits for a dependency, another may lack CPU or workers. The first kind's
-      # backlog distorts the pool's load, so each such replica asks for the smallest step.
+      # backlog distorts the pool's load, so each such replica asks for the smallest step. A kind
+      # that is late only because a stalled one holds the workers asks for none.
       - record: littlepool:replicas:more_for_other_kinds
         expr: |
           0.25 * count by (namespace, job, pool) (
             count without (kind, limit) (
               avg_over_time(littlepool_kind_limit{limit=~"cpu|maximum"}[1m]) > 0.5
               unless on (namespace, job, pool, kind) littlepool:replicas:at_dependency
+              unless ignoring (limit, cause) (
+                max_over_time(littlepool_kind_finding{cause="late"}[1m]) == 1
+                and ignoring (kind, cause) max_over_time(littlepool_finding{cause="stalled"}[1m]) == 1
+              )
             )
           )
           and on (namespace, job, pool) littlepool:replicas:at_dependency

@@ -34,6 +34,7 @@ mod page;
 #[cfg(feature = "waits")]
 mod profile;
 mod recent;
+mod register;
 mod registry;
 mod series;
 #[cfg(feature = "server")]
@@ -43,9 +44,10 @@ mod text;
 mod waits;
 mod watch;
 
-pub use options::{Options, register};
+pub use options::Options;
 #[cfg(feature = "waits")]
 pub use profile::profile_waits;
+pub use register::register;
 #[cfg(feature = "server")]
 pub use server::{ServeError, Server, serve, serve_without_recorder};
 pub use text::{CONTENT_TYPE, render};

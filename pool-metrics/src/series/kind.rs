@@ -1,6 +1,6 @@
 //! Kinds' series. They have names of their own, so that a sum never counts a task twice.
 
-use super::pool::limits;
+use super::limit::limits;
 use super::{Family, Sink};
 use crate::histogram::COARSE_BUCKETS;
 use crate::kinds::{KindView, Kinds};

@@ -2,6 +2,7 @@
 
 mod kind;
 mod lane;
+mod limit;
 mod pool;
 mod recent;
 

@@ -2,31 +2,14 @@
 
 use littlepool::Reason;
 use littlepool::diagnosis::Cause;
-use littlepool::sizing::Limit;
 
 use super::kind::of_kinds;
 use super::lane::of_lanes;
+use super::limit::limits;
 use super::recent::recent;
 use super::{Family, Sink};
 use crate::histogram::POOL_BUCKETS;
 use crate::watch::PoolView;
-
-const LIMITS: [Limit; 5] = [
-    Limit::Cpu,
-    Limit::Downstream,
-    Limit::Maximum,
-    Limit::Stalled,
-    Limit::StartFailure,
-];
-
-/// A 1 for each limit that is met. The zeros let a rule average over time.
-pub(super) fn limits(out: &mut impl Sink, family: Family, met: &[Limit]) {
-    let unlisted = met.iter().filter(|limit| !LIMITS.contains(limit));
-    for limit in LIMITS.iter().chain(unlisted) {
-        let label = Some(("limit", limit.as_str()));
-        out.sample(family, label, met.contains(limit).into());
-    }
-}
 
 pub(crate) fn of_pool(out: &mut impl Sink, view: &PoolView) {
     tasks(out, view);

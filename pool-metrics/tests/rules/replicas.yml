@@ -533,3 +533,19 @@ tests:
       - expr: littlepool:replicas:wanted
         eval_time: 19m
         exp_samples: [{ labels: 'littlepool:replicas:wanted{job="api",pool="db"}', value: 2 }]
+
+  - name: replicas hold when a hung kind fills the pool, though only its victim reports a limit
+    interval: 30s
+    input_series:
+      - { series: 'littlepool_workers{job="api",instance="a",pool="db"}', values: 50x10 }
+      - { series: 'littlepool_wanted_workers{job="api",instance="a",pool="db"}', values: 400x10 }
+      - { series: 'littlepool_max_workers{job="api",instance="a",pool="db"}', values: 50x10 }
+      - { series: 'littlepool_limit{job="api",instance="a",pool="db",limit="maximum"}', values: 1x10 }
+      - { series: 'littlepool_finding{job="api",instance="a",pool="db",cause="stalled"}', values: 1x10 }
+      - { series: 'littlepool_kind_finding{job="api",instance="a",pool="db",kind="hangs",cause="stalled"}', values: 1x10 }
+      - { series: 'littlepool_kind_finding{job="api",instance="a",pool="db",kind="victim",cause="late"}', values: 1x10 }
+      - { series: 'littlepool_kind_limit{job="api",instance="a",pool="db",kind="victim",limit="maximum"}', values: 1x10 }
+    promql_expr_test:
+      - expr: littlepool:replicas:wanted
+        eval_time: 5m
+        exp_samples: [{ labels: 'littlepool:replicas:wanted{job="api",pool="db"}', value: 1 }]
