@@ -13,7 +13,8 @@ use crate::waits::stack::{Activity, Wait};
 use crate::waits::{WaitError, sampler};
 
 const RENEW_AFTER: Duration = Duration::from_millis(1500);
-const SHOWN_FOR: Duration = Duration::from_secs(5);
+/// In a process that is starved of CPU, a sample is some seconds old when it is first shown.
+const SHOWN_FOR: Duration = Duration::from_secs(15);
 /// Loading symbols can take longer, and must hold up neither the page nor a scrape.
 const PATIENCE: Duration = Duration::from_millis(300);
 
