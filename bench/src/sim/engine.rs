@@ -1,6 +1,7 @@
 //! The event loop. Times are nanoseconds.
 
 mod kinds;
+mod state;
 mod tasks;
 mod workers;
 
@@ -13,46 +14,13 @@ use slab::Slab;
 
 use super::cores::SharedCores;
 use super::manager::Manager;
+use super::setup::{Machine, Member, MixOutcome};
 use super::watch::{KindState, Watch};
-use super::{Machine, Member, MixOutcome};
 use crate::load::{Clients, Slots};
 use crate::outcome::{Outcome, Recorder, nanos};
 use kinds::Kind;
-use tasks::{Origin, Run, Task};
-use workers::Workers;
-
-const NEVER: u64 = u64::MAX;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-enum Event {
-    /// The running task with this key has waited enough.
-    Woken(usize),
-    WorkerReady,
-    /// A dependency has this many slots from now on.
-    Slots {
-        dependency: usize,
-        total: usize,
-    },
-}
-
-pub(super) struct Engine {
-    now: u64,
-    kinds: Vec<Kind>,
-    settings: Settings,
-    machine: Machine,
-    events: BinaryHeap<Reverse<(u64, Event)>>,
-    queued: Slab<Task>,
-    /// The live pool's own choice of the next task, among the keys of `queued`.
-    dispatcher: Dispatcher<usize>,
-    running: Slab<Run>,
-    peak_running: usize,
-    wait_time: Duration,
-    cores: SharedCores,
-    dependencies: Vec<Slots<usize>>,
-    workers: Workers,
-    recorder: Recorder,
-    overflowed_at: Option<Duration>,
-}
+pub(super) use state::Engine;
+use state::{Event, NEVER, Origin, Workers};
 
 impl Engine {
     /// The first member's load says how long the run lasts, and what is scored.
@@ -182,10 +150,6 @@ impl Engine {
         }
     }
 
-    fn time(&self) -> Duration {
-        Duration::from_nanos(self.now)
-    }
-
     /// When the next task comes, and of which kind.
     fn next_arrival(&self) -> (u64, usize) {
         let kinds = self.kinds.iter().enumerate();
@@ -202,11 +166,6 @@ impl Engine {
         {
             self.submit(kind, work, Origin::Client(client));
         }
-    }
-
-    fn after(&mut self, delay: Duration, event: Event) {
-        self.events
-            .push(Reverse((self.now.saturating_add(nanos(delay)), event)));
     }
 
     fn happen(&mut self) {

@@ -7,7 +7,7 @@ use littlepool::unstable::{CpuUse, FinishedRun, KindId, KindReading};
 
 use crate::load::{Arrival, Load};
 use crate::outcome::{Recorder, nanos};
-use crate::sim::Member;
+use crate::sim::setup::Member;
 
 /// The weight of one finished run in a kind's share of CPU.
 const CPU_SAMPLE_WEIGHT: f64 = 1.0 / 16.0;

@@ -4,41 +4,13 @@ use std::time::Duration;
 
 use littlepool::unstable::{FinishedRun, KindId};
 
-use super::{Engine, Event};
+use super::state::{Engine, Event, Origin, Run, Task};
 use crate::load::{Wait, Work};
 use crate::outcome::nanos;
-use crate::sim::MAX_QUEUED;
+use crate::sim::setup::MAX_QUEUED;
 
 /// A task that spins sees that its wait is over within this much time on a core.
 const SPIN: Duration = Duration::from_millis(3);
-
-/// Who waits for a task.
-#[derive(Clone, Copy, Debug)]
-pub(super) enum Origin {
-    Nobody,
-    Client(usize),
-    Parent(usize),
-}
-
-#[derive(Clone, Copy, Debug)]
-pub(super) struct Task {
-    pub kind: usize,
-    pub submitted: u64,
-    pub work: Work,
-    origin: Origin,
-}
-
-/// A task that a worker is in.
-#[derive(Clone, Copy, Debug)]
-pub(super) struct Run {
-    pub task: Task,
-    pub started: u64,
-    worker: usize,
-    /// Whether its worker is on a core or waits for one.
-    pub computes: bool,
-    on_core: Duration,
-    is_spinning: bool,
-}
 
 impl Engine {
     pub(super) fn submit(&mut self, kind: usize, work: Work, origin: Origin) {

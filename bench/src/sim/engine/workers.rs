@@ -1,51 +1,17 @@
 //! Starting and retiring workers, as the live controller and its rivals do.
 
-use std::collections::VecDeque;
 use std::time::Duration;
 
-use littlepool::unstable::{Hold, Reading, RunInProgress};
+use littlepool::unstable::{Reading, RunInProgress};
 
-use super::{Engine, Event, NEVER};
+use super::state::{Engine, Event, NEVER};
 use crate::outcome::nanos;
-use crate::sim::Machine;
 use crate::sim::manager::{Manager, Probe};
+use crate::sim::setup::Machine;
 
 /// How late the controller wakes, on a timer or an alarm.
 const WAKE_UP: u64 = 60_000;
 const ON_DEMAND_KEEP_ALIVE: u64 = 10_000_000_000;
-
-#[derive(Debug)]
-pub(super) struct Workers {
-    manager: Manager,
-    /// The number to have.
-    size: usize,
-    starting: usize,
-    /// The idle workers and when they became so, earliest first. The latest is used first.
-    pub idle: VecDeque<(usize, u64)>,
-    pub next_look: u64,
-    /// Whether work that finds no free worker brings the next look forward.
-    alarm: bool,
-    /// As in a live pool, unknown until a worker has started.
-    startup: Duration,
-    pub holds: Vec<Hold>,
-}
-
-impl Workers {
-    pub fn new(manager: Manager, idle: impl Iterator<Item = usize>, warmup: Duration) -> Self {
-        let idle = VecDeque::from_iter(idle.map(|worker| (worker, 0)));
-        let first = idle.len();
-        Self {
-            manager,
-            size: first,
-            starting: 0,
-            idle,
-            next_look: 0,
-            alarm: false,
-            startup: if first > 0 { warmup } else { Duration::ZERO },
-            holds: Vec::new(),
-        }
-    }
-}
 
 impl Engine {
     fn ready_workers(&self) -> usize {
