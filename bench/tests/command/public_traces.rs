@@ -49,7 +49,7 @@ fn a_forecast_beats_both_reacting_and_a_fixed_pool_on_the_taxi_series() {
     // One interval a second, and a mean offered load of 40 workers.
     let result = desk_with("nab_nyc_taxi.csv").json(
         "simulate nab_nyc_taxi.csv --time timestamp --count value --speed 1800 --scale 0.02642 \
-         --service 100ms --warmup 2s --score-last 30% --policy predictive --compare erlang,fixed-peak",
+         --service 100ms --target 10ms --warmup 2s --score-last 30% --policy predictive --compare erlang,fixed-peak",
     );
     let against =
         |other: usize, key| number(&result, key) / number(&result["policies"][other], key);

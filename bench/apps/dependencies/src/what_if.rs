@@ -3,7 +3,7 @@
 use std::hint::black_box;
 use std::path::Path;
 use std::process::Command;
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 use std::thread::sleep;
 use std::time::{Duration, Instant};
 
@@ -18,6 +18,7 @@ const TOLERANCE: f64 = 0.2;
 /// `resize` computes, `fetch` sleeps, and `query` calls the dependency.
 const KINDS: [&str; 3] = ["resize", "fetch", "query"];
 const RESIZE: Duration = Duration::from_millis(3);
+static RESIZE_ROUNDS: LazyLock<f64> = LazyLock::new(|| rounds_in(RESIZE));
 const FETCH: Duration = Duration::from_millis(20);
 const FETCH_RATE: f64 = 300.0;
 
@@ -101,7 +102,7 @@ fn play(case: &Case, dependency: &Dependency, scale: f64, trace: Option<&Path>) 
         FETCH_RATE,
         case.calls * dependency.capacity,
     ];
-    let (rounds, total) = (rounds_in(RESIZE), rates.iter().sum::<f64>());
+    let (rounds, total) = (*RESIZE_ROUNDS, rates.iter().sum::<f64>());
     let pool = Pool::new();
     let recording = trace
         .map(|path| pool.record(path, Duration::MAX, u64::MAX))
@@ -192,6 +193,8 @@ fn rounds_in(time: Duration) -> f64 {
     (0..40).map(trial).fold(0.0, f64::max)
 }
 
+/// Each round needs the last one's result, so a busy sibling hyperthread hardly slows it.
 fn churn(rounds: u64) {
-    (0..rounds).for_each(|round| _ = black_box(round));
+    let mix = |state: u64, _| (state ^ (state >> 29)).wrapping_mul(0x9e37_79b9_7f4a_7c15);
+    black_box((0..black_box(rounds)).fold(black_box(1), mix));
 }
