@@ -3,22 +3,32 @@
 mod values;
 
 use std::collections::BTreeMap;
+use std::str::FromStr;
 
 use serde::Deserialize;
 use toml::Spanned;
 use toml::de::{DeTable, Deserializer};
 
 use self::values::{Bound, OrNone, Rate, SheddingTable, SlowTasks, Time, Workers};
-use super::Config;
 use super::changes::{Changes, Setting};
 use super::error::Fault;
 use super::keys::Keys;
+use super::{Config, ConfigError, file};
 use crate::admission::CircuitBreaker;
 use crate::lane::LaneSettings;
 use crate::scheduler::PoolSettings;
 
 /// The name of the table that holds the defaults for every lane.
 const EVERY_LANE: &str = "*";
+
+impl FromStr for Config {
+    type Err = ConfigError;
+
+    fn from_str(text: &str) -> Result<Self, ConfigError> {
+        file::check_size(text.len())?;
+        parse(text).map_err(|fault| fault.locate(text))
+    }
+}
 
 pub(super) fn parse(text: &str) -> Result<Config, Fault> {
     let document = DeTable::parse(text).map_err(Fault::not_toml)?;

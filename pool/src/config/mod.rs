@@ -35,7 +35,6 @@ mod watch;
 use std::collections::BTreeSet;
 use std::fmt;
 use std::path::Path;
-use std::str::FromStr;
 
 use self::changes::Changes;
 pub use self::error::ConfigError;
@@ -107,15 +106,6 @@ impl Config {
         for (name, max_running) in &self.kinds {
             pool.limit_kind(name, *max_running);
         }
-    }
-}
-
-impl FromStr for Config {
-    type Err = ConfigError;
-
-    fn from_str(text: &str) -> Result<Self, ConfigError> {
-        file::check_size(text.len())?;
-        format::parse(text).map_err(|fault| fault.locate(text))
     }
 }
 

@@ -189,10 +189,10 @@ where
         *start = place.start;
         let began_at = clock::now();
         let age = || clock::now().saturating_sub(began_at);
-        let looks = Cell::new(0);
+        let looks = Cell::new(0_usize);
         let is_recalled = || {
             looks.update(|looks| looks + 1);
-            (self.has_room.load(Relaxed) || looks.get() % LOOKS_PER_CLOCK_READ == 0)
+            (self.has_room.load(Relaxed) || looks.get().is_multiple_of(LOOKS_PER_CLOCK_READ))
                 && age() > SLICE_TIME
         };
         let Ran {

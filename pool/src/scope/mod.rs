@@ -1,6 +1,6 @@
 //! Closures that borrow from the caller's stack. See [`Pool::scope`].
 
-mod registry;
+mod closures;
 mod stall;
 
 use std::fmt;
@@ -10,7 +10,7 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 
-use self::registry::{Id, Registry, Work};
+use self::closures::{Closures, Id, Work};
 use crate::lane::LaneId;
 use crate::scheduler::{Context, Route};
 use crate::task::Origin;
@@ -66,12 +66,12 @@ impl Pool {
         let scope = Scope {
             pool: self.clone(),
             lane: Context::lane_in(self.shared()),
-            registry: Arc::default(),
+            closures: Arc::default(),
             lifetimes: PhantomData,
         };
         let result = unwind::catch(|| body(&scope));
-        scope.registry.finish_all(self, patrol);
-        match (result, scope.registry.take_panic()) {
+        scope.closures.finish_all(self, patrol);
+        match (result, scope.closures.take_panic()) {
             (Ok(value), None) => value,
             (Ok(value), Some(payload)) => {
                 drop(value);
@@ -99,7 +99,7 @@ pub struct Scope<'scope, 'env: 'scope> {
     pool: Pool,
     /// That of the task which made the scope.
     lane: Option<LaneId>,
-    registry: Arc<Registry>,
+    closures: Arc<Closures>,
     /// Both are invariant, so that `'scope` cannot shrink to fit a borrow that ends too soon.
     lifetimes: PhantomData<(&'scope mut &'scope (), &'env mut &'env ())>,
 }
@@ -127,7 +127,7 @@ impl<'scope> Scope<'scope, '_> {
     {
         let slot = Arc::new(Slot {
             result: Mutex::new(None),
-            registry: &self.registry,
+            closures: &self.closures,
         });
         let filled = Arc::clone(&slot);
         let work: Work<'scope> = Box::new(move || {
@@ -137,7 +137,7 @@ impl<'scope> Scope<'scope, '_> {
             has_panicked
         });
         // SAFETY: Only the lifetime changes, so what must hold is that `work` is gone before `'scope`
-        // ends. It goes into the registry, never to the pool, and leaves the registry only to be called.
+        // ends. It goes into `self.closures`, never to the pool, and leaves them only to be called.
         // It is listed until that call has returned or unwound, by which time it has dropped all
         // that it held. `Pool::scope` catches the body's panic and then waits, without unwinding,
         // until nothing is listed. Nothing can be added after that: `&'scope Scope` cannot outlive
@@ -145,7 +145,7 @@ impl<'scope> Scope<'scope, '_> {
         // whether, when or where the pool runs, drops or leaks that task.
         #[allow(unsafe_code)]
         let work = unsafe { std::mem::transmute::<Work<'scope>, Work<'static>>(work) };
-        let (id, task) = self.registry.register(work);
+        let (id, task) = self.closures.register(work);
         let shared = self.pool.shared();
         let lane = self.lane.or_else(|| Context::lane_in(shared));
         TaskBuilder::at(shared, lane.map_or(Route::Pool, Route::Parent), origin)
@@ -189,7 +189,7 @@ impl<T> ScopedJoinHandle<'_, T> {
     ///
     /// If it panicked. The scope then leaves that panic to the caller.
     pub fn join(self) -> Result<T, JoinError> {
-        self.slot.registry.finish(self.id, self.pool);
+        self.slot.closures.finish(self.id, self.pool);
         let result = self.slot.result.lock().take();
         result
             .expect("a closure that has ended has left its result")
@@ -198,7 +198,7 @@ impl<T> ScopedJoinHandle<'_, T> {
 
     /// Whether the result is there, so that joining would not block.
     pub fn is_finished(&self) -> bool {
-        self.slot.registry.has_ended(self.id)
+        self.slot.closures.has_ended(self.id)
     }
 }
 
@@ -213,13 +213,13 @@ impl<T> fmt::Debug for ScopedJoinHandle<'_, T> {
 /// Where a closure leaves its result. A panic that nobody takes from here goes to the scope.
 struct Slot<'scope, T> {
     result: Mutex<Option<Result<T, Payload>>>,
-    registry: &'scope Registry,
+    closures: &'scope Closures,
 }
 
 impl<T> Drop for Slot<'_, T> {
     fn drop(&mut self) {
         if let Some(Err(payload)) = self.result.get_mut().take() {
-            self.registry.note_panic(payload);
+            self.closures.note_panic(payload);
         }
     }
 }

@@ -22,7 +22,7 @@ pub(super) type Work<'a> = Box<dyn FnOnce() -> bool + Send + 'a>;
 
 /// No user's code runs under its lock, and none of its methods unwinds: the scope's safety needs that.
 #[derive(Default)]
-pub(super) struct Registry {
+pub(super) struct Closures {
     state: Mutex<State>,
     changed: Condvar,
 }
@@ -45,7 +45,7 @@ struct Unstarted {
     ambient: Ambient,
 }
 
-impl Registry {
+impl Closures {
     pub(super) fn register(self: &Arc<Self>, work: Work<'static>) -> (Id, ScopeTask) {
         let unstarted = Unstarted {
             work,
@@ -60,7 +60,7 @@ impl Registry {
         (
             id,
             ScopeTask {
-                registry: Arc::clone(self),
+                closures: Arc::clone(self),
                 id,
             },
         )
@@ -167,19 +167,19 @@ fn takes_queued(state: &mut MutexGuard<'_, State>, pool: &Pool) -> bool {
 /// What the pool is given in place of a closure. Dropped without being run, it returns the closure
 /// to the waiters.
 pub(super) struct ScopeTask {
-    registry: Arc<Registry>,
+    closures: Arc<Closures>,
     id: Id,
 }
 
 impl ScopeTask {
     /// Runs the closure, unless a waiter has taken it.
     pub(super) fn run(self) -> Option<EndGuard> {
-        let Unstarted { work, ambient } = self.registry.state.lock().queued.remove(&self.id)?;
+        let Unstarted { work, ambient } = self.closures.state.lock().queued.remove(&self.id)?;
         let guard = EndGuard {
-            registry: Arc::clone(&self.registry),
+            closures: Arc::clone(&self.closures),
             id: self.id,
         };
-        let has_panicked = self.registry.call(move || {
+        let has_panicked = self.closures.call(move || {
             let _already_entered_by_the_pool = ambient;
             work()
         });
@@ -193,19 +193,19 @@ impl ScopeTask {
 
 impl Drop for ScopeTask {
     fn drop(&mut self) {
-        self.registry
+        self.closures
             .change(|state| state.returned.extend(state.queued.remove_entry(&self.id)));
     }
 }
 
 /// Ends a closure when dropped. As its task's output, that is once the task is in the statistics.
 pub(super) struct EndGuard {
-    registry: Arc<Registry>,
+    closures: Arc<Closures>,
     id: Id,
 }
 
 impl Drop for EndGuard {
     fn drop(&mut self) {
-        self.registry.mark_ended(self.id);
+        self.closures.mark_ended(self.id);
     }
 }
