@@ -8,7 +8,7 @@ use crate::trace::message::printable;
 pub(super) const OTHER: &str = "(other)";
 
 #[derive(Default)]
-pub(in crate::trace) struct Names {
+pub struct Names {
     numbers: HashMap<String, u16>,
     names: Vec<String>,
 }
