@@ -1,12 +1,10 @@
 //! A thread pool that sizes itself.
 //!
-//! Give it a latency target instead of a thread count. It runs closures and futures, times every
-//! one, and keeps the fewest workers that start 99% of them within the target.
+//! It runs closures and futures, and times every one. It gives a ready task a worker at once, caps
+//! a kind of work that more workers would not help, and says what is wrong.
 //!
 //! ```
-//! use std::time::Duration;
-//!
-//! let pool = littlepool::Pool::builder().wait_target(Duration::from_millis(5)).build()?;
+//! let pool = littlepool::Pool::new();
 //!
 //! let closure = pool.spawn_blocking(|| 2 + 2);
 //! let future = pool.spawn(async { closure.await });
@@ -22,6 +20,7 @@
 //! | To | See |
 //! |---|---|
 //! | read waits, λ, W and L | [`stats`] |
+//! | learn what is wrong | [`Pool::diagnosis`] |
 //! | learn why the pool is the size it is | [`sizing`] |
 //! | share it fairly, and shed load | [`Lane`], [`Overflow`], [`admission`] |
 //! | run an async program | [`Pool::block_on`], [`JoinSet`], and `time` with that feature |

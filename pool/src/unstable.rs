@@ -1,7 +1,8 @@
 //! The sizing machinery for the simulator, a count for the benchmarks, holds for the tests, and
 //! what `littlepool-cluster` needs. Outside the compatibility promise.
 
-pub use crate::admission::external::{TokenSource, rate_limit_from};
+pub use crate::admission::external::TokenSource;
+pub use crate::admission::rate_limit::rate_limit_from;
 pub use crate::controller::cpu::{SystemCpu, use_thread_signals};
 pub use crate::dispatcher::Dispatcher;
 pub use crate::sizing::reading::{

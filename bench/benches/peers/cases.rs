@@ -43,13 +43,13 @@ pub fn all() -> Vec<Case> {
         ($($case:tt)*) => { case!($($case)*, "rayon" rayon, "threadpool" threadpool, "tokio" tokio) };
     }
     vec![
-        futures_case!("futures from outside", FLOOD, 0.55, future_flood),
-        futures_case!("tree of futures", TREE, 0.45, future_tree),
-        futures_case!("ping-pong pairs", PAIRS, 0.85, ping_pong),
-        futures_case!("yields", YIELDERS * YIELDS, 2.2, yields),
-        closures_case!("closures from outside", FLOOD, 0.6, closure_flood),
+        futures_case!("futures from outside", FLOOD, 0.8, future_flood),
+        futures_case!("tree of futures", TREE, 0.49, future_tree),
+        futures_case!("ping-pong pairs", PAIRS, 0.9, ping_pong),
+        futures_case!("yields", YIELDERS * YIELDS, 1.3, yields),
+        closures_case!("closures from outside", FLOOD, 0.53, closure_flood),
         closures_case!("tree of closures", TREE, 1.1, closure_tree),
-        closures_case!("submit to start when idle", 1, 1.1, submit_to_start),
+        closures_case!("submit to start when idle", 1, 1.05, submit_to_start),
     ]
 }
 

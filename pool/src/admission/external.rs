@@ -6,26 +6,24 @@ use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::rate_limit::{RateLimit, Rule};
-
 /// Tokens that a rate limit draws on. It is called and dropped under the pool's lock, so it must
 /// not block, panic or use the pool.
 pub trait TokenSource: fmt::Debug + Send + Sync {
     /// How long until `cost` tokens are there: zero if they are, and `None` if they never can be.
-    /// The pool also asks about costs that no task has.
     fn time_until(&self, cost: u64) -> Option<Duration>;
 
     /// Charges for accepted tasks. A source that several limits draw on can be overdrawn.
     fn take(&self, cost: u64);
 }
 
-/// A limit that draws on `source`. Only its clones are equal to it.
-pub fn rate_limit_from(source: impl TokenSource + 'static) -> RateLimit {
-    RateLimit(Rule::External(External(AssertUnwindSafe(Arc::new(source)))))
-}
-
 /// The assertion keeps `RateLimit` unwind safe.
 pub(super) struct External(AssertUnwindSafe<Arc<dyn TokenSource>>);
+
+impl External {
+    pub(super) fn new(source: impl TokenSource + 'static) -> Self {
+        Self(AssertUnwindSafe(Arc::new(source)))
+    }
+}
 
 impl Deref for External {
     type Target = dyn TokenSource;

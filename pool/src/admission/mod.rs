@@ -8,7 +8,7 @@ mod breaker;
 mod circuit_breaker;
 pub(crate) mod external;
 mod limiter;
-mod rate_limit;
+pub(crate) mod rate_limit;
 mod shedding;
 mod sliding_log;
 mod tally;

@@ -1,6 +1,6 @@
 use std::time::Duration;
 
-use super::external::External;
+use super::external::{External, TokenSource};
 use super::{check_count, check_span};
 
 /// A limit on how fast a pool or a lane takes work.
@@ -79,4 +79,9 @@ fn check_rate(per_second: f64) -> Result<(), String> {
     Err(format!(
         "a rate limit's `per_second` is {per_second:?}, but must be finite and above 0"
     ))
+}
+
+/// A limit that draws on `source`. Only its clones are equal to it.
+pub fn rate_limit_from(source: impl TokenSource + 'static) -> RateLimit {
+    RateLimit(Rule::External(External::new(source)))
 }

@@ -13,10 +13,11 @@ use crate::stats::KindStats;
 use crate::stats::{RunningTask, Stats};
 use crate::{SetupError, clock, diagnosis};
 
-/// A thread pool that sizes itself to a wait target. Clones are handles to the same pool.
+/// A thread pool that sizes itself. Clones are handles to the same pool.
 ///
 /// Dropping the last handle never blocks: accepted work still finishes, and then the threads exit.
-/// Nothing waits for that at process exit, so call [`shutdown`](Self::shutdown) if it matters.
+/// At exit, a tokio runtime waits for the closures that were spawned from it. Nothing else waits
+/// unless you call [`shutdown`](Self::shutdown).
 ///
 /// ```
 /// let pool = littlepool::Pool::new();

@@ -15,6 +15,7 @@ mod fair;
 mod figures;
 mod holds;
 mod lanes;
+mod places;
 mod purge;
 mod queue;
 mod remembered;

@@ -80,6 +80,7 @@ use std::sync::{Arc, mpsc};
 use std::thread::{self, JoinHandle};
 use std::time::Duration;
 
+pub use self::writer::RecordingReport;
 use self::writer::{Attachment, Writer};
 use crate::Pool;
 
@@ -200,25 +201,6 @@ impl Recording {
     /// If a write failed, which ended the recording. What was written before can still be read.
     pub fn wait(self) -> io::Result<RecordingReport> {
         (self.thread.join()).unwrap_or_else(|panic| std::panic::resume_unwind(panic))
-    }
-}
-
-/// What a recording wrote. [`Pool::record`] has an example.
-#[derive(Clone, Copy, Debug)]
-pub struct RecordingReport {
-    tasks: u64,
-    dropped: u64,
-}
-
-impl RecordingReport {
-    /// The number of tasks that have a row.
-    pub fn tasks(&self) -> u64 {
-        self.tasks
-    }
-
-    /// The number of tasks that were left out because the writing fell behind.
-    pub fn dropped(&self) -> u64 {
-        self.dropped
     }
 }
 

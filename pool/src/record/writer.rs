@@ -5,7 +5,6 @@ use std::sync::Arc;
 use std::sync::mpsc::{Receiver, RecvTimeoutError};
 use std::time::{Duration, SystemTime};
 
-use super::RecordingReport;
 use super::format::{self, HEADER, TaskRow, VERSION};
 use super::state::State;
 use crate::clock::{self, Nanos};
@@ -17,6 +16,25 @@ const WRITE_EVERY: Duration = Duration::from_millis(50);
 const FIGURES_EVERY: Nanos = 1_000_000_000;
 /// Kept free for the `dropped` and `end` rows.
 const CLOSING_BYTES: u64 = 128;
+
+/// What a recording wrote. [`Pool::record`](crate::Pool::record) has an example.
+#[derive(Clone, Copy, Debug)]
+pub struct RecordingReport {
+    tasks: u64,
+    dropped: u64,
+}
+
+impl RecordingReport {
+    /// The number of tasks that have a row.
+    pub fn tasks(&self) -> u64 {
+        self.tasks
+    }
+
+    /// The number of tasks that were left out because the writing fell behind.
+    pub fn dropped(&self) -> u64 {
+        self.dropped
+    }
+}
 
 /// A tap on a pool, until this is dropped. It holds no handle, so the pool can still end.
 pub(super) struct Attachment {
