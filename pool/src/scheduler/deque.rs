@@ -23,7 +23,7 @@ pub(super) struct Deque {
     /// The runs in `fifo` up to the last of a batch.
     batch_left: Cell<usize>,
     peer: Arc<Peer>,
-    /// Its place in [`Stealers`], from its first push until its worker next finds no work.
+    /// Its place in [`Stealers`], from its first push until its worker next sleeps or blocks.
     key: Cell<Option<usize>>,
 }
 

@@ -7,7 +7,7 @@ use std::sync::{Arc, mpsc};
 
 use super::context::Context;
 use super::shared::Shared;
-use super::sleep::{Available, Urgency, Wakeups};
+use super::sleep::{Available, Wakeups};
 use super::states::States;
 use super::timers::{AT_ONCE, Duty};
 use super::worker;
@@ -56,18 +56,21 @@ pub(crate) fn replace_late_start(shared: &Arc<Shared>, now: Nanos) -> Option<Nan
 }
 
 impl Context {
-    /// The thread is about to block, perhaps on a run that is still queued.
+    /// The thread is about to block, perhaps on a run in its own deque, so it gives those up.
     ///
     /// If no worker is free for that run, an eager pool's worker starts one itself. That spares
     /// each link of a chain of such tasks a round trip through the controller.
     pub(crate) fn will_block(&self) {
         let Self { deque, shared, .. } = self.host();
-        if deque.is_none() || !shared.has_work() {
-            return;
+        let Some(deque) = deque else { return };
+        if !deque.is_empty() {
+            shared.lanes().put_back(deque.take_all(), clock::now());
         }
-        shared.announce(Urgency::Now);
+        // Thieves need not look at every worker that is blocked.
+        shared.stealers.remove(deque);
         let workers = &shared.signals.workers;
-        if workers.available() == Available::Nobody
+        if shared.has_work_in_lanes()
+            && workers.available() == Available::Nobody
             && shared.hooks.start_location.is_none()
             && shared.settings.get().is_eager()
             && workers.want_one_more()
