@@ -143,7 +143,11 @@ impl Shared {
     pub(super) fn start_controller(self: &Arc<Self>) -> std::io::Result<()> {
         let (shared, at_exit) = (Arc::clone(self), Arc::clone(self));
         let control = move |_| (shared.control)(&shared);
-        let exit = move || at_exit.note_progress();
+        let exit = move || {
+            at_exit.note_progress();
+            // Its successor, if it has one, may be waiting to be the last thread.
+            at_exit.signals.timers.set(Duty::StartWorkers, AT_ONCE);
+        };
         let spawned = self.threads.spawn(Role::Controller, None, control, exit);
         spawned.inspect_err(|_| {
             self.signals.timers.release_thread();

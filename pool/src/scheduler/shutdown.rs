@@ -178,7 +178,13 @@ async fn wait_for(
         if deadline.is_some_and(|deadline| clock::now() >= deadline) {
             return false;
         }
-        progress.end_at(deadline);
+        if let Some(at) = deadline {
+            // With no task left, a controller that has ended was the last thread. Keep it ended.
+            match unfinished(shared) {
+                0 => shared.signals.timers.set(progress.timer(), at),
+                _ => shared.call_controller(progress.timer(), at),
+            }
+        }
         progress.await;
     }
 }

@@ -8,7 +8,7 @@ use super::directory::LaneAddress;
 use super::joinable::{self, Spawned};
 use super::serve;
 use super::shared::{LanesGuard, Shared};
-use super::sleep::Urgency;
+use super::sleep::{Urgency, Wakeups};
 use super::waiting::{Wait, block_on};
 use crate::clock::{self, Nanos};
 use crate::kind::KindId;
@@ -147,7 +147,7 @@ fn ask_lanes<'a>(
 
         let ticket = denial.map_err(Denial::Refused)?;
         let mut wait = Wait::new(shared, ticket, lane);
-        wait.end_at(request.deadline);
+        (request.deadline).inspect(|&at| shared.call_controller(wait.timer(), at));
         match request.patience {
             Patience::Policy => block_on(wait),
             _ => return Err(Denial::NoRoom(wait)),

@@ -9,9 +9,7 @@ use crossbeam_utils::sync::{Parker, Unparker};
 
 use super::context::Context;
 use super::shared::Shared;
-use super::sleep::Wakeups;
 use super::timers::Duty;
-use crate::clock::Nanos;
 use crate::lane::{LaneId, Ticket};
 use crate::task::budget;
 use crate::threads::UserCode;
@@ -50,7 +48,7 @@ pub(crate) fn block_on<F: Future>(future: F) -> F::Output {
 pub(crate) struct Wait<'a> {
     shared: &'a Arc<Shared>,
     ticket: Ticket,
-    has_deadline: bool,
+    has_timer: bool,
     /// The lane in which it wants room.
     lane: LaneId,
     is_over: bool,
@@ -61,15 +59,16 @@ impl<'a> Wait<'a> {
         Self {
             shared,
             ticket,
-            has_deadline: false,
+            has_timer: false,
             lane,
             is_over: false,
         }
     }
 
-    pub(super) fn end_at(&mut self, deadline: Option<Nanos>) {
-        self.has_deadline = deadline.is_some();
-        deadline.inspect(|&at| self.shared.call_controller(Duty::EndWait(self.ticket), at));
+    /// The duty that ends this wait. It is cancelled when the wait is dropped.
+    pub(super) fn timer(&mut self) -> Duty {
+        self.has_timer = true;
+        Duty::EndWait(self.ticket)
     }
 
     /// The pool wakes its own wakers in place. Another executor's may block, so it gets a thread.
@@ -100,7 +99,7 @@ impl Future for Wait<'_> {
 
 impl Drop for Wait<'_> {
     fn drop(&mut self) {
-        if self.has_deadline {
+        if self.has_timer {
             self.shared
                 .signals
                 .timers

@@ -107,3 +107,13 @@ fn a_destructor_has_the_pools_stack_size_on_an_offload_thread_too() {
         assert!(failure(queued).is_cancelled());
     });
 }
+
+#[test]
+fn a_timed_shutdown_returns_as_its_threads_end_and_starts_no_more() {
+    counting_threads(|expect| {
+        without_hanging(|| {
+            (0..300).for_each(|_| assert!(fixed(1).shutdown_timeout(HOUR).is_clean()))
+        });
+        expect(0);
+    });
+}
