@@ -39,7 +39,7 @@ pub(crate) struct Request {
     pub is_unlimited: bool,
 }
 
-#[cfg(test)]
+#[cfg(all(test, not(littlepool_loom)))]
 impl Request {
     pub(crate) fn plain() -> Self {
         Self {
