@@ -20,7 +20,7 @@ fn healthy_loads_hold_the_target_on_few_workers() {
 
 #[test]
 fn saturated_dependencies_are_found_and_held() {
-    assert_hold(Tally::saturated(0..40).bars());
+    assert_hold(Tally::saturated(0..80).bars());
 }
 
 #[test]
