@@ -387,10 +387,12 @@ impl<'a> TaskBuilder<'a> {
     {
         let kind = self.kind_of::<W>();
         loop {
-            // Not across the wait, which would keep a runtime waiting for a task that does not exist.
-            let ambient = self.ambient(is_future);
-            let room = match submit::admit(self.shared, self.route, &self.origin, kind, patience) {
-                Ok(permit) => {
+            // The ambient ends before the wait, or a runtime would wait for a task that does not exist.
+            let room = match (
+                self.ambient(is_future),
+                submit::admit(self.shared, self.route, &self.origin, kind, patience),
+            ) {
+                (ambient, Ok(permit)) => {
                     return Ok(JoinHandle::new(permit.spawn(
                         body(work),
                         is_future,
@@ -398,10 +400,9 @@ impl<'a> TaskBuilder<'a> {
                         ambient,
                     )));
                 }
-                Err(Denial::Refused(refusal)) => return Err(Rejected::new(work, refusal)),
-                Err(Denial::NoRoom(room)) => room,
+                (_, Err(Denial::Refused(refusal))) => return Err(Rejected::new(work, refusal)),
+                (_, Err(Denial::NoRoom(room))) => room,
             };
-            drop(ambient);
             room.await;
         }
     }

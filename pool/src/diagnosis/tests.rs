@@ -294,7 +294,11 @@ fn a_finding_that_flickers_is_logged_once_as_it_begins_and_once_as_it_ends() {
     let (mut history, mut log) = (History::default(), Vec::new());
     for step in 0..20 {
         let is_found = step <= 10 && step % 2 == 0;
-        let findings = is_found.then(|| diagnose(&trouble)).unwrap_or_default();
+        let findings = if is_found {
+            diagnose(&trouble)
+        } else {
+            Vec::new()
+        };
         let changes = history.changes(findings, STEP * step).into_iter();
         log.extend(changes.map(|change| (step, matches!(change, Change::Began(_)))));
     }
