@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use littlepool::sizing::Limit;
 use littlepool::unstable::Settings;
-use littlepool_bench::load::{Arrival, Dependency, Load, Wait, Work, exponential, poisson};
+use littlepool_bench::load::{Arrival, Dependency, Load, Order, Wait, Work, exponential, poisson};
 use littlepool_bench::outcome::Outcome;
 use littlepool_bench::sim::{self, Contender, Machine, Member, MixOutcome};
 
@@ -251,6 +251,24 @@ fn a_hang_leaves_calm_kinds_their_workers_under_a_maximum() {
         assert_eq!(run.kinds[0].limits, []);
         assert_eq!(run.kinds[1].limits.last(), Some(&Limit::Stalled));
     }
+}
+
+#[test]
+fn an_overload_that_builds_up_slowly_leaves_the_default_pool_room() {
+    let overloaded = Load {
+        dependency: Dependency {
+            order: Order::Random,
+            ..Dependency::with_slots(10)
+        },
+        ..Load::open(poisson(104.0, seconds(0..400), 1, |_| {
+            Work::Dependency(ms(100))
+        }))
+    };
+    let healthy = until(400_000, Load::open(sleeps(100.0, ms(20), 0..400)));
+    let run = play_mix([healthy, overloaded], Settings::DEFAULT);
+    assert!(run.whole.peak_workers < 600, "{}", run.whole.peak_workers);
+    assert!(run.kinds[0].wait_max <= ms(1), "{:?}", run.kinds[0].wait_max);
+    assert_eq!(run.kinds[1].limits.last(), Some(&Limit::Downstream));
 }
 
 #[test]

@@ -21,8 +21,19 @@ const SCALES: [(f64, f64, u64, f64); 9] = [
     (5.0, 0.2, 5, 2.0),
 ];
 
+/// Whether the bars on threads apply. The benchmarks page gives the losses where they do not.
+fn counts_threads(scenario: &Scenario) -> bool {
+    match scenario.kind {
+        Kind::Steady | Kind::Step | Kind::Bursts => scenario.rate_scale <= 1.0,
+        Kind::Mixed => scenario.cores <= 4.0,
+        // Calls that wait to start together hide the sign of a queue for longer.
+        Kind::SlowCalls => scenario.target < ms(50),
+        _ => true,
+    }
+}
+
 /// The bars that each seed misses, for the seeds that miss any.
-fn misses(scenario: Scenario, seeds: u64, counts_threads: bool) -> Vec<String> {
+fn misses(scenario: Scenario, seeds: u64) -> Vec<String> {
     let miss = |seed| {
         let scenario = Scenario { seed, ..scenario };
         let mut machine = Machine::new(scenario.cores);
@@ -30,10 +41,10 @@ fn misses(scenario: Scenario, seeds: u64, counts_threads: bool) -> Vec<String> {
         let play = |contender| sim::run(scenario.load(), contender, scenario.settings(), machine);
         let run = play(Contender::Sized(None));
         let bars = scenario.judge(&run, &mut |size| play(Contender::Fixed(size)));
-        let is_of_service = |what: &str| what.contains("wait") || what.contains("throughput");
+        let is_of_threads = |what: &str| what.contains("workers") || what.contains("starts");
         let mut judged = bars
             .into_iter()
-            .filter(|bar| counts_threads || is_of_service(bar.what));
+            .filter(|bar| counts_threads(&scenario) || !is_of_threads(bar.what));
         let missed = judged.find(|bar| !bar.holds())?;
         Some(format!("seed {seed}: {missed}"))
     };
@@ -45,13 +56,8 @@ fn assert_holds(kind: Kind) {
     let stated = Scenario::new(kind, 2.0, 0);
     // How soon the sign of a queue shows in slow calls is down to chance.
     let allowed = usize::from(kind == Kind::SlowCalls);
-    let missed = misses(stated, SEEDS, true);
+    let missed = misses(stated, SEEDS);
     assert!(missed.len() <= allowed, "{missed:#?}");
-    if kind == Kind::SlowCalls {
-        return;
-    }
-    // Faster arrivals of shorter tasks take more threads, and more starts, than these bars allow.
-    let counts_threads = ![Kind::Steady, Kind::Step, Kind::Mixed, Kind::Bursts].contains(&kind);
     for (rate_scale, length_scale, target, cores) in SCALES {
         let scaled = Scenario {
             rate_scale,
@@ -60,7 +66,7 @@ fn assert_holds(kind: Kind) {
             cores,
             ..stated
         };
-        let misses = misses(scaled, SEEDS_FOR_EACH_SCALE, counts_threads);
+        let misses = misses(scaled, SEEDS_FOR_EACH_SCALE);
         assert!(misses.len() <= 2, "{scaled:?}: {misses:#?}");
     }
 }

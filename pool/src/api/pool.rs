@@ -268,7 +268,7 @@ impl std::panic::RefUnwindSafe for Owner {}
 pub struct WeakPool(Weak<Owner>);
 
 impl WeakPool {
-    /// The pool, unless its last [`Pool`], [`Lane`] and [`Spawner`] have been dropped.
+    /// The pool, unless its last [`Pool`], [`Lane`](crate::Lane) and [`Spawner`] have been dropped.
     pub fn upgrade(&self) -> Option<Pool> {
         self.0.upgrade().map(|owner| Pool { owner })
     }

@@ -22,11 +22,19 @@ pub(super) struct History {
     shortest: Option<f64>,
     /// When it last finished a run, or had none to finish.
     progressed_at: f64,
-    /// The runs allowed because it had stalled, and when they were.
-    escape: Option<(usize, f64)>,
+    escape: Option<Escape>,
     /// The limit that it has been meeting, since when, and when last.
     met: Option<(Limit, f64, f64)>,
     pub limit: Option<Limit>,
+}
+
+/// The runs allowed to a kind because it had stalled.
+#[derive(Clone, Copy, Debug)]
+struct Escape {
+    runs: usize,
+    since: f64,
+    /// Fixed at the start. In an overload, the usual gap grows faster than time passes.
+    until: f64,
 }
 
 #[derive(Clone, Copy, Debug, Default)]
@@ -123,11 +131,13 @@ impl History {
 
         let gap = self.unusual_gap(running);
         let is_stalled = now.time - self.progressed_at >= gap;
-        let since_escape = now.time - self.escape.map_or(f64::NEG_INFINITY, |(_, at)| at);
-        if is_stalled && waiting > 0 && since_escape >= gap {
-            self.escape = Some((2 * running, now.time));
-        } else if since_escape >= 2.0 * gap {
-            self.escape = None;
+        self.escape.take_if(|it| now.time >= it.until);
+        if is_stalled && waiting > 0 && self.escape.is_none_or(|it| now.time - it.since >= gap) {
+            self.escape = Some(Escape {
+                runs: 2 * running,
+                since: now.time,
+                until: now.time + 2.0 * gap,
+            });
         }
         Kind {
             reading,
@@ -143,7 +153,7 @@ impl History {
                 .is_some_and(|((mean, _), least)| mean >= 2.0 * least),
             since_finish: now.time - self.progressed_at,
             is_stalled,
-            escape: self.escape.map(|(runs, _)| runs),
+            escape: self.escape.map(|it| it.runs),
             limit: self.limit,
             limited_for: self.met.map_or(0.0, |(_, since, last)| last - since),
         }

@@ -79,7 +79,8 @@ impl Shares {
             let is_piling_up = kind.running as f64 > level && is_overdue(now, kind);
             // A kind that has been overloaded from its start has no calm past to compare with.
             let is_crowding = kind.limit == Some(Limit::Maximum) && kind.running > fair_share;
-            let is_far_above = kind.runs() as f64 > 2.0 * level;
+            // An overload that builds up slowly takes its usual along.
+            let is_far_above = kind.runs() as f64 > (2.0 * level).min(max_surging as f64);
             if kind.runs() > harmless && (is_far_above || is_piling_up || is_crowding) {
                 surging.push(place);
             }
