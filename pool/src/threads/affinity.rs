@@ -1,7 +1,7 @@
 //! The CPUs that a pool's threads may use. A new thread would else have those of whoever started it.
 
 #[cfg(target_os = "linux")]
-use rustix::thread::{CpuSet, sched_getaffinity, sched_setaffinity};
+use rustix::thread::{CpuSet, Pid, sched_getaffinity, sched_setaffinity};
 
 /// It does nothing on systems other than Linux.
 #[derive(Clone, Copy)]
@@ -14,7 +14,11 @@ impl Affinity {
     }
 
     pub(crate) fn of_main_thread() -> Self {
-        Self(sched_getaffinity(Some(rustix::process::getpid())).ok())
+        Self::of_thread(std::process::id())
+    }
+
+    pub(super) fn of_thread(os_id: u32) -> Self {
+        Self(sched_getaffinity(Pid::from_raw(os_id.cast_signed())).ok())
     }
 
     /// It fails if the process has lost all those CPUs, and the thread then keeps what it has.
@@ -33,6 +37,10 @@ impl Affinity {
     }
 
     pub(crate) fn of_main_thread() -> Self {
+        Self()
+    }
+
+    pub(super) fn of_thread(_os_id: u32) -> Self {
         Self()
     }
 

@@ -24,7 +24,6 @@ const SHORTEST_PATIENCE: Nanos = 100_000_000;
 const FIRST_PATIENCE: Nanos = 1_000_000_000;
 
 thread_local! {
-    static IS_CONTROLLER: Cell<bool> = const { Cell::new(false) };
     static AT_EXIT: Cell<Option<AtExit>> = const { Cell::new(None) };
 }
 
@@ -76,6 +75,8 @@ struct State {
     /// Their keys name the workers.
     live: Slab<Thread>,
     offloads: usize,
+    /// The system's id of the controller, while it runs.
+    controller: Option<u32>,
     /// Each thread that ends joins the one before it, so joining this one joins them all.
     last_ended: Option<JoinHandle<()>>,
     starts: Starts,
@@ -138,14 +139,15 @@ impl Threads {
         body: impl FnOnce(usize) + Send + 'static,
         exit: impl FnOnce() + Send + 'static,
     ) -> io::Result<()> {
-        let number = self.state.lock().add(role, start_hook);
+        let mut state = self.state.lock();
+        let number = state.add(role, start_hook);
         // The controller's own CPUs are the pool's, and follow a change to the whole process's.
-        let affinity = (!IS_CONTROLLER.get()).then_some(self.affinity);
+        let affinity = state.controller.map_or(self.affinity, Affinity::of_thread);
+        drop(state);
         let (threads, (sender, handle)) = (Arc::clone(self), mpsc::sync_channel(1));
         let spawned = self.builder(role, number).spawn(move || {
-            affinity.iter().for_each(Affinity::adopt);
-            IS_CONTROLLER.set(role == Role::Controller);
-            threads.state.lock().live[number].os_id = os_id();
+            affinity.adopt();
+            threads.state.lock().note_id(role, number, os_id());
             // Thread-locals are dropped newest first, so this follows all that user code makes.
             let end = move || threads.end(role, number, handle.recv().ok(), exit);
             AT_EXIT.set(Some(AtExit(Some(Box::new(end)))));
@@ -288,9 +290,17 @@ impl State {
         })
     }
 
+    fn note_id(&mut self, role: Role, number: usize, os_id: u32) {
+        self.live[number].os_id = os_id;
+        if role == Role::Controller {
+            self.controller = Some(os_id);
+        }
+    }
+
     fn remove(&mut self, role: Role, number: usize) {
         self.offloads -= usize::from(role == Role::Offload);
-        self.live.remove(number);
+        let thread = self.live.remove(number);
+        self.controller.take_if(|id| *id == thread.os_id);
     }
 }
 
