@@ -84,7 +84,7 @@ fn figures(run: &KindRun, kind: &Kind, moment: &Moment, cores: f64) -> KindFigur
         (Some(Limit::Downstream), 0) if outcome.limits.contains(&Limit::Maximum) => {
             (figures.limit, figures.max_running) = (Some(Limit::Maximum), None);
         }
-        (Some(Limit::Downstream), slots @ 1..) => figures.max_running = Some(slots),
+        (Some(Limit::Downstream), slots @ 1..) => figures.slots = Some(slots),
         _ => {}
     }
     figures

@@ -49,6 +49,8 @@ pub struct KindFigures {
     pub limit: Option<Limit>,
     /// The cap in force. With no `limit`, it is the user's own.
     pub max_running: Option<usize>,
+    /// The calls that its dependency serves at once, which only a simulation knows.
+    pub slots: Option<usize>,
     /// Runs in progress.
     pub running: usize,
     /// Those of them that have lasted longer than `stuck_after`.

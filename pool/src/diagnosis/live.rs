@@ -45,11 +45,8 @@ pub(crate) fn review(shared: &Arc<Shared>) -> bool {
 
 /// The figures since the pool was built.
 fn totals(shared: &Arc<Shared>, stats: &Stats) -> Figures {
-    let mut kinds = Vec::from_iter(
-        observe::busiest_kinds(shared, usize::MAX)
-            .iter()
-            .map(of_kind),
-    );
+    let kinds = observe::busiest_kinds(shared, usize::MAX);
+    let mut kinds = Vec::from_iter(kinds.iter().map(|kind| of_kind(shared, kind)));
     kinds.sort_unstable_by_key(|kind| kind.id);
     let mut callbacks = Vec::new();
     for task in observe::running_tasks(shared, clock::now()) {
@@ -105,13 +102,18 @@ fn troubled_lanes(shared: &Arc<Shared>, window: Duration) -> Vec<LaneFigures> {
     figures.collect()
 }
 
-fn of_kind(kind: &KindStats) -> KindFigures {
+fn of_kind(shared: &Arc<Shared>, kind: &KindStats) -> KindFigures {
+    // A cap that sizing is only trying has no limit yet, and must not pass for the user's.
+    let max_running = match (kind.limit(), kind.max_running()) {
+        (None, Some(_)) => shared.lanes().users_cap(kind.id),
+        (_, cap) => cap,
+    };
     KindFigures {
         id: kind.id(),
         name: kind.name().to_owned(),
         location: Some(file_and_line(kind.location())),
         limit: kind.limit(),
-        max_running: kind.max_running(),
+        max_running,
         running: kind.running(),
         usual_run: kind.service_time().quantile(0.5),
         queued: kind.queued(),

@@ -102,8 +102,9 @@ pub(super) fn stalled(pool: &Figures, kind: &KindFigures) -> Finding {
 
 pub(super) fn downstream(pool: &Figures, kind: &KindFigures) -> Finding {
     // The cap of the moment may be a test below the knee, which does finish less.
-    let mean_running = kind.busy_time.div_duration_f64(pool.window).round() as u64;
-    let cap = mean_running.max(kind.max_running.unwrap_or(kind.running) as u64);
+    let mean_running = kind.busy_time.div_duration_f64(pool.window).round() as usize;
+    let enough = mean_running.max(kind.max_running.unwrap_or(kind.running));
+    let cap = kind.slots.unwrap_or(enough);
     Finding::of_kind(
         Cause::Downstream,
         kind,
