@@ -267,7 +267,11 @@ fn an_overload_that_builds_up_slowly_leaves_the_default_pool_room() {
     let healthy = until(400_000, Load::open(sleeps(100.0, ms(20), 0..400)));
     let run = play_mix([healthy, overloaded], Settings::DEFAULT);
     assert!(run.whole.peak_workers < 600, "{}", run.whole.peak_workers);
-    assert!(run.kinds[0].wait_max <= ms(1), "{:?}", run.kinds[0].wait_max);
+    assert!(
+        run.kinds[0].wait_max <= ms(1),
+        "{:?}",
+        run.kinds[0].wait_max
+    );
     assert_eq!(run.kinds[1].limits.last(), Some(&Limit::Downstream));
 }
 

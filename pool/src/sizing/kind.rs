@@ -14,7 +14,7 @@ const FIRST_STALL: f64 = 1.0;
 pub(super) struct History {
     last: Totals,
     pub mark: Span,
-    /// The means of its recent runs' lengths, and of their logarithms.
+    /// The arithmetic and the geometric mean of its recent runs' lengths.
     lengths: Option<(f64, f64)>,
     /// Where the present group of `RUNS_REMEMBERED` runs began.
     group: Totals,
@@ -147,7 +147,7 @@ impl History {
             mark: self.mark,
             has_finished,
             mean_length: self.lengths.map(|(mean, _)| mean),
-            typical_length: self.lengths.map(|(_, log)| log.exp()),
+            typical_length: self.lengths.map(|(_, typical)| typical),
             quickest: self.quickest,
             is_slowed: (self.lengths.zip(self.shortest))
                 .is_some_and(|((mean, _), least)| mean >= 2.0 * least),
@@ -162,9 +162,9 @@ impl History {
     fn note_lengths(&mut self, last: Totals, totals: Totals) {
         let (count, length) = totals.since(last);
         let weight = (count / RUNS_REMEMBERED.min(totals.finished as f64)).min(1.0);
-        let (mean, log) = self.lengths.get_or_insert((length, length.ln()));
+        let (mean, typical) = self.lengths.get_or_insert((length, length));
         *mean += weight * (length - *mean);
-        *log += weight * (length.ln() - *log);
+        *typical *= (length / *typical).powf(weight);
         self.shortest = Some(self.shortest.unwrap_or(length).min(length));
 
         let (count, length) = totals.since(self.group);

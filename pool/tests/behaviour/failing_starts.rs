@@ -57,7 +57,7 @@ fn a_pool_that_cannot_grow_for_its_backlog_names_the_failing_starts() {
     database.is_down.store(true, SeqCst);
     let blockers = Blockers::submit(&pool.spawner(), 10);
     wait_until(|| pool.stats().limit() == Some(Limit::StartFailure));
-    assert_eq!(pool.stats().wanted_workers(), 10);
+    wait_until(|| pool.stats().wanted_workers() == 10);
     database.is_down.store(false, SeqCst);
     blockers.started.reach(10);
     wait_until(|| pool.stats().limit().is_none());
