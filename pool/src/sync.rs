@@ -150,8 +150,13 @@ mod imp {
 
     pub(crate) use parking_lot::{Condvar, Mutex, MutexGuard};
 
+    use crate::clock::{self, Nanos};
+
     /// Tries at a lock before the thread gives up its core: a few microseconds in all.
     const TRIES: u32 = 8;
+    /// About what it costs to move the lanes' data to another core.
+    const HANDOVER: Nanos = 3_000;
+    const STAND_BACK: Nanos = 8 * HANDOVER;
 
     #[inline]
     pub(super) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
@@ -160,23 +165,24 @@ mod imp {
 
     /// Taking a batch lasts longer than parking_lot spins for, and less than yielding the core.
     ///
-    /// Threads that meet at almost every lock would spend most of their time passing its data from
+    /// Threads that meet again within a handover would spend most of their time passing data from
     /// core to core. So such a thread stands back for a while, and lets the other do many steps.
     #[cold]
     fn lock_contended<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-        thread_local!(static LAST_CONTENDED: Cell<u64> = const { Cell::new(0) });
-        let taken = super::shared_locks_taken();
-        let is_again = taken - LAST_CONTENDED.replace(taken) <= u64::from(TRIES);
+        thread_local!(static WON_AT: Cell<Nanos> = const { Cell::new(0) });
+        let now = clock::now();
+        if now < WON_AT.get() + HANDOVER {
+            while clock::now() < now + STAND_BACK {
+                std::thread::yield_now();
+            }
+        }
         let retry = |attempt: u32| {
-            let spins = if is_again {
-                1 << (TRIES - 1)
-            } else {
-                1 << attempt
-            };
-            (0..spins).for_each(|_| std::hint::spin_loop());
+            (0..1 << attempt).for_each(|_| std::hint::spin_loop());
             mutex.try_lock()
         };
-        (0..TRIES).find_map(retry).unwrap_or_else(|| mutex.lock())
+        let guard = (0..TRIES).find_map(retry).unwrap_or_else(|| mutex.lock());
+        WON_AT.set(clock::now());
+        guard
     }
 }
 
