@@ -167,7 +167,7 @@ fn cases() -> Vec<(String, Script, Figure)> {
     ];
     // The first four seconds of programs that the simulator's reference test draws for two cores.
     let programs = (50_000..).map(|seed| (seed, Program::draw(seed)));
-    for (seed, program) in programs.filter(|(_, it)| it.cores == 2.0).take(8) {
+    for (seed, program) in programs.filter(|(_, it)| it.cores == 2.0).take(9) {
         let start = |member: littlepool_bench::sim::Member| {
             let tasks = Vec::from_iter(member.load.arrivals.take_while(|it| it.at < ms(4_000)));
             let whole_meetings = match tasks.first().map(|it| it.work) {
@@ -176,8 +176,10 @@ fn cases() -> Vec<(String, Script, Figure)> {
             };
             tasks[..whole_meetings].to_vec()
         };
-        let kinds = program.members().into_iter().map(start).collect();
-        cases.push(case(&format!("Random program {seed}"), kinds, WORST_WAIT));
+        let kinds = Vec::from_iter(program.members().into_iter().map(start));
+        if kinds.iter().any(|tasks| !tasks.is_empty()) {
+            cases.push(case(&format!("Random program {seed}"), kinds, WORST_WAIT));
+        }
     }
     cases
 }

@@ -31,7 +31,7 @@ impl CpuProbe for Probe<'_> {
         Some(self.used)
     }
 
-    fn is_runnable(&mut self, thread: u32) -> Option<bool> {
+    fn is_runnable(&mut self, thread: u32, _run_age: Duration) -> Option<bool> {
         (self.machine.thread_signals).then(|| (self.computes)(thread as usize))
     }
 }

@@ -155,7 +155,7 @@ impl Cores {
         let mut runnable = 0;
         for nth in 0..seen {
             let run = kind.reading.running[(first + nth * kind.running / seen) % kind.running];
-            let state = probe.is_runnable(run.thread);
+            let state = probe.is_runnable(run.thread, now.pool.now.saturating_sub(run.started));
             runnable += usize::from(state.unwrap_or_else(|| self.guess(now, kind, probe)));
         }
 

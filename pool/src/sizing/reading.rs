@@ -191,6 +191,7 @@ pub trait CpuProbe {
     fn cores(&mut self) -> f64;
     /// The CPU time of the process and of its children that have ended, if the system tells.
     fn process_time(&mut self) -> Option<Duration>;
-    /// Whether a worker is on a core or waiting for one, if the system tells.
-    fn is_runnable(&mut self, thread: u32) -> Option<bool>;
+    /// Whether a worker, or a process that its run has started, is on a core or waiting for one.
+    /// `None` if the system does not tell.
+    fn is_runnable(&mut self, thread: u32, run_age: Duration) -> Option<bool>;
 }

@@ -1,5 +1,6 @@
 //! Sizing on real threads and cores. How soon it acts is tested on virtual time.
 
+use std::process::Command;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Barrier};
@@ -51,6 +52,30 @@ fn assert_cpu_overload_settles_at(workers: usize) {
 #[test]
 fn cpu_overload_settles_at_the_cores() {
     alone(|| assert_cpu_overload_settles_at(thread::available_parallelism().unwrap().get() + 1));
+}
+
+#[test]
+fn computation_in_child_processes_settles_at_the_cores() {
+    if !std::path::Path::new("/proc/thread-self/children").exists() {
+        return;
+    }
+    alone(|| {
+        let (pool, cores) = (Pool::new(), thread::available_parallelism().unwrap().get());
+        let count = ["-c", "i=0; while [ $i -lt 4000 ]; do i=$((i + 1)); done"];
+        for _ in 0..100_000 {
+            pool.execute(move || _ = Command::new("sh").args(count).status())
+                .unwrap();
+        }
+        wait_until(|| {
+            let stats = pool.stats();
+            assert_ne!(stats.limit(), Some(Limit::Downstream));
+            stats.completed() >= 100
+                && stats.limit() == Some(Limit::Cpu)
+                && stats.workers() <= 2 * cores
+        });
+        pool.shutdown_timeout(ms(0));
+        wait_until(|| pool.running_tasks().is_empty());
+    });
 }
 
 #[test]

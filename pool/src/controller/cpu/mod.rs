@@ -1,13 +1,15 @@
 //! What the operating system tells about the CPU.
 
 #[cfg(target_os = "linux")]
-mod linux;
+mod procfs;
+#[cfg(target_os = "linux")]
+mod quota;
 
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
 #[cfg(target_os = "linux")]
-use linux::{children_time, cores, is_runnable};
+use {procfs::children_time, procfs::is_runnable, quota::cores};
 
 use crate::sizing::reading::CpuProbe;
 
@@ -42,7 +44,7 @@ impl SystemCpu {
             cores: cores(),
             cores_read: Instant::now(),
             thread_signals: THREAD_SIGNALS.load(Ordering::Relaxed)
-                && is_runnable(std::process::id()).is_some(),
+                && is_runnable(std::process::id(), Duration::ZERO).is_some(),
         }
     }
 
@@ -79,9 +81,9 @@ impl CpuProbe for SystemCpu {
         None
     }
 
-    fn is_runnable(&mut self, thread: u32) -> Option<bool> {
+    fn is_runnable(&mut self, thread: u32, run_age: Duration) -> Option<bool> {
         // A thread that has gone since the reading wants no core.
-        (self.thread_signals).then(|| is_runnable(thread).unwrap_or(false))
+        (self.thread_signals).then(|| is_runnable(thread, run_age).unwrap_or(false))
     }
 }
 
@@ -91,6 +93,6 @@ fn cores() -> f64 {
 }
 
 #[cfg(not(target_os = "linux"))]
-fn is_runnable(_thread: u32) -> Option<bool> {
+fn is_runnable(_thread: u32, _run_age: Duration) -> Option<bool> {
     None
 }

@@ -1,9 +1,7 @@
-//! Affinity, control-group quotas and thread states on Linux.
+//! The cores that affinity and control-group quotas allow on Linux.
 
-use std::fs::{self, File};
-use std::io::Read;
+use std::fs;
 use std::path::Path;
-use std::time::Duration;
 
 /// The cores in this thread's affinity mask, or the quota if that is less.
 pub(super) fn cores() -> f64 {
@@ -58,34 +56,6 @@ fn ratio(quota: &str, period: &str) -> Option<f64> {
     Some(micros(quota)?.get() as f64 / micros(period)?.get() as f64)
 }
 
-/// Whether a thread of this process is on a core or waiting for one. `None` if it has gone.
-pub(super) fn is_runnable(thread: u32) -> Option<bool> {
-    // Room for the id, a name of at most 15 bytes, and the state.
-    let mut start = [0; 64];
-    let mut file = File::open(format!("/proc/self/task/{thread}/stat")).ok()?;
-    let length = file.read(&mut start).ok()?;
-    state(&start[..length]).map(|state| state == b'R')
-}
-
-/// The letter after the thread's name, which is in brackets and may hold brackets itself.
-fn state(stat: &[u8]) -> Option<u8> {
-    let name_end = stat.iter().rposition(|&byte| byte == b')')?;
-    stat.get(name_end + 2).copied()
-}
-
-/// The CPU time of the child processes that have been waited for.
-pub(super) fn children_time() -> Option<Duration> {
-    let stat = fs::read("/proc/self/stat").ok()?;
-    let after_name = stat.rsplit(|&byte| byte == b')').next()?;
-    // `cutime` and `cstime`, which are fields 16 and 17 in proc_pid_stat(5).
-    let fields = str::from_utf8(after_name).ok()?.split_whitespace();
-    let ticks = fields.skip(13).take(2).map(|it| it.parse::<u64>().ok());
-    let per_second = rustix::param::clock_ticks_per_second();
-    Some(Duration::from_millis(
-        ticks.sum::<Option<u64>>()? * 1_000 / per_second,
-    ))
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -136,25 +106,5 @@ mod tests {
         fs::write(mount.path().join("cpu.max"), "150000 100000\n").unwrap();
         let seen = [1.0, 8.0].map(|allowed| cores_under(allowed, "0::/\n", mount.path()));
         assert_eq!(seen, [1.0, 1.5]);
-    }
-
-    #[test]
-    fn the_time_of_a_child_process_counts_once_it_has_ended() {
-        let before = children_time().unwrap();
-        let count = "i=0; while [ $i -lt 100000 ]; do i=$((i + 1)); done";
-        let mut shell = std::process::Command::new("sh");
-        assert!(shell.args(["-c", count]).status().unwrap().success());
-        assert!(children_time().unwrap() > before);
-    }
-
-    #[test]
-    fn a_thread_name_cannot_pass_for_a_state() {
-        assert_eq!(state(b"71 (a) R (b) S 1 71"), Some(b'S'));
-    }
-
-    #[test]
-    fn the_calling_thread_is_runnable() {
-        let me = rustix::thread::gettid().as_raw_nonzero().get();
-        assert_eq!(is_runnable(me.cast_unsigned()), Some(true));
     }
 }
