@@ -78,6 +78,20 @@ fn a_saturated_dependency_is_measured_and_its_backlog_counts_as_load() {
 }
 
 #[test]
+fn calls_that_a_lock_starved_add_neither_work_nor_computation() {
+    // Each began beside few others, slept for 5 s, and was given its kind's share of CPU.
+    let starved = |call| format!("task,{call},query,,0,5000000000,2000000000,completed\n");
+    let result = Recording::healthy()
+        .add(&["query"], 600.0, 25, 0, [13, 10])
+        .with(&String::from_iter((0..40).map(starved)))
+        .with("limit,2000000,query,,,,,downstream\n")
+        .ask("");
+    let query = kind(&result, "query");
+    assert_eq!(query["cause"], "downstream");
+    assert_near(query, "throughput", 400.0, 0.1);
+}
+
+#[test]
 fn more_of_a_recording_has_every_copy_and_its_full_rate_from_the_start() {
     let trace = Trace::read(Recording::healthy().0.as_bytes(), &Default::default()).unwrap();
     let schedule = trace.clone().schedule(&Playback {

@@ -25,6 +25,7 @@ struct Call {
     ahead: usize,
     /// Its time in a slot, as far as that is known.
     length: f64,
+    on_core: f64,
 }
 
 struct Mean {
@@ -47,6 +48,7 @@ impl Calls {
                     span: end - length..end,
                     ahead: 0,
                     length,
+                    on_core: row.seconds() - length,
                 });
             }
         }
@@ -114,19 +116,31 @@ impl Calls {
         };
         if queued.value - free.value > 3.0 * free.standard_error.hypot(queued.standard_error) {
             self.remove_waits(slots);
-            let factor = self
-                .mean(has_queued)
-                .map_or(1.0, |mean| free.value / mean.value);
-            let calls = self.0.iter_mut().filter(|call| has_queued(call));
-            calls.for_each(|call| call.length *= factor);
         }
     }
 
-    /// With n in progress, a call has a slot for about `slots / n` of its time.
+    /// While n are in progress, each has a slot for `slots / n` of the time. That keeps the work
+    /// of each moment, in whatever order the dependency served.
     fn remove_waits(&mut self, slots: usize) {
-        for call in &mut self.0 {
-            call.length *= (slots as f64 / (call.ahead + 1) as f64).min(1.0);
+        let edges =
+            |(index, call): (_, &Call)| [(call.span.start, index, 1), (call.span.end, index, -1)];
+        let mut edges = Vec::from_iter(self.0.iter().enumerate().flat_map(edges));
+        edges.sort_by(|a, b| a.0.total_cmp(&b.0));
+        let (mut in_progress, mut last, mut slot_time) = (0, 0.0, 0.0);
+        for (at, index, change) in edges {
+            if in_progress > 0 {
+                slot_time += (at - last) * (slots as f64 / f64::from(in_progress)).min(1.0);
+            }
+            (in_progress, last) = (in_progress + change, at);
+            let length = &mut self.0[index].length;
+            *length = slot_time - if change > 0 { 0.0 } else { *length };
         }
+
+        // A pool estimates most tasks' computation from their whole time, waits included.
+        let mut times = Vec::from_iter(self.0.iter().map(|call| call.on_core));
+        let rank = times.len() * 99 / 100;
+        let most = *times.select_nth_unstable_by(rank, f64::total_cmp).1;
+        (self.0.iter_mut()).for_each(|call| call.on_core = call.on_core.min(most));
     }
 
     fn mean(&self, of: impl Fn(&Call) -> bool) -> Option<Mean> {
@@ -152,9 +166,8 @@ impl Calls {
     pub fn write(self, trace: &mut Trace) {
         for call in self.0 {
             let row = &mut trace.rows[call.row];
-            let on_core = row.seconds() * f64::from(row.cpu_share);
-            row.duration = Duration::try_from_secs_f64(on_core + call.length).ok();
-            row.cpu_share = (on_core / row.seconds().max(1e-9)).min(1.0) as f32;
+            row.duration = Duration::try_from_secs_f64(call.on_core + call.length).ok();
+            row.cpu_share = (call.on_core / row.seconds().max(1e-9)).min(1.0) as f32;
         }
     }
 }
