@@ -72,6 +72,9 @@ impl Moment {
         };
         if kind.running == 0 {
             None
+        } else if kind.limit == Some(Limit::Downstream) {
+            // Under its cap a slot is free now and then, while the next call computes.
+            full(Limit::Downstream, kind.slots, kind.calls.max(kind.slots))
         } else if kind.computing > 0 && 2 * kind.computing >= kind.running {
             let computing = self.kinds.iter().map(|kind| kind.computing).sum();
             let at_cores = full(Limit::Cpu, cores.ceil() as usize, computing);

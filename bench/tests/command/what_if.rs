@@ -91,6 +91,30 @@ fn calls_that_a_lock_starved_add_neither_work_nor_computation() {
     assert_near(query, "throughput", 400.0, 0.1);
 }
 
+/// One lock. It serves 200 calls a second to a crowd for 4 s, and then 1,000 to the two callers of a cap.
+fn lock_that_a_crowd_slowed() -> Recording {
+    let crowded = (0..800u64).map(|call| (5_000 * call, 400_000));
+    let held = (0..16_000).map(|call| (4_000_000 + 1_000 * call, 1_000 + 900 * (call % 2)));
+    let row = |(call, (start, time)): (u64, (u64, u64))| {
+        let at = 500 * call;
+        let (wait, service, on_core) = (start - at, 1_000 * time, 200_000);
+        format!("task,{at},query,,{wait},{service},{on_core},completed\n")
+    };
+    Recording::new()
+        .with(&String::from_iter((0..).zip(crowded.chain(held)).map(row)))
+        .with("limit,500000,query,,,,,downstream\n")
+}
+
+#[test]
+fn a_lock_has_one_slot_and_its_mean_rate_whenever_a_crowd_slowed_it() {
+    let result = lock_that_a_crowd_slowed().ask("--scale 4");
+    let query = kind(&result, "query");
+    assert_eq!(query["slots"], 1);
+    assert_near(query, "throughput", 840.0, 0.2);
+    let conclusion = result["conclusion"].as_str().unwrap();
+    assert!(conclusion.contains("No pool size helps"), "{conclusion}");
+}
+
 #[test]
 fn more_of_a_recording_has_every_copy_and_its_full_rate_from_the_start() {
     let trace = Trace::read(Recording::healthy().0.as_bytes(), &Default::default()).unwrap();

@@ -69,7 +69,11 @@ pub fn run(dependency: &Dependency, folder: &Path, named: &[String]) -> Result<(
     for case @ Case { name, .. } in CASES.iter().filter(is_wanted) {
         let path = folder.join(format!("{name}.csv"));
         play(case, dependency, 1.0, Some(&path))?;
-        let predicted = predict(&path, case.needs_slots.then_some(dependency.slots))?;
+        let mut answer = simulate(&path, None)?;
+        if case.needs_slots && of_kind(&answer, "query")?["slots"].is_null() {
+            answer = simulate(&path, Some(dependency.slots))?;
+        }
+        let predicted = prediction(&answer)?;
         let live = play(case, dependency, 2.0, None)?;
         let rates = (0..KINDS.len()).map(|kind| {
             let what = format!("`{}` a second", KINDS[kind]);
@@ -149,7 +153,7 @@ fn play(case: &Case, dependency: &Dependency, scale: f64, trace: Option<&Path>) 
     Ok(figures)
 }
 
-fn predict(trace: &Path, slots: Option<usize>) -> Result<Figures> {
+fn simulate(trace: &Path, slots: Option<usize>) -> Result<Value> {
     let output = Command::new("littlepool")
         .arg("simulate")
         .arg(trace)
@@ -162,15 +166,23 @@ fn predict(trace: &Path, slots: Option<usize>) -> Result<Figures> {
         "{}",
         String::from_utf8_lossy(&output.stderr)
     );
-    let result: Value = serde_json::from_slice(&output.stdout)?;
-    let kinds = result["kinds"].as_array().context("no kinds")?;
-    let throughput = |name| kinds.iter().find(|kind| kind["name"] == name)?["throughput"].as_f64();
-    let first = &result["findings"][0];
+    Ok(serde_json::from_slice(&output.stdout)?)
+}
+
+fn of_kind<'a>(answer: &'a Value, name: &str) -> Result<&'a Value> {
+    let kinds = answer["kinds"].as_array().context("no kinds")?;
+    let kind = kinds.iter().find(|kind| kind["name"] == name);
+    kind.with_context(|| format!("no kind `{name}`"))
+}
+
+fn prediction(answer: &Value) -> Result<Figures> {
+    let throughput = |name| of_kind(answer, name).ok()?["throughput"].as_f64();
+    let first = &answer["findings"][0];
     let finding = first["cause"]
         .as_str()
         .map(|cause| describe(first["kind"].as_str(), cause));
     Ok(Figures {
-        workers: result["workers_under_load"]
+        workers: answer["workers_under_load"]
             .as_f64()
             .context("no workers")?,
         throughputs: KINDS.map(|name| throughput(name).unwrap_or(0.0)),

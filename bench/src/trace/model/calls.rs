@@ -1,12 +1,14 @@
 //! The calls that some kinds made to one dependency. Times are seconds.
 //!
-//! A call's time includes its wait for a slot, which the simulator adds itself. A call that began
-//! with fewer in progress than there are slots did not wait, so such calls show the true length.
+//! A call's time includes its wait for a slot, which the simulator adds itself. No call waits while
+//! no more are in progress than there are slots, so those times show the true length.
 
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 use std::ops::Range;
 use std::time::Duration;
+
+use fastrand::Rng;
 
 use super::history::History;
 use crate::trace::data::Trace;
@@ -15,17 +17,28 @@ use crate::trace::data::Trace;
 const HELD_PER_SLOT: f64 = 1.3;
 /// Fewer calls say nothing of their own spread.
 const FEWEST_CALLS: f64 = 8.0;
+/// A count of this many random events is within about 10%.
+const FEWEST_ENDS: f64 = 100.0;
 
 pub(super) struct Calls(Vec<Call>);
 
 struct Call {
     row: usize,
+    kind: u16,
     span: Range<f64>,
     /// Those in progress as it began.
     ahead: usize,
     /// Its time in a slot, as far as that is known.
     length: f64,
     on_core: f64,
+}
+
+/// A time with so many calls in progress, until this one begins or ends.
+struct Step {
+    time: f64,
+    in_progress: usize,
+    call: usize,
+    is_end: bool,
 }
 
 struct Mean {
@@ -45,6 +58,7 @@ impl Calls {
                 let length = row.seconds() * f64::from(1.0 - row.cpu_share);
                 calls.push(Call {
                     row: index,
+                    kind: row.kind,
                     span: end - length..end,
                     ahead: 0,
                     length,
@@ -89,11 +103,14 @@ impl Calls {
         let usual = *held.get(held.len() / 2)?;
 
         // By Little's law the slots are the rate times the true length, if enough calls show that.
+        let steps = self.steps();
         let whole = |slots: f64| (slots.round() as usize).clamp(1, usual);
         let refine = |&slots: &usize| {
-            let length = self.mean(|call| call.ahead < slots)?;
-            let better = whole(rate * length.value);
-            (length.standard_error <= length.value / 10.0 && better != slots).then_some(better)
+            let calm = || steps.iter().filter(|step| step.in_progress <= slots);
+            let time: f64 = calm().map(|it| it.time * it.in_progress as f64).sum();
+            let ends = calm().filter(|step| step.is_end).count() as f64;
+            let better = whole(rate * time / ends);
+            (ends >= FEWEST_ENDS && better != slots).then_some(better)
         };
         let guesses = std::iter::successors(Some(whole(usual as f64 / HELD_PER_SLOT)), refine);
         let slots = guesses.take(16).last()?;
@@ -102,7 +119,23 @@ impl Calls {
         let length = self.mean(is_saturated).filter(|mean| mean.value > 0.0)?;
         let factor = slots as f64 / rate / length.value;
         self.0.iter_mut().for_each(|call| call.length *= factor);
+        self.shuffle_queued(slots);
         Some((slots, rate))
+    }
+
+    /// A crowd of callers can slow a dependency until the pool caps it. Left in place, those calls
+    /// would slow the start of any heavier load for longer than they did.
+    fn shuffle_queued(&mut self, slots: usize) {
+        let mut queued = Vec::from_iter(self.0.iter_mut().filter(|call| call.ahead >= slots));
+        queued.sort_by_key(|call| call.kind);
+        let mut rng = Rng::with_seed(0);
+        for calls in queued.chunk_by_mut(|a, b| a.kind == b.kind) {
+            let mut times = Vec::from_iter(calls.iter().map(|call| (call.length, call.on_core)));
+            rng.shuffle(&mut times);
+            for (call, times) in calls.iter_mut().zip(times) {
+                (call.length, call.on_core) = times;
+            }
+        }
     }
 
     /// Takes the waits out if the calls show that there were any, given this many slots.
@@ -122,18 +155,11 @@ impl Calls {
     /// While n are in progress, each has a slot for `slots / n` of the time. That keeps the work
     /// of each moment, in whatever order the dependency served.
     fn remove_waits(&mut self, slots: usize) {
-        let edges =
-            |(index, call): (_, &Call)| [(call.span.start, index, 1), (call.span.end, index, -1)];
-        let mut edges = Vec::from_iter(self.0.iter().enumerate().flat_map(edges));
-        edges.sort_by(|a, b| a.0.total_cmp(&b.0));
-        let (mut in_progress, mut last, mut slot_time) = (0, 0.0, 0.0);
-        for (at, index, change) in edges {
-            if in_progress > 0 {
-                slot_time += (at - last) * (slots as f64 / f64::from(in_progress)).min(1.0);
-            }
-            (in_progress, last) = (in_progress + change, at);
-            let length = &mut self.0[index].length;
-            *length = slot_time - if change > 0 { 0.0 } else { *length };
+        let mut slot_time = 0.0;
+        for step in self.steps() {
+            slot_time += step.time * slots as f64 / step.in_progress.max(slots) as f64;
+            let length = &mut self.0[step.call].length;
+            *length = slot_time - if step.is_end { *length } else { 0.0 };
         }
 
         // A pool estimates most tasks' computation from their whole time, waits included.
@@ -141,6 +167,29 @@ impl Calls {
         let rank = times.len() * 99 / 100;
         let most = *times.select_nth_unstable_by(rank, f64::total_cmp).1;
         (self.0.iter_mut()).for_each(|call| call.on_core = call.on_core.min(most));
+    }
+
+    fn steps(&self) -> Vec<Step> {
+        let edges = |(index, call): (_, &Call)| {
+            [
+                (call.span.start, index, false),
+                (call.span.end, index, true),
+            ]
+        };
+        let mut edges = Vec::from_iter(self.0.iter().enumerate().flat_map(edges));
+        edges.sort_by(|a, b| a.0.total_cmp(&b.0));
+        let (mut in_progress, mut last) = (0, 0.0);
+        let step = |(at, call, is_end): (f64, _, _)| {
+            let step = Step {
+                time: at - std::mem::replace(&mut last, at),
+                in_progress,
+                call,
+                is_end,
+            };
+            in_progress = in_progress + 1 - 2 * usize::from(is_end);
+            step
+        };
+        edges.into_iter().map(step).collect()
     }
 
     fn mean(&self, of: impl Fn(&Call) -> bool) -> Option<Mean> {
