@@ -8,8 +8,6 @@ use std::collections::BinaryHeap;
 use std::ops::Range;
 use std::time::Duration;
 
-use fastrand::Rng;
-
 use super::history::History;
 use crate::trace::data::Trace;
 
@@ -119,22 +117,18 @@ impl Calls {
         let length = self.mean(is_saturated).filter(|mean| mean.value > 0.0)?;
         let factor = slots as f64 / rate / length.value;
         self.0.iter_mut().for_each(|call| call.length *= factor);
-        self.shuffle_queued(slots);
+        self.average_queued(slots);
         Some((slots, rate))
     }
 
-    /// A crowd of callers can slow a dependency until the pool caps it. Left in place, those calls
-    /// would slow the start of any heavier load for longer than they did.
-    fn shuffle_queued(&mut self, slots: usize) {
+    /// Only the mean length of a kind's queued calls is known. Their differences come from the order
+    /// of service, and from how much the crowd of the moment slowed the dependency.
+    fn average_queued(&mut self, slots: usize) {
         let mut queued = Vec::from_iter(self.0.iter_mut().filter(|call| call.ahead >= slots));
         queued.sort_by_key(|call| call.kind);
-        let mut rng = Rng::with_seed(0);
         for calls in queued.chunk_by_mut(|a, b| a.kind == b.kind) {
-            let mut times = Vec::from_iter(calls.iter().map(|call| (call.length, call.on_core)));
-            rng.shuffle(&mut times);
-            for (call, times) in calls.iter_mut().zip(times) {
-                (call.length, call.on_core) = times;
-            }
+            let mean = calls.iter().map(|call| call.length).sum::<f64>() / calls.len() as f64;
+            calls.iter_mut().for_each(|call| call.length = mean);
         }
     }
 
