@@ -1,7 +1,7 @@
 //! Kinds in the series, in the JSON and on the page.
 
 use std::collections::BTreeSet;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use littlepool::{Pool, report_failure};
 use littlepool_metrics::{Options, render, serve};
@@ -30,7 +30,7 @@ fn run(pool: &Pool, kind: &str) {
 
 #[test]
 fn a_kind_is_labelled_by_its_name_and_only_its_info_has_the_line() {
-    let pool = registered(named("profiled"));
+    let (pool, began) = (registered(named("profiled")), Instant::now());
     let [line, ..] = [true, true, false].map(|is_found| load_user(&pool, is_found));
     let text = render();
     let of = |name: &str, more: &str| {
@@ -44,7 +44,9 @@ fn a_kind_is_labelled_by_its_name_and_only_its_info_has_the_line() {
     assert_eq!(of("queue_wait_seconds_bucket", r#",le="50""#), Some(3.0));
     let service_time = pool.kinds()[0].service_time().sum().as_secs_f64();
     assert_eq!(of("service_time_seconds_sum", ""), Some(service_time));
-    assert_eq!(of("busy_seconds_total", ""), Some(service_time));
+    // Another test's scrape may have timed a run just past its end, and a counter never falls.
+    let busy = of("busy_seconds_total", "").unwrap();
+    assert!((service_time..=began.elapsed().as_secs_f64()).contains(&busy));
 
     let location = format!(r#",location="{}:{line}""#, file!());
     assert_eq!(of("info", &location), Some(1.0));
