@@ -1,4 +1,4 @@
-//! A shop under a flash sale. `.ci/servers shop` runs it with its load, and docs/shop.md explains it.
+//! A shop under a flash sale. `.ci/servers shop` runs it with its load.
 
 mod cache_aside;
 mod cache_through;
