@@ -129,9 +129,11 @@ impl Scenario {
                 let sizes = [12.0, 20.0].map(|each| (each * self.cores) as usize);
                 let best = sizes.map(|size| fixed(size).tasks).into_iter().max();
                 let share = run.tasks as f64 / best.unwrap_or(0) as f64;
+                let starts = run.mean_of(run.finished / 2..end, |point| point.start_rate);
                 vec![
                     Verdict::at_least("throughput / best fixed pool's", share, 0.9),
                     settled(24.0 * whole_cores),
+                    Verdict::at_most("thread starts a second", starts, 50.0 * whole_cores),
                 ]
             }
             Kind::Bottleneck => {

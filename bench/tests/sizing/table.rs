@@ -25,7 +25,6 @@ const SCALES: [(f64, f64, u64, f64); 9] = [
 fn counts_threads(scenario: &Scenario) -> bool {
     match scenario.kind {
         Kind::Steady | Kind::Step | Kind::Bursts => scenario.rate_scale <= 1.0,
-        Kind::Mixed => scenario.cores <= 4.0,
         // Calls that wait to start together hide the sign of a queue for longer.
         Kind::SlowCalls => scenario.target < ms(50),
         _ => true,

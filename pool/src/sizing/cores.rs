@@ -7,6 +7,7 @@ use std::collections::BTreeMap;
 
 use super::Limit;
 use super::cap::{Cap, Means};
+use super::demand::RecentPeak;
 use super::kind::Kind;
 use super::moment::Moment;
 use super::reading::{CpuProbe, CpuUse, KindId};
@@ -37,6 +38,8 @@ struct States {
     seen: f64,
     runnable: f64,
     sampled_at: f64,
+    /// How many of its runs samples have lately taken to be blocked.
+    blocked: RecentPeak,
     /// Since when samples have found every worker blocked, with runs waiting.
     blocked_since: Option<f64>,
     /// The runs that may be in progress before the next sample.
@@ -111,7 +114,10 @@ impl Cores {
         let running: f64 = kinds.iter().map(|kind| kind.running as f64).sum();
         let of_kind = |kind: &&Kind| Some(kind.running as f64 * self.runnable_share(now, kind)?);
         let runnable: f64 = kinds.iter().filter_map(of_kind).sum();
-        let blocked = running - runnable;
+        // A cap that followed each sample down would stop threads, and soon start them again.
+        let lately = |kind: &&Kind| Some(self.fresh_states(now, kind)?.blocked.peak() as f64);
+        let blocked_lately: f64 = kinds.iter().filter_map(lately).sum();
+        let blocked = (running - runnable).max(blocked_lately.min(running));
         // Workers that also block come to the cores at random, so it takes a queue to fill them.
         let queue = blocked / running.max(1.0) * (cores + 4.0);
         let long = long_runs(now, kinds, cores).min(runnable.round());
@@ -121,7 +127,7 @@ impl Cores {
             (Group::Own(_), [kind]) => {
                 // Workers that wake in step all want a core for a moment, but use little of it.
                 let is_light = kind.cores_used().is_some_and(|used| used < cores / 4.0);
-                let is_full = runnable >= cores && (!is_light || runnable >= blocked);
+                let is_full = runnable >= cores && (!is_light || 2.0 * runnable >= running);
                 let trusted = self.states.get(&kind.reading.id).map_or(0, |it| it.trusted);
                 let room = if is_full { room } else { room.max(trusted) };
                 (room.max(kind.escape.unwrap_or(0)), is_full)
@@ -130,10 +136,13 @@ impl Cores {
         }
     }
 
-    fn runnable_share(&self, now: &Moment, kind: &Kind) -> Option<f64> {
+    fn fresh_states(&self, now: &Moment, kind: &Kind) -> Option<&States> {
         let states = self.states.get(&kind.reading.id);
-        let fresh = states.filter(|it| now.time - it.sampled_at < RECENT);
-        let sampled = fresh.map(|it| it.runnable / it.seen);
+        states.filter(|it| now.time - it.sampled_at < RECENT)
+    }
+
+    fn runnable_share(&self, now: &Moment, kind: &Kind) -> Option<f64> {
+        let sampled = (self.fresh_states(now, kind)).map(|it| it.runnable / it.seen);
         sampled.or(kind.reading.cpu.map(|cpu| cpu.share))
     }
 
@@ -152,10 +161,11 @@ impl Cores {
         // Spread over the list, since neighbours started together and tend to be in step.
         let seen = kind.running.min(SAMPLE);
         let first = now.pool.now.subsec_micros() as usize;
-        let mut runnable = 0;
+        let (mut runnable, mut is_guess) = (0, false);
         for nth in 0..seen {
             let run = kind.reading.running[(first + nth * kind.running / seen) % kind.running];
             let state = probe.is_runnable(run.thread, now.pool.now.saturating_sub(run.started));
+            is_guess |= state.is_none();
             runnable += usize::from(state.unwrap_or_else(|| self.guess(now, kind, probe)));
         }
 
@@ -164,6 +174,10 @@ impl Cores {
         let kept = EARLIER_SAMPLES * (-elapsed.abs() / RECENT).exp();
         states.seen = kept * states.seen + seen as f64;
         states.runnable = kept * states.runnable + runnable as f64;
+        // A guess is the same for every worker, so it gives no count.
+        let blocked = kind.running as f64 * (1.0 - states.runnable / states.seen);
+        let counted = if is_guess { 0 } else { blocked as usize };
+        states.blocked.add(now.time, counted, RECENT);
         let since = states.blocked_since.unwrap_or(now.time);
         states.blocked_since = (runnable == 0).then_some(since);
         // The runs to come may be nothing like those so far, so the pool doubles between samples.

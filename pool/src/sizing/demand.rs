@@ -57,6 +57,11 @@ impl RecentPeak {
         while peaks.pop_back_if(|(_, peak)| *peak <= value).is_some() {}
         while peaks.pop_front_if(|(at, _)| *at <= time - memory).is_some() {}
         peaks.push_back((time, value));
-        peaks[0].1
+        self.peak()
+    }
+
+    /// What [`Self::add`] last gave.
+    pub fn peak(&self) -> usize {
+        self.peaks.front().map_or(0, |&(_, peak)| peak)
     }
 }
